@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "core/limits.hpp"
+#include "kiln/result.hpp"
+
+namespace kiln {
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int fd) : fd_{fd} {}
+  Descriptor(Descriptor&& other) noexcept : fd_{other.release()} {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return fd_; }
+  int release() { return std::exchange(fd_, -1); }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+/// Reads to the end, from a pipe too. A file past `limit` is refused without being read.
+Result<std::string> read_file(const std::string& path, std::size_t limit = limits::blob_bytes);
+/// The same for a descriptor that is already open. `path` is for messages.
+Result<std::string> read_all(int fd, std::string_view path, std::size_t limit);
+
+/// False, with `errno` set, if not everything was written.
+bool write_all(int fd, std::string_view bytes);
+/// Replaces the file in one step, so a failure leaves it as it was. Links are followed, and
+/// devices and pipes are written in place.
+Result<void> write_file(const std::string& path, std::string_view bytes);
+
+/// What `errno` says.
+std::string errno_text();
+[[noreturn]] void throw_system_error(const char* call);
+
+}  // namespace kiln

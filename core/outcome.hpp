@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/file_table.hpp"
+#include "core/record.hpp"
+
+namespace kiln {
+
+/// How a compile or link ended. This is what the cache keeps under a key.
+struct Outcome {
+  ReadSet reads;                ///< Empty for a link.
+  std::vector<Handle> handles;  ///< What was asked for, then any by-products. Empty on error.
+  std::optional<Error> error;
+  std::string log;
+  std::vector<std::string> options;  ///< What the NVIDIA library was given.
+  std::uint32_t milliseconds = 0;    ///< How long the job took, which is what a hit saves.
+
+  bool operator==(const Outcome&) const = default;
+};
+
+/// What a job hands back.
+struct JobOutput {
+  Outcome outcome;
+  std::vector<Product> products;  ///< One for each of `outcome.handles`.
+
+  void add(Product product) {
+    outcome.handles.push_back(handle_of(product.record));
+    products.push_back(std::move(product));
+  }
+};
+
+}  // namespace kiln

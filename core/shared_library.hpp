@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "kiln/result.hpp"
+
+namespace kiln {
+
+/// A library opened at run time. It is never closed: NVIDIA's libraries leave threads and exit
+/// handlers behind, so copies of this and the functions found in it stay valid for good.
+class SharedLibrary {
+ public:
+  static Result<SharedLibrary> open(const std::string& path_or_soname);
+
+  /// Sets `function` to the symbol, or to null. True if the library has it.
+  template <class Function>
+  bool find(const char* name, Function*& function) const {
+    function = reinterpret_cast<Function*>(address_of(name));
+    return function != nullptr;
+  }
+
+  /// The file that was loaded.
+  std::string path() const;
+  /// The GNU build id in hex, read from memory. Empty if the library has none.
+  std::string build_id() const;
+
+ private:
+  explicit SharedLibrary(void* handle) : handle_{handle} {}
+  void* address_of(const char* name) const;
+
+  void* handle_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,22 @@
+find_package(Catch2 3 REQUIRED)
+include(Catch)
+
+# Tests are quicker to run unoptimised than to optimise.
+add_compile_options(-O0)
+
+kiln_library(kiln_test_support DIRECTORIES support
+  PUBLIC kiln_core Catch2::Catch2WithMain kiln_cuda_headers)
+target_compile_definitions(kiln_test_support PRIVATE KILN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# kiln_tests(FOLDER LINK target... [NEEDS program...]): tests/FOLDER/*.cpp as build/bin/test-FOLDER.
+function(kiln_tests folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINK;NEEDS")
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  kiln_program(test-${folder} SOURCES ${sources} LINK kiln_test_support ${arg_LINK})
+  if(arg_NEEDS)
+    add_dependencies(test-${folder} ${arg_NEEDS})
+  endif()
+  catch_discover_tests(test-${folder} DISCOVERY_MODE PRE_TEST ADD_TAGS_AS_LABELS)
+endfunction()
+
+kiln_tests(core LINK Boost::headers)
