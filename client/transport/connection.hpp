@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/protocol.hpp"
+#include "kiln/settings.hpp"
+
+namespace kiln {
+
+enum class Method : std::uint8_t { get, post, put, remove };
+
+struct HttpCall {
+  Method method = Method::get;
+  std::string target;
+  std::string_view body{};
+  std::string_view media_type = protocol::media_type;  ///< Of the body, and of the reply.
+};
+
+/// The way to a service: kept-alive connections, deadlines, retries, and the private service.
+/// Safe to share between threads, and to use on both sides of a `fork`. It starts no thread.
+class Connection {
+ public:
+  /// Connects at the first call. Unset settings come from the environment.
+  explicit Connection(ClientSettings settings);
+  ~Connection();
+
+  /// The body of a successful reply; otherwise the service's error, or `unreachable`.
+  Result<std::string> call(const HttpCall& call);
+
+  /// Such as "unix:/run/kiln.sock", for messages.
+  std::string address() const;
+  bool is_private() const;
+};
+
+}  // namespace kiln

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/outcome.hpp"
+#include "core/protocol.hpp"
+
+namespace kiln {
+
+/// Where a toolkit keeps what a link needs. A path is empty if the toolkit lacks the file.
+struct LinkerFiles {
+  std::string nvjitlink;
+  std::string nvfatbin;
+  std::string device_runtime;  ///< libcudadevrt.a
+};
+
+/// All that a worker needs for one link. An aggregate that `encode` can take.
+struct LinkJob {
+  std::vector<Product> inputs;
+};
+
+/// One toolkit's nvJitLink and nvFatbin.
+class Linker {
+ public:
+  /// Reads and warms all that a link needs, without starting a thread or the driver: links run in
+  /// forked children that can open no file.
+  static Result<Linker> load(const LinkerFiles& files);
+
+  protocol::LibraryInfo nvjitlink() const;
+  protocol::LibraryInfo nvfatbin() const;
+  /// Covers the libraries' builds and the device runtime.
+  Fingerprint fingerprint() const;
+  /// What the toolkit lacks, one sentence each.
+  std::vector<std::string> problems() const;
+
+  /// A link that fails has its error in the outcome. For a process that does nothing else.
+  JobOutput link(const LinkJob& job) const;
+};
+
+}  // namespace kiln

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/awaitable.hpp>
+#include <chrono>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cache/store.hpp"
+#include "core/protocol.hpp"
+#include "service/activity.hpp"
+
+namespace kiln {
+
+enum class SandboxMode : std::uint8_t { best_effort, require };
+
+struct WorkerSettings {
+  std::string program;                ///< The path of kiln-worker.
+  std::vector<std::string> toolkits;  ///< Directories. Empty: the first that is found.
+  unsigned count = 1;                 ///< Jobs that run at once.
+  std::size_t queue_length = 1024;    ///< Jobs that may wait; the next one is `busy`.
+  std::chrono::milliseconds job_timeout = std::chrono::seconds{300};
+  std::uint64_t job_memory = std::uint64_t{8} << 30U;
+  SandboxMode sandbox = SandboxMode::best_effort;
+};
+
+struct Load {
+  std::size_t running = 0;
+  std::size_t queued = 0;
+};
+
+/// What the service does, apart from how it is asked. The calls may be awaited on any executor and
+/// never block it. A call that is cancelled throws `operation_aborted`; its job goes on for a grace
+/// period, so that a retry can rejoin it.
+class Kernels {
+ public:
+  template <class T>
+  using Awaitable = boost::asio::awaitable<Result<T>>;
+
+  /// Starts and tests the toolkits, and fails if none works. `store` and `activity` must outlive
+  /// the result, and the result must outlive its calls.
+  static Result<std::unique_ptr<Kernels>> start(const WorkerSettings& settings, Store& store,
+                                                Activity& activity);
+  /// Ends the jobs that still run.
+  ~Kernels();
+
+  Awaitable<protocol::Reply> compile(Tenant tenant, protocol::CompileRequest request);
+  Awaitable<protocol::Reply> link(Tenant tenant, protocol::LinkRequest request);
+  Awaitable<protocol::ExplainReply> explain(Tenant tenant, protocol::CompileRequest request);
+  Awaitable<std::shared_ptr<const Product>> product(Tenant tenant, Handle handle);
+  Awaitable<Record> record(Tenant tenant, Handle handle);
+
+  /// Starts the toolkit that holds this directory or library, unless it is running already.
+  Awaitable<protocol::ToolkitInfo> adopt_toolkit(std::string path);
+  std::vector<protocol::ToolkitInfo> toolkits() const;
+  Load load() const;
+
+ private:
+  struct Parts;
+  explicit Kernels(std::unique_ptr<Parts> parts);
+
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace kiln
