@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/architecture.hpp"
+#include "core/version.hpp"
+#include "kiln/result.hpp"
+
+namespace kiln {
+
+struct Gpu {
+  Architecture arch;
+  Version driver;  ///< The newest CUDA release that the driver knows.
+};
+
+/// The calling thread's device, or device 0 if it has no context; else the error `no_gpu`.
+/// Makes no context. The first call starts the driver, and later ones take nanoseconds.
+Result<Gpu> current_gpu();
+
+struct NamedGpu {
+  std::string name;
+  Gpu gpu;
+};
+
+/// Every device, in the driver's order. Never an empty list.
+Result<std::vector<NamedGpu>> all_gpus();
+
+}  // namespace kiln

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "core/record.hpp"
+#include "kiln/library.hpp"
+
+namespace kiln {
+
+/// Loads a product that the caller has verified with `is_intact`. The library shares its bytes.
+Result<Library> load_product(std::shared_ptr<const Product> product);
+
+}  // namespace kiln
