@@ -1,0 +1,102 @@
+#include <catch2/generators/catch_generators.hpp>
+
+#include "core/compile_options.hpp"
+#include "core/file_table.hpp"
+#include "core/header_tree.hpp"
+#include "core/source_text.hpp"
+#include "core/text.hpp"
+#include "tests/support/matchers.hpp"
+
+namespace kiln::test {
+namespace {
+
+using namespace std::string_literals;
+using Words = std::vector<std::string>;
+
+Words canonical(const Words& words) {
+  return to_words(parse_compile_options(words).value());
+}
+
+TEST_CASE("Every spelling of an option has one form", "[core]") {
+  const Words expected{"--gpu-architecture=sm_90", "-DX=1", "--include-path=a b",
+                       "--relocatable-device-code=true", "--std=c++17"};
+  const Words words = GENERATE(
+      Words{"-arch=sm_90", "-DX=1", "-Ia b", "-dc", "-std=c++17"},
+      Words{"--std", "c++17", "-rdc=true", "-I", "a b", "-D", "X=1", "-arch", "9.0"},
+      Words{"--device-c", "--define-macro=X=1", "--include-path", "a b", "--std=c++17", "-arch=90"},
+      Words{"-D X=1", "-I a b", "--gpu-architecture=SM_90", "-arch=sm90", "-rdc", "true",
+            "--std c++17", "--pch", "-pch-dir", "/tmp", "--no-cache", ""});
+  CHECK(canonical(words) == expected);
+}
+
+TEST_CASE("Options that can override one another keep their order", "[core]") {
+  CHECK(canonical({"-DX", "-UX"}) != canonical({"-UX", "-DX"}));
+  CHECK(canonical({"-Ia", "-Ib"}) != canonical({"-Ib", "-Ia"}));
+  CHECK(canonical({"--use_fast_math", "-ftz=false"}) !=
+        canonical({"-ftz=false", "--use_fast_math"}));
+  CHECK(canonical({"-w", "--restrict"}) == canonical({"--restrict", "-w"}));
+}
+
+TEST_CASE("A bad option is named", "[core]") {
+  const auto message = [](const Words& words) {
+    return error_of(parse_compile_options(words)).message;
+  };
+  CHECK_THAT(message({"--time=t.csv"}), ContainsSubstring("--time=t.csv\" writes files"));
+  CHECK_THAT(message({"-I"}), ContainsSubstring("\"-I\" needs a value"));
+  CHECK_THAT(message({"-arch=hopper"}), ContainsSubstring("\"hopper\" is not an architecture"));
+  CHECK_THAT(message({"-D", "A\0B"s}), ContainsSubstring("NUL"));
+}
+
+TEST_CASE("Text reads the same however it was saved", "[core]") {
+  const std::string saved = GENERATE(
+      "\xef\xbb\xbf"
+      "a\n\xf0\x9f\x94\xa5\n"s,
+      "a\r\n\xf0\x9f\x94\xa5\r\n"s, "a\r\xf0\x9f\x94\xa5\r"s,
+      "\xff\xfe"
+      "a\0\r\0\n\0\x3d\xd8\x25\xdd\n\0"s,
+      "\xfe\xff\0a\0\n\xd8\x3d\xdd\x25\0\n"s, "\xff\xfe\0\0a\0\0\0\n\0\0\0\x25\xf5\x01\0\n\0\0\0"s);
+  CHECK(decode_text(saved) == "a\n\xf0\x9f\x94\xa5\n");
+}
+
+TEST_CASE("Someone else's text stays on one line of valid UTF-8", "[core]") {
+  CHECK(printable("caf\xe9\n\x1b[2J") == "caf\xc3\xa9\\n\\x1b[2J");
+  CHECK(to_valid_utf8("\xed\xa0\x80") == "\xc3\xad\xc2\xa0\xc2\x80");
+}
+
+TEST_CASE("A header tree resolves paths as a disk would", "[core]") {
+  const HeaderTree tree = HeaderTree::make({{"./a//b.h", "B"}, {"c.h", "C"}}).value();
+  CHECK(tree.find("a/./b.h")->second == "B");
+  CHECK(tree.find("a/../c.h")->second == "C");
+  CHECK_FALSE(tree.find("missing/../c.h"));
+  CHECK_FALSE(tree.find("../c.h"));
+  CHECK_FALSE(tree.find("a"));
+  CHECK(error_of(HeaderTree::make({{"../x.h", ""}})).code == ErrorCode::bad_request);
+}
+
+TEST_CASE("A read set agrees only with files that give the same answers", "[core]") {
+  using enum FileState::Status;
+  const auto file = [](std::string_view text, std::uint32_t identity) {
+    return FileState{found, digest_of(text), identity};
+  };
+  const ReadSet reads{{{"/i/a.h", file("A", 1)}, {"/i/b.h", file("A", 2)}, {"/i/x/y.h", {}}}};
+  FileTable table{{{"/i/a.h", file("A", 9)}, {"/i/b.h", file("A", 4)}, {"/i/x", {no_directory}}}};
+  CHECK(compare(reads, &table).agrees());
+  CHECK(compare(reads, nullptr).different == Words{"/i/a.h", "/i/b.h"});
+
+  SECTION("an edit") {
+    table.files["/i/b.h"] = file("B", 4);
+  }
+  SECTION("two files that became one") {
+    table.files["/i/b.h"] = file("A", 9);
+  }
+  SECTION("a new file") {
+    table.files["/i/x/y.h"] = file("Y", 5);
+  }
+  SECTION("no answer") {
+    table.files.erase("/i/x");
+  }
+  CHECK_FALSE(compare(reads, &table).agrees());
+}
+
+}  // namespace
+}  // namespace kiln::test
