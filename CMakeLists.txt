@@ -27,6 +27,7 @@ if(KILN_BUILD_SERVICE)
 endif()
 if(KILN_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()
 

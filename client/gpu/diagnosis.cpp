@@ -1,0 +1,115 @@
+#include "client/gpu/diagnosis.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/text.hpp"
+
+namespace kiln {
+namespace {
+
+std::string short_list(const std::vector<std::string>& names) {
+  constexpr std::size_t most = 20;
+  std::vector<std::string> shown;
+  for (const auto& name : names) {
+    if (shown.size() == most)
+      return concat(join(shown, ", "), " and ", names.size() - most, " more");
+    shown.push_back(quote(name));
+  }
+  return join(shown, ", ");
+}
+
+bool runs_on(Architecture target, Architecture gpu) {
+  if (target.reach == Architecture::Reach::exact) return target.number == gpu.number;
+  const bool crosses_majors =
+      target.code == Architecture::Code::ptx && target.reach == Architecture::Reach::portable;
+  return target.number <= gpu.number && (crosses_majors || target.number / 10 == gpu.number / 10);
+}
+
+bool might_run_on(const Record& record, Architecture gpu) {
+  const auto names = split(record.arch, ',');
+  return names.empty() || std::ranges::any_of(names, [&](std::string_view name) {
+           auto target = parse_architecture(name);
+           if (target && record.kind == Kind::ptx) target->code = Architecture::Code::ptx;
+           return !target || runs_on(*target, gpu);
+         });
+}
+
+/// "&ns::f<int, 2>" and "ns::f<int,2>" name the same thing.
+std::string without_decoration(std::string_view expression) {
+  std::string bare{expression};
+  std::erase(bare, ' ');
+  if (bare.starts_with('&')) bare.erase(0, 1);
+  return bare;
+}
+
+}  // namespace
+
+std::optional<std::string> why_unloadable(const Record& record) {
+  if (record.kind != Kind::cubin && record.kind != Kind::ptx && record.kind != Kind::fatbin) {
+    return concat("the driver loads a cubin, PTX or a fatbin, and this is of kind ",
+                  name_of(record.kind), record.kind == Kind::optixir ? "" : ": link it first");
+  }
+  if (record.unresolved.empty()) return std::nullopt;
+  return concat("the code has unresolved symbols, so link it with their definitions first: ",
+                short_list(record.unresolved));
+}
+
+std::optional<std::string> load_failure_cause(const Record& record, const Gpu& gpu,
+                                              CUresult status) {
+  const auto wrong_architecture = [&] {
+    return concat("wrong architecture: the code is for ", printable(record.arch),
+                  " and this GPU is ", to_string(gpu.arch),
+                  ", so compile with -arch=", to_string(gpu.arch));
+  };
+  const auto driver_too_old = [&](std::string_view remedy) {
+    return concat("the driver is too old: it knows CUDA ", to_string(gpu.driver),
+                  " and the code is from ",
+                  record.toolkit.empty() ? "a later release" : "CUDA " + printable(record.toolkit),
+                  ", so update the driver or ", remedy);
+  };
+  const bool from_later_major =
+      parse_version(record.toolkit).value_or(Version{}).major > gpu.driver.major;
+
+  switch (status) {
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+      return driver_too_old(from_later_major ? "use an older toolkit" : "ask for a cubin");
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
+    case CUDA_ERROR_INVALID_IMAGE:
+    case CUDA_ERROR_INVALID_PTX:
+    case CUDA_ERROR_INVALID_SOURCE:
+      if (!might_run_on(record, gpu.arch)) return wrong_architecture();
+      if (from_later_major) return driver_too_old("use an older toolkit");
+      if (status == CUDA_ERROR_NO_BINARY_FOR_GPU) return wrong_architecture();
+      return std::nullopt;
+    case CUDA_ERROR_NOT_FOUND:
+    case CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND:
+      return "the code has unresolved symbols, so link it with their definitions first";
+    default:
+      return std::nullopt;
+  }
+}
+
+std::string symbol_for(const Record& record, std::string_view name) {
+  const std::string bare = without_decoration(name);
+  if (const auto exact = record.names.find(std::string{name}); exact != record.names.end()) {
+    return exact->second;
+  }
+  for (const auto& [expression, symbol] : record.names) {
+    if (without_decoration(expression) == bare) return symbol;
+  }
+  return bare;
+}
+
+Error no_such_kernel(const Record& record, std::string_view name) {
+  std::vector<std::string> known = record.kernels;
+  for (const auto& [expression, symbol] : record.names)
+    std::ranges::replace(known, symbol, expression);
+  return {
+      ErrorCode::not_found,
+      concat("the library has no kernel ", quote(name),
+             known.empty() ? "" : ", only " + short_list(known),
+             "; a kernel that is not extern \"C\" has to be among the names when it is compiled")};
+}
+
+}  // namespace kiln

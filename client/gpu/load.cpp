@@ -1,0 +1,32 @@
+#include "client/gpu/load.hpp"
+
+#include "client/gpu/diagnosis.hpp"
+#include "client/gpu/state.hpp"
+#include "core/inspect.hpp"
+
+namespace kiln {
+
+Result<Library> load_product(const Driver& driver, std::shared_ptr<const Product> product) {
+  auto state = std::make_shared<Library::State>(driver, std::move(product));
+  if (const auto loaded = state->load(); !loaded) return loaded.error();
+  return Library{std::move(state)};
+}
+
+Result<Library> load_product(std::shared_ptr<const Product> product) {
+  if (auto reason = why_unloadable(product->record)) {
+    return Error{ErrorCode::load_error, std::move(*reason)};
+  }
+  const auto& driver = system_driver();
+  if (!driver) return driver.error();
+  return load_product(*driver, std::move(product));
+}
+
+Result<Library> load(std::string_view bytes, LoweredNames names) {
+  // The driver is given no size, and would read past the end of a truncated file.
+  auto record = describe(bytes);
+  if (!record) return record.error();
+  record->names = std::move(names);
+  return load_product(std::make_shared<Product>(Product{std::move(*record), std::string{bytes}}));
+}
+
+}  // namespace kiln

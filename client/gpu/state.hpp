@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "client/gpu/driver.hpp"
+#include "core/record.hpp"
+#include "kiln/library.hpp"
+
+namespace kiln {
+
+/// Lives inside its library's state, whose ownership a `Kernel` shares.
+struct Kernel::State {
+  const Library::State* library;
+  std::string symbol;
+  CUkernel handle;
+  std::optional<std::vector<std::size_t>> parameter_sizes;  ///< Unset if the driver cannot tell.
+  std::size_t shared_bytes_without_opting_in;
+};
+
+class Library::State {
+ public:
+  State(const Driver& driver, std::shared_ptr<const Product> product);
+  ~State();
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  /// Called once, before the state is shared.
+  Result<void> load();
+
+  Result<const Kernel::State*> kernel(std::string_view name) const;
+  Result<Global> global(std::string_view name) const;
+  /// Raises the kernel's limit on that device to at least `bytes`.
+  CUresult allow_shared_bytes(CUkernel kernel, CUdevice device, int bytes) const;
+
+  const Driver& driver() const { return driver_; }
+  const Record& record() const { return product_->record; }
+  CUlibrary handle() const { return handle_; }
+
+ private:
+  struct NameHash {
+    using is_transparent = void;
+    std::size_t operator()(std::string_view name) const {
+      return std::hash<std::string_view>{}(name);
+    }
+  };
+
+  Result<Kernel::State> find_kernel(std::string_view name) const;
+  Error load_failure(CUresult status, std::string log) const;
+
+  const Driver& driver_;
+  // The driver borrows these for as long as the library is loaded: it loads the code again, and
+  // compiles PTX again, in each context that comes to use it.
+  std::shared_ptr<const Product> product_;
+  std::string jit_log_;
+  std::array<CUjit_option, 2> jit_options_{};
+  std::array<void*, 2> jit_values_{};
+
+  CUlibrary handle_ = nullptr;
+  mutable std::shared_mutex kernels_mutex_;
+  mutable std::unordered_map<std::string, Kernel::State, NameHash, std::equal_to<>> kernels_;
+  mutable std::mutex attributes_mutex_;
+};
+
+/// `driver` has to outlive the library.
+Result<Library> load_product(const Driver& driver, std::shared_ptr<const Product> product);
+
+}  // namespace kiln
