@@ -1,7 +1,7 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -17,6 +17,8 @@ struct HttpCall {
   std::string target;
   std::string_view body{};
   std::string_view media_type = protocol::media_type;  ///< Of the body, and of the reply.
+  /// False: one try at the service as it is, with no private service started and no fallback.
+  bool insist = true;
 };
 
 /// The way to a service: kept-alive connections, deadlines, retries, and the private service.
@@ -32,7 +34,12 @@ class Connection {
 
   /// Such as "unix:/run/kiln.sock", for messages.
   std::string address() const;
+  /// Whether calls go to the private service just now, which a fallback also brings about.
   bool is_private() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace kiln

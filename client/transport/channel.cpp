@@ -1,0 +1,77 @@
+#include "client/transport/channel.hpp"
+
+#include "core/text.hpp"
+
+namespace kiln {
+namespace {
+
+std::string_view verb_of(Method method) {
+  constexpr std::array verbs{"GET ", "POST ", "PUT ", "DELETE "};
+  return verbs.at(static_cast<std::size_t>(method));
+}
+
+}  // namespace
+
+Channel::Channel(ServerAddress address, const std::string& token)
+    : address_{std::move(address)},
+      fixed_fields_{concat(" HTTP/1.1\r\nHost: ", to_string(address_.host), "\r\n")} {
+  if (!token.empty()) fixed_fields_ += concat("Authorization: Bearer ", token, "\r\n");
+}
+
+Channel::~Channel() {
+  for (auto& slot : idle_) delete slot.load();
+}
+
+HttpReply Channel::send(const HttpCall& call, const Connect& connect,
+                        std::chrono::milliseconds timeout) {
+  const std::string head = head_of(call);
+  const auto send_over = [&](std::unique_ptr<Stream> stream) {
+    HttpReply reply = exchange(*stream, head, call.body, after(timeout));
+    if (reply.keep_alive) keep(std::move(stream));
+    return reply;
+  };
+  if (auto kept = take()) {
+    try {
+      return send_over(std::move(kept));
+    } catch (const TransportError& error) {
+      // The service may have closed it since the last call. Every call is safe to repeat.
+      if (error.cause() != TransportError::Cause::down) throw;
+    }
+  }
+  return send_over(connect());
+}
+
+std::string Channel::head_of(const HttpCall& call) const {
+  std::string head = concat(verb_of(call.method), address_.prefix, call.target, fixed_fields_,
+                            "Accept: ", call.media_type);
+  // Errors are always wanted in the binary encoding.
+  if (call.media_type != protocol::media_type) head += concat(", ", protocol::media_type, ";q=0.1");
+  if (call.method != Method::get) {
+    head += concat("\r\nContent-Type: ", call.media_type, "\r\nContent-Length: ", call.body.size());
+  }
+  head += "\r\n\r\n";
+  return head;
+}
+
+std::unique_ptr<Stream> Channel::take() {
+  for (auto& slot : idle_) {
+    if (!slot.load(std::memory_order_relaxed)) continue;
+    std::unique_ptr<Stream> stream{slot.exchange(nullptr)};
+    if (stream && !stream->is_inherited()) return stream;
+  }
+  return nullptr;
+}
+
+void Channel::keep(std::unique_ptr<Stream> stream) {
+  // Whatever a slot held moves on to the next, so the connection used last is used first.
+  for (auto& slot : idle_) {
+    stream.reset(slot.exchange(stream.release()));
+    if (!stream) return;
+  }
+}
+
+Deadline after(std::chrono::milliseconds timeout) {
+  return Deadline::clock::now() + std::min<decltype(timeout)>(timeout, std::chrono::years{1});
+}
+
+}  // namespace kiln

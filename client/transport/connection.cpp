@@ -1,0 +1,179 @@
+#include "client/transport/connection.hpp"
+
+#include <sys/random.h>
+
+#include <filesystem>
+#include <thread>
+
+#include "client/transport/channel.hpp"
+#include "client/transport/private_service.hpp"
+#include "client/transport/socket.hpp"
+#include "client/transport/tls.hpp"
+#include "core/codec.hpp"
+#include "core/text.hpp"
+
+namespace kiln {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+using Cause = TransportError::Cause;
+
+constexpr unsigned default_retries = 5;
+/// How long calls stay with the private service before the named one is tried again.
+constexpr auto fallback_period = 30s;
+
+struct Attempt {
+  Result<std::string> result;
+  bool is_outage = false;  ///< The service is down or busy, so another may stand in.
+  /// The first pause, if another try could go better.
+  std::optional<milliseconds> pause{};
+};
+
+/// Doubles with each try, and adds up to half, so that refused callers do not return together.
+milliseconds back_off(milliseconds first, unsigned tries) {
+  // A generator's state would be the same in every forked child.
+  std::uint8_t random = 0;
+  if (::getrandom(&random, 1, GRND_NONBLOCK) != 1) random = 0;
+  const auto pause = std::min<milliseconds>(first * (1U << std::min(tries, 10U)), 30s);
+  return pause + pause * random / 512;
+}
+
+Attempt judge(HttpReply reply, const HttpCall& call, const ServerAddress& address) {
+  const bool succeeded = reply.status / 100 == 2;
+  const bool as_asked =
+      reply.is_binary || reply.body.empty() || call.media_type != protocol::media_type;
+  if (succeeded && as_asked) return {std::move(reply.body)};
+
+  const milliseconds pause = std::max<milliseconds>(reply.retry_after, 50ms);
+  if (auto error = reply.is_binary ? decode<Error>(reply.body) : std::nullopt) {
+    if (error->code == ErrorCode::busy) return {std::move(*error), true, pause};
+    return {std::move(*error)};
+  }
+  // Not Kiln's own words: a proxy's, or those of some other server.
+  Error error{ErrorCode::unreachable, concat(printable(to_string(address)), " answered with HTTP ",
+                                             reply.status, ", but not as a Kiln service does")};
+  if (reply.status == 401) error.code = ErrorCode::unauthorized;
+  if (reply.status == 403) error.code = ErrorCode::forbidden;
+  if (reply.status == 413) error.code = ErrorCode::too_large;
+  if (contains(std::array{429U, 502U, 503U, 504U}, reply.status)) return {error, true, pause};
+  return {error};
+}
+
+bool is_one_word(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return c > ' ' && c < '\x7f'; });
+}
+
+}  // namespace
+
+struct Connection::Parts {
+  explicit Parts(ClientSettings given) : settings{with_environment(std::move(given))} {
+    const std::string token{trim(settings.token)};
+    if (!is_one_word(token)) {
+      misconfigured = {ErrorCode::bad_request, "the token has a character that no token can have"};
+    }
+    if (!contains(std::array<std::string_view, 3>{"", "none", "local"}, settings.fallback)) {
+      misconfigured = {ErrorCode::bad_request, concat("KILN_FALLBACK is ", quote(settings.fallback),
+                                                      ", but can only be local or none")};
+    }
+    if (!settings.home.empty()) {
+      std::error_code ignored;
+      home.directory = std::filesystem::absolute(settings.home, ignored);
+      own.emplace(ServerAddress{.socket_path = home.socket()}, "");
+    }
+    if (!settings.server.empty()) {
+      const auto address = parse_server_address(settings.server);
+      if (address) named.emplace(*address, token);
+      if (!address) misconfigured = address.error();
+    } else if (!own) {
+      misconfigured = {ErrorCode::unreachable,
+                       "there is no home directory for a private service; set KILN_HOME, or "
+                       "KILN_SERVER to use another service"};
+    }
+  }
+
+  bool is_falling_back() const {
+    const Deadline until = fallback_until.load(std::memory_order_relaxed);
+    return until != Deadline{} && Deadline::clock::now() < until;
+  }
+
+  std::unique_ptr<Stream> connect(const Channel& channel, const HttpCall& call) const {
+    const Deadline deadline = after(settings.connect_timeout);
+    if (own && &channel == &*own && settings.allow_private_service && call.insist) {
+      return connect_or_start(home, deadline);
+    }
+    const ServerAddress& address = channel.address();
+    auto socket = connect_socket(address, deadline);
+    if (address.scheme != ServerAddress::Scheme::https) return socket;
+    return secure(std::move(socket), address.host.host, settings.ca_file, deadline);
+  }
+
+  Attempt try_once(Channel& channel, const HttpCall& call) const {
+    try {
+      const auto connector = [&] { return connect(channel, call); };
+      return judge(channel.send(call, std::cref(connector), settings.reply_timeout), call,
+                   channel.address());
+    } catch (const TransportError& error) {
+      Attempt attempt{Error{ErrorCode::unreachable,
+                            concat("cannot reach the service at ",
+                                   printable(to_string(channel.address())), ": ", error.what())}};
+      attempt.is_outage = error.cause() != Cause::untrusted;
+      if (error.cause() == Cause::down) attempt.pause = 50ms;
+      return attempt;
+    } catch (const Failure& failure) {
+      return {failure.error()};
+    }
+  }
+
+  Attempt persist(Channel& channel, const HttpCall& call) const {
+    const unsigned retries = call.insist ? settings.retries.value_or(default_retries) : 0;
+    for (unsigned tries = 0;; ++tries) {
+      Attempt attempt = try_once(channel, call);
+      if (!attempt.pause || tries == retries) return attempt;
+      std::this_thread::sleep_for(back_off(*attempt.pause, tries));
+    }
+  }
+
+  ClientSettings settings;
+  std::optional<Error> misconfigured;
+  Home home;
+  std::optional<Channel> named;
+  std::optional<Channel> own;
+  std::atomic<Deadline> fallback_until{};
+};
+
+Connection::Connection(ClientSettings settings)
+    : parts_{std::make_unique<Parts>(std::move(settings))} {}
+
+Connection::~Connection() = default;
+
+Result<std::string> Connection::call(const HttpCall& call) {
+  Parts& parts = *parts_;
+  if (parts.misconfigured) return *parts.misconfigured;
+  if (!is_one_word(call.target)) {
+    return Error{ErrorCode::bad_request, concat(quote(call.target), " cannot be part of a URL")};
+  }
+  if (call.body.size() > limits::request_bytes) {
+    return Error{ErrorCode::too_large, concat("the request is larger than the limit of ",
+                                              limits::request_bytes / limits::mib, " MiB")};
+  }
+  if (parts.named && !(call.insist && parts.is_falling_back())) {
+    Attempt attempt = parts.persist(*parts.named, call);
+    const bool may_fall_back = call.insist && parts.own && parts.settings.fallback == "local" &&
+                               parts.settings.allow_private_service;
+    if (!attempt.is_outage || !may_fall_back) return std::move(attempt.result);
+    parts.fallback_until = after(fallback_period);
+  }
+  return parts.persist(*parts.own, call).result;
+}
+
+std::string Connection::address() const {
+  if (is_private() && parts_->own) return to_string(parts_->own->address());
+  return parts_->settings.server;
+}
+
+bool Connection::is_private() const {
+  return parts_->settings.server.empty() || parts_->is_falling_back();
+}
+
+}  // namespace kiln

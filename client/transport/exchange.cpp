@@ -1,0 +1,77 @@
+#include "client/transport/exchange.hpp"
+
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
+
+#include "core/limits.hpp"
+#include "core/protocol.hpp"
+#include "core/text.hpp"
+
+namespace kiln {
+namespace {
+
+namespace http = boost::beast::http;
+using Cause = TransportError::Cause;
+using Parser = http::response_parser<http::string_body>;
+
+void read_into(Parser& parser, Stream& stream, Deadline deadline) {
+  constexpr std::size_t read_bytes = 64 << 10;
+  boost::beast::flat_buffer buffer;
+  while (!parser.is_done()) {
+    const auto room = buffer.prepare(read_bytes);
+    const std::size_t count =
+        stream.receive({static_cast<char*>(room.data()), room.size()}, deadline);
+    boost::beast::error_code error;
+    if (count == 0) {
+      if (!parser.is_header_done() || !parser.need_eof()) {
+        throw TransportError{Cause::down, "the connection was closed"};
+      }
+      parser.put_eof(error);
+    }
+    buffer.commit(count);
+    while (!error && !parser.is_done() && buffer.size() != 0) {
+      buffer.consume(parser.put(buffer.data(), error));
+    }
+    if (error && error != http::error::need_more) {
+      throw TransportError{Cause::untrusted, "its reply is not HTTP: " + error.message()};
+    }
+  }
+}
+
+HttpReply read_reply(Stream& stream, Deadline deadline) {
+  Parser parser;
+  parser.eager(true);
+  parser.body_limit(2 * limits::job_bytes);
+  read_into(parser, stream, deadline);
+
+  auto& message = parser.get();
+  const auto field = [&](http::field name) {
+    const auto value = message[name];
+    return std::string_view{value.data(), value.size()};
+  };
+  const unsigned retry_after = parse_number<unsigned>(field(http::field::retry_after)).value_or(0);
+  return {.status = message.result_int(),
+          .body = std::move(message.body()),
+          .is_binary = field(http::field::content_type) == protocol::media_type,
+          .keep_alive = parser.keep_alive(),
+          .retry_after = std::chrono::seconds{retry_after}};
+}
+
+}  // namespace
+
+HttpReply exchange(Stream& stream, std::string_view head, std::string_view body,
+                   Deadline deadline) {
+  try {
+    stream.send(head, body, deadline);
+  } catch (const TransportError& error) {
+    if (error.cause() != Cause::down) throw;
+    // A service that refuses a request by its head says why, and closes without reading the rest.
+    HttpReply refusal = read_reply(stream, deadline);
+    refusal.keep_alive = false;
+    return refusal;
+  }
+  return read_reply(stream, deadline);
+}
+
+}  // namespace kiln

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "client/transport/stream.hpp"
+
+namespace kiln {
+
+struct HttpReply {
+  unsigned status = 0;
+  std::string body;
+  bool is_binary = false;  ///< The body is in Kiln's own encoding.
+  bool keep_alive = false;
+  std::chrono::seconds retry_after{};
+};
+
+/// Sends one request and reads its reply. Throws `TransportError`.
+HttpReply exchange(Stream& stream, std::string_view head, std::string_view body, Deadline deadline);
+
+}  // namespace kiln

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace kiln {
+
+using Deadline = std::chrono::steady_clock::time_point;
+
+/// Why bytes did not get through. It does not leave the transport: `Connection` returns an `Error`.
+class TransportError : public std::runtime_error {
+ public:
+  enum class Cause : std::uint8_t {
+    down,       ///< Nothing answers, or the connection broke. Another try may work.
+    timeout,    ///< The deadline passed.
+    untrusted,  ///< The peer is not who, or what, it should be.
+  };
+
+  TransportError(Cause cause, const std::string& reason)
+      : std::runtime_error{reason}, cause_{cause} {}
+  Cause cause() const { return cause_; }
+
+ private:
+  Cause cause_;
+};
+
+/// A connection for one thread at a time. Its calls throw `TransportError` and raise no signal.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  virtual void send(std::string_view head, std::string_view body, Deadline deadline) = 0;
+  /// Waits for at least one byte. 0 means that the peer has closed.
+  virtual std::size_t receive(std::span<char> buffer, Deadline deadline) = 0;
+  /// Whether this process has it from a parent, which may still be using it.
+  virtual bool is_inherited() const = 0;
+};
+
+}  // namespace kiln
