@@ -5,7 +5,7 @@ include(Catch)
 add_compile_options(-O0)
 
 kiln_library(kiln_test_support DIRECTORIES support
-  PUBLIC kiln_core Catch2::Catch2WithMain kiln_cuda_headers kiln_example_support)
+  PUBLIC kiln_transport Catch2::Catch2WithMain kiln_cuda_headers kiln_example_support)
 target_compile_definitions(kiln_test_support PRIVATE KILN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # kiln_tests(FOLDER LINK target... [NEEDS program...]): tests/FOLDER/*.cpp as build/bin/test-FOLDER.
