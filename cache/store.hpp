@@ -8,30 +8,31 @@
 #include <string_view>
 #include <vector>
 
-#include "core/outcome.hpp"
+#include "cache/entries.hpp"
+#include "cache/report.hpp"
 
 namespace kiln {
-
-/// Prefixes everything that is stored: nothing crosses tenants.
-struct Tenant {
-  std::string name;
-
-  auto operator<=>(const Tenant&) const = default;
-};
-
-/// Names a small value that the service keeps beside the results.
-using NoteKey = Digest<struct OfNote>;
 
 struct StoreSettings {
   std::string directory;
   std::uint64_t capacity_bytes = std::uint64_t{10} << 30U;
+  Report report{};  ///< Hears of damage and of a disk that fails. Unset: standard error does.
 };
 
 struct StoreStats {
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes = 0;  ///< Of the live entries, compressed. This is what the capacity bounds.
   std::uint64_t capacity_bytes = 0;
-  std::uint64_t results = 0;
-  std::uint64_t evictions = 0;
+  std::uint64_t results = 0;    ///< Keys that have outcomes.
+  std::uint64_t evictions = 0;  ///< Entries of any kind, since the store was opened.
+  std::uint64_t pinned_bytes = 0;
+  std::uint64_t disk_bytes = 0;
+  bool writable = true;
+};
+
+/// One outcome among those of a key.
+struct KeyedOutcome {
+  ResultKey key;
+  Outcome outcome;
 };
 
 /// Blobs, records and outcomes in RocksDB. Safe to share between threads; every call may block on
@@ -39,6 +40,7 @@ struct StoreStats {
 /// what the disk refuses stays readable from a bounded memory for a while.
 class Store {
  public:
+  /// Fails if another process has the directory (`busy`) or a newer Kiln wrote it (`unsupported`).
   static Result<std::unique_ptr<Store>> open(const StoreSettings& settings);
   ~Store();
 
@@ -56,12 +58,27 @@ class Store {
   /// Writes the outcome and its products in one batch, and returns what now stands: if the key has
   /// an outcome with this read set whose products are all intact, that one wins.
   JobOutput put(const Tenant& tenant, const ResultKey& key, JobOutput output);
+  /// The outcome with its products, unless one of them is gone.
+  std::optional<JobOutput> with_products(const Tenant& tenant, Outcome outcome);
 
   /// Notes are overwritten, and evicted like everything else.
   std::optional<std::string> note(const Tenant& tenant, const NoteKey& key);
   void put_note(const Tenant& tenant, const NoteKey& key, std::string_view value);
 
+  /// Keeps the note, the outcomes and their products from eviction, in place of whatever was pinned
+  /// with that note before. Pinned outcomes do not count against the 16 of their key.
+  Result<void> pin(const Tenant& tenant, const NoteKey& note,
+                   std::span<const KeyedOutcome> outcomes);
+  Result<void> unpin(const Tenant& tenant, const NoteKey& note);
+  bool is_pinned(const Tenant& tenant, const NoteKey& note);
+
   StoreStats stats() const;
+
+ private:
+  struct Parts;
+  explicit Store(std::unique_ptr<Parts> parts);
+
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace kiln

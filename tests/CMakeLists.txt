@@ -21,3 +21,4 @@ endfunction()
 
 kiln_tests(core LINK Boost::headers)
 kiln_tests(gpu LINK kiln_client_static)
+kiln_tests(cache LINK kiln_cache)

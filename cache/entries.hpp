@@ -1,0 +1,38 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <string_view>
+
+#include "core/outcome.hpp"
+#include "core/text.hpp"
+
+namespace kiln {
+
+/// Prefixes everything that is stored: nothing crosses tenants.
+struct Tenant {
+  std::string name;
+
+  auto operator<=>(const Tenant&) const = default;
+};
+
+/// Names a small value that the service keeps beside the results.
+using NoteKey = Digest<struct OfNote>;
+
+/// The first byte of an entry's key. Every value is one frame of compression.hpp.
+enum class EntryKind : char {
+  blob = 'b',      ///< The bytes.
+  record = 'r',    ///< A `Record`.
+  outcomes = 'o',  ///< A list of strings, each an `Outcome`, most recently used first.
+  note = 'n',      ///< The bytes.
+  kept = 'k',      ///< No value. While it is pinned, an outcome stays in its list.
+};
+
+template <class Meaning>
+std::string entry_key(EntryKind kind, const Tenant& tenant, const Digest<Meaning>& digest) {
+  return concat(static_cast<char>(kind), tenant.name.size(), ':', tenant.name, digest.view());
+}
+
+constexpr std::size_t outcomes_per_key = 16;
+
+}  // namespace kiln

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+namespace kiln {
+
+/// Takes one sentence for the operator: a fault, or the end of one. Called from any thread.
+using Report = std::function<void(const std::string&)>;
+
+}  // namespace kiln
