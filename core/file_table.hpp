@@ -27,7 +27,7 @@ struct FileState {
   bool operator==(const FileState&) const = default;
 };
 
-/// Paths are as the compiler spells them: absolute, under neutral names, `..` left in.
+/// Paths are as the compiler sees them: absolute, under neutral names, tidy but for `..`.
 using FileStates = std::map<std::string, FileState>;
 
 /// What a client says about its files.
@@ -39,7 +39,7 @@ struct FileTable {
 };
 
 /// Every client path that a compile looked up, as `found` or `absent`. Identities count from 1 in
-/// the order of the paths, so that equal read sets have equal bytes.
+/// the order of first lookup, so that equal read sets have equal bytes.
 struct ReadSet {
   FileStates files;
 

@@ -28,12 +28,21 @@ std::optional<std::string_view> path_below(std::string_view directory, std::stri
   return path.substr(directory.size() + 1);
 }
 
+std::string tidy_path(std::string_view absolute_path) {
+  std::string tidy;
+  for (const std::string_view step : split(absolute_path, '/')) {
+    if (step != ".") tidy.append("/").append(step);
+  }
+  // "file/" does not open where "file" does.
+  if (tidy.empty() || absolute_path.ends_with('/') || absolute_path.ends_with("/.")) tidy += '/';
+  return tidy;
+}
+
 std::string harmless_path(std::string_view path) {
-  const bool is_utf8 = to_valid_utf8(path) == path;
   std::string harmless;
   for (const char c : path) {
     const auto byte = static_cast<unsigned char>(c);
-    if (byte < 0x20 || byte == 0x7f || c == '"' || c == '\\' || (byte > 0x7f && !is_utf8)) {
+    if (byte < 0x20 || byte == 0x7f || c == '"') {
       harmless += '%' + to_hex({&c, 1});
     } else {
       harmless += c;

@@ -27,7 +27,10 @@ std::string join_path(std::string_view directory, std::string_view path);
 /// What follows `directory` and a slash in `path`, if it starts with them.
 std::optional<std::string_view> path_below(std::string_view directory, std::string_view path);
 
-/// With each byte that could break a log or debug information written as %XX.
+/// Without `.` steps and doubled slashes, which mean the same on every disk.
+std::string tidy_path(std::string_view absolute_path);
+
+/// With control characters and quotes, which break logs and ptxas's line tables, written as %XX.
 std::string harmless_path(std::string_view path);
 
 }  // namespace kiln
