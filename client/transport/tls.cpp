@@ -5,8 +5,8 @@
 #include <openssl/x509v3.h>
 
 #include <array>
-#include <cstdlib>
 
+#include "core/certificates.hpp"
 #include "core/text.hpp"
 
 namespace kiln {
@@ -24,16 +24,6 @@ std::string openssl_reason() {
   return reason ? reason : "unknown error";
 }
 
-void trust_system(SSL_CTX* context) {
-  SSL_CTX_set_default_verify_paths(context);
-  if (std::getenv("SSL_CERT_FILE") || std::getenv("SSL_CERT_DIR")) return;
-  // A statically linked OpenSSL knows only the directories of the machine that built it.
-  for (const char* bundle : {"/etc/ssl/certs/ca-certificates.crt", "/etc/ssl/cert.pem",
-                             "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
-    if (SSL_CTX_load_verify_file(context, bundle) == 1) return;
-  }
-}
-
 Session make_session(const std::string& host, const std::string& ca_file) {
   ERR_clear_error();
   const Context context{SSL_CTX_new(TLS_client_method()), SSL_CTX_free};
@@ -41,7 +31,7 @@ Session make_session(const std::string& host, const std::string& ca_file) {
   SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   if (ca_file.empty()) {
-    trust_system(context.get());
+    trust_system_certificates(SSL_CTX_get_cert_store(context.get()));
   } else if (SSL_CTX_load_verify_file(context.get(), ca_file.c_str()) != 1) {
     throw TransportError{Cause::untrusted, concat("cannot read certificates from ", quote(ca_file),
                                                   ": ", openssl_reason())};
