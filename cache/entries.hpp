@@ -26,6 +26,7 @@ enum class EntryKind : char {
   outcomes = 'o',  ///< A list of strings, each an `Outcome`, most recently used first.
   note = 'n',      ///< The bytes.
   kept = 'k',      ///< No value. While it is pinned, an outcome stays in its list.
+  lease = 'l',     ///< Only in the shared tier.
 };
 
 template <class Meaning>
@@ -34,5 +35,17 @@ std::string entry_key(EntryKind kind, const Tenant& tenant, const Digest<Meaning
 }
 
 constexpr std::size_t outcomes_per_key = 16;
+
+/// The outcome with what `find` gives for each of its handles, unless one of them is gone.
+template <class FindProduct>
+std::optional<JobOutput> gather_products(Outcome outcome, const FindProduct& find) {
+  JobOutput output{std::move(outcome)};
+  for (const Handle& handle : output.outcome.handles) {
+    std::optional<Product> product = find(handle);
+    if (!product) return std::nullopt;
+    output.products.push_back(std::move(*product));
+  }
+  return output;
+}
 
 }  // namespace kiln

@@ -147,13 +147,8 @@ JobOutput Store::put(const Tenant& tenant, const ResultKey& key, JobOutput outpu
 }
 
 std::optional<JobOutput> Store::with_products(const Tenant& tenant, Outcome outcome) {
-  JobOutput output{std::move(outcome)};
-  for (const Handle& handle : output.outcome.handles) {
-    auto found = product(tenant, handle);
-    if (!found) return std::nullopt;
-    output.products.push_back(std::move(*found));
-  }
-  return output;
+  return gather_products(std::move(outcome),
+                         [&](const Handle& handle) { return product(tenant, handle); });
 }
 
 std::optional<std::string> Store::note(const Tenant& tenant, const NoteKey& key) {

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <chrono>
+#include <mutex>
 #include <random>
-#include <thread>
 
 #include "cache/store.hpp"
 #include "core/limits.hpp"
@@ -39,15 +38,24 @@ inline JobOutput output_of(unsigned number, std::size_t size = 2000, unsigned ve
   return output;
 }
 
-/// Waits for what another thread or process is about to do. False if it never happens.
-template <class Condition>
-bool eventually(const Condition& holds) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes{1};
-  while (!holds()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds{10});
+/// Collects what would go to the operator.
+class Reports {
+ public:
+  Report sink() {
+    return [this](const std::string& sentence) {
+      const std::scoped_lock lock{mutex_};
+      text_ += sentence + '\n';
+    };
   }
-  return true;
-}
+
+  std::string text() {
+    const std::scoped_lock lock{mutex_};
+    return text_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::string text_;
+};
 
 }  // namespace kiln::test

@@ -5,12 +5,12 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <csignal>
 #include <fstream>
-#include <mutex>
 
 #include "cache/compression.hpp"
 #include "tests/cache/samples.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/matchers.hpp"
+#include "tests/support/process.hpp"
 
 namespace kiln::test {
 namespace {
@@ -24,12 +24,7 @@ class TestStore {
 
   void open(std::uint64_t capacity = 64 * mib) {
     close();
-    store_ = Store::open({directory.path(), capacity,
-                          [this](const std::string& sentence) {
-                            const std::scoped_lock lock{mutex_};
-                            reports_ += sentence + '\n';
-                          }})
-                 .value();
+    store_ = Store::open({directory.path(), capacity, reports_.sink()}).value();
   }
   void close() { store_.reset(); }
   Store* operator->() { return store_.get(); }
@@ -55,10 +50,7 @@ class TestStore {
     return found;
   }
 
-  std::string reports() {
-    const std::scoped_lock lock{mutex_};
-    return reports_;
-  }
+  std::string reports() { return reports_.text(); }
 
   fs::path largest_file(std::string_view name_part) const {
     fs::path largest;
@@ -72,8 +64,7 @@ class TestStore {
   TempDir directory;
 
  private:
-  std::mutex mutex_;
-  std::string reports_;
+  Reports reports_;
   std::unique_ptr<Store> store_;
 };
 
