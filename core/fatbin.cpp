@@ -85,7 +85,7 @@ Result<Fatbin> read_fatbin(std::string_view bytes) {
     const auto payload = slice(*rest, entry->header_size, entry->payload_size);
     if (!payload || entry->compressed_size > payload->size()) return damaged("fatbin");
     if (const auto kind = kind_of(*entry)) {
-      fatbin.entries.push_back({*kind, architecture_of(*entry),
+      fatbin.entries.push_back({{*kind, architecture_of(*entry)},
                                 entry->compressed_size == 0 ? *payload : std::string_view{}});
     }
     rest->remove_prefix(entry->header_size + payload->size());

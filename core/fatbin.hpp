@@ -11,9 +11,16 @@
 
 namespace kiln {
 
-struct FatbinEntry {
+/// What some device code is, and what it was built for.
+struct CodeForm {
   Kind kind = Kind::cubin;  ///< A cubin, PTX or LTO-IR.
   Architecture architecture;
+
+  auto operator<=>(const CodeForm&) const = default;
+};
+
+struct FatbinEntry {
+  CodeForm form;
   std::string_view bytes;  ///< Empty if the entry is compressed.
 };
 

@@ -11,19 +11,21 @@
 namespace kiln {
 namespace {
 
+constexpr std::string_view lto_prefix = "lto_";
+
 /// Adds up what the pieces of device code in one file show.
 class Contents {
  public:
-  Result<void> add_cubin(std::string_view bytes) { return add(read_cubin(bytes)); }
-  Result<void> add_ptx(std::string_view bytes) { return add(read_ptx(bytes)); }
+  Result<void> add_cubin(std::string_view bytes) { return add(Kind::cubin, read_cubin(bytes)); }
+  Result<void> add_ptx(std::string_view bytes) { return add(Kind::ptx, read_ptx(bytes)); }
 
   Result<void> add_fatbin(const Fatbin& fatbin) {
     for (const FatbinEntry& entry : fatbin.entries) {
-      if (entry.bytes.empty() || entry.kind == Kind::ltoir) {
-        architectures_.push_back(entry.architecture);
+      if (entry.bytes.empty() || entry.form.kind == Kind::ltoir) {
+        forms_.push_back(entry.form);
         continue;
       }
-      auto added = entry.kind == Kind::cubin ? add_cubin(entry.bytes) : add_ptx(entry.bytes);
+      auto added = entry.form.kind == Kind::cubin ? add_cubin(entry.bytes) : add_ptx(entry.bytes);
       if (!added) return added;
     }
     return {};
@@ -31,7 +33,7 @@ class Contents {
 
   Record record(Kind kind) const {
     return {.kind = kind,
-            .arch = list_architectures(architectures_),
+            .arch = list_forms(forms_),
             .toolkit = toolkit_ ? to_string(toolkit_) : "",
             .kernels = kernels_of(symbols_),
             .unresolved = unresolved_of(symbols_)};
@@ -39,15 +41,15 @@ class Contents {
 
  private:
   template <class Module>
-  Result<void> add(Result<Module> module) {
+  Result<void> add(Kind kind, Result<Module> module) {
     if (!module) return module.error();
-    architectures_.push_back(module->architecture);
+    forms_.push_back({kind, module->architecture});
     toolkit_ = std::max(toolkit_, module->toolkit);
     std::ranges::move(module->symbols, std::back_inserter(symbols_));
     return {};
   }
 
-  std::vector<Architecture> architectures_;
+  std::vector<CodeForm> forms_;
   Version toolkit_;
   Symbols symbols_;
 };
@@ -100,7 +102,7 @@ Result<Record> describe_ltoir(std::string_view bytes) {
   if (!header) return header.error();
   return Record{.kind = Kind::ltoir,
                 .arch = to_string(header->architecture),
-                .toolkit = header->cuda_major != 0 ? concat(header->cuda_major) : ""};
+                .toolkit = header->release ? concat(header->release.major) : ""};
 }
 
 Result<Record> describe_pack(std::string_view bytes) {
@@ -134,20 +136,35 @@ Result<Record> describe(std::string_view bytes) {
   return record;
 }
 
+std::vector<CodeForm> forms_of(const Record& record) {
+  std::vector<CodeForm> forms;
+  for (const std::string_view name : split(record.arch, ',')) {
+    const bool lto = name.starts_with(lto_prefix);
+    const auto architecture = parse_architecture(lto ? name.substr(lto_prefix.size()) : name);
+    if (!architecture) continue;
+    const Kind native = architecture->code == Architecture::Code::ptx ? Kind::ptx : Kind::cubin;
+    forms.push_back({lto || record.kind == Kind::ltoir ? Kind::ltoir : native, *architecture});
+  }
+  return forms;
+}
+
 std::vector<Architecture> architectures_of(const Record& record) {
   std::vector<Architecture> architectures;
-  for (const std::string_view name : split(record.arch, ',')) {
-    if (const auto parsed = parse_architecture(name)) architectures.push_back(*parsed);
+  for (const CodeForm& form : forms_of(record)) {
+    if (form.kind != Kind::ltoir) architectures.push_back(form.architecture);
   }
   return architectures;
 }
 
-std::string list_architectures(std::vector<Architecture> architectures) {
-  std::ranges::sort(architectures);
-  architectures.erase(std::unique(architectures.begin(), architectures.end()), architectures.end());
+std::string list_forms(std::vector<CodeForm> forms) {
+  std::ranges::sort(forms);
+  forms.erase(std::unique(forms.begin(), forms.end()), forms.end());
   std::vector<std::string> names;
-  std::ranges::transform(architectures, std::back_inserter(names),
-                         [](Architecture architecture) { return to_string(architecture); });
+  for (const CodeForm& form : forms) {
+    std::string name = to_string(form.architecture);
+    if (form.kind == Kind::ltoir) name.replace(0, name.find('_') + 1, lto_prefix);
+    names.push_back(std::move(name));
+  }
   return join(names, ",");
 }
 

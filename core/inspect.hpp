@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/architecture.hpp"
+#include "core/fatbin.hpp"
 #include "core/record.hpp"
 #include "core/symbols.hpp"
 
@@ -17,9 +17,12 @@ namespace kiln {
 /// A compressed entry of a fatbin shows only its architecture.
 Result<Record> describe(std::string_view bytes);
 
-/// What `Record::arch` lists: one architecture, or all those of a container.
+/// The kinds of device code that a record stands for: one, or all those of a container, whose
+/// `arch` lists them as nvcc spells them ("sm_90,compute_90,lto_90").
+std::vector<CodeForm> forms_of(const Record& record);
+/// Those of them that a driver can load, which leaves out LTO-IR.
 std::vector<Architecture> architectures_of(const Record& record);
-/// The other way round. Sorted, and each once.
-std::string list_architectures(std::vector<Architecture> architectures);
+/// The inverse of `forms_of`. Sorted, and each once.
+std::string list_forms(std::vector<CodeForm> forms);
 
 }  // namespace kiln

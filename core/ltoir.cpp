@@ -3,6 +3,7 @@
 #include "core/bytes.hpp"
 #include "core/codec.hpp"
 #include "core/digest.hpp"
+#include "core/fatbin.hpp"
 
 namespace kiln {
 namespace {
@@ -30,10 +31,11 @@ constexpr std::uint16_t tag_architecture = 1;  // A hundred times the compute ca
 constexpr std::uint16_t tag_exact_target = 32;
 constexpr std::uint16_t wide_value_follows = 0xffff;
 
-/// Container 1.64 is CUDA 12.9's; 1.65 to 1.67 are those of 13.0 to 13.5.
-std::uint32_t cuda_major_of(const ContainerHeader& header) {
-  if (header.major != 1 || header.minor > 67) return 0;
-  return header.minor <= 64 ? 12 : 13;
+Version release_of(const ContainerHeader& header) {
+  constexpr std::size_t first_minor = 64;
+  constexpr auto releases = std::to_array<Version>({{12, 9}, {13, 0}, {13, 2}, {13, 5}});
+  const std::size_t index = header.minor - first_minor;
+  return header.major == 1 && index < releases.size() ? releases[index] : Version{};
 }
 
 Error damaged() {
@@ -52,7 +54,7 @@ Result<LtoIrHeader> read_ltoir_header(std::string_view bytes) {
       header->module_offset >= bytes.size()) {
     return damaged();
   }
-  LtoIrHeader result{.cuda_major = cuda_major_of(*header)};
+  LtoIrHeader result{.release = release_of(*header)};
   const std::string_view fields = bytes.substr(0, header->fields_end);
   std::size_t at = header->fields_offset;
   while (const auto field = read_at<Field>(fields, at)) {
@@ -83,7 +85,7 @@ Result<LtoPack> read_lto_pack(std::string_view bytes) {
   auto pack = decode<LtoPack>(body);
   if (!pack || pack->modules.empty() || !parse_architecture(pack->arch)) return damaged();
   for (const std::string& module : pack->modules) {
-    if (!read_ltoir_header(module)) return damaged();
+    if (!read_ltoir_header(module) && !read_fatbin(module)) return damaged();
   }
   return std::move(*pack);
 }

@@ -6,13 +6,15 @@
 #include <vector>
 
 #include "core/architecture.hpp"
+#include "core/version.hpp"
 
 namespace kiln {
 
 /// What NVIDIA's container says of the module inside, which only nvJitLink can read.
 struct LtoIrHeader {
   Architecture architecture;
-  std::uint32_t cuda_major = 0;  ///< 0 if the container is newer than any that Kiln knows.
+  /// A release that is known to write this container, as its neighbours may. 0.0 if none is.
+  Version release;
 };
 
 bool is_ltoir(std::string_view bytes);
@@ -25,7 +27,7 @@ struct LtoPack {
   std::string toolkit;
   std::vector<std::string> kernels;
   std::vector<std::string> unresolved;
-  std::vector<std::string> modules;  ///< Never empty.
+  std::vector<std::string> modules;  ///< LTO-IR, or fatbins that hold some. Never empty.
 };
 
 bool is_lto_pack(std::string_view bytes);

@@ -40,7 +40,8 @@ std::vector<std::string> names_where(const Symbols& symbols, Predicate wanted) {
 
 std::vector<std::string> kernels_of(const Symbols& symbols) {
   return names_where(symbols, [](const Symbol& symbol) {
-    return symbol.defined && symbol.type == Symbol::Type::kernel;
+    return symbol.defined && symbol.type == Symbol::Type::kernel &&
+           symbol.name.find("_cuda_device_runtime_cu_") == std::string::npos;
   });
 }
 

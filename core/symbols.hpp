@@ -22,6 +22,8 @@ struct Symbol {
 using Symbols = std::vector<Symbol>;
 
 // These lists are sorted, and name each symbol once.
+
+/// Without the private ones that the device runtime brings along.
 std::vector<std::string> kernels_of(const Symbols& symbols);
 /// The variables in global, constant and managed memory.
 std::vector<std::string> globals_of(const Symbols& symbols);
