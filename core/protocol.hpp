@@ -85,6 +85,7 @@ struct LinkRequest {
   ToolkitChoice toolkit;
   Keep keep;
   Envelope envelope;
+  std::string gpu;  ///< The caller's architecture, if it is known. For a link without `-arch`.
 };
 
 struct Answer {

@@ -1,0 +1,224 @@
+#include "linker/policy/link_policy.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/inspect.hpp"
+#include "core/text.hpp"
+#include "linker/policy/compatibility.hpp"
+#include "linker/policy/input_names.hpp"
+#include "linker/policy/mitigation.hpp"
+#include "linker/policy/pruning.hpp"
+
+namespace kiln {
+namespace {
+
+constexpr Version first_with_partial_links{13, 2};
+constexpr Version first_with_ltoir_output{13, 3};
+constexpr Version first_known_to_keep_functions{13, 5};
+constexpr Version first_known_with_nvvm_latest{13, 3};
+
+Error conflict(std::string message) {
+  return {ErrorCode::bad_option, std::move(message)};
+}
+
+Error lacks(std::string_view feature, Version needed, Version found) {
+  return {ErrorCode::unsupported, concat(feature, " needs nvJitLink ", to_string(needed),
+                                         " or later, and this is ", to_string(found))};
+}
+
+bool is_module(Kind kind) {
+  return kind == Kind::cubin || kind == Kind::ptx || kind == Kind::ltoir;
+}
+
+bool is_partial(const LinkWishes& wishes) {
+  return wishes.options.relocatable || wishes.emit == Kind::ltoir;
+}
+
+Result<void> check_inputs(std::span<const Record> inputs) {
+  if (inputs.empty()) return Error{ErrorCode::bad_request, "a link needs at least one input"};
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].kind == Kind::optixir) {
+      return Error{ErrorCode::bad_input,
+                   concat(input_name(i), " is OptiX-IR, which only OptiX reads")};
+    }
+    if (forms_of(inputs[i]).empty()) {
+      return Error{ErrorCode::link_error,
+                   concat(input_name(i), " has no relocatable device code, so the link would ",
+                          "leave it out; build it with nvcc -dc or -dlto")};
+    }
+  }
+  return {};
+}
+
+/// Whether the inputs are one program in several forms, to go into a fatbin as they are.
+bool is_bundle(const LinkWishes& wishes, std::span<const Record> inputs) {
+  if (wishes.emit != Kind::fatbin || prunes(wishes) || !wishes.options.flags.empty()) return false;
+  std::set<CodeForm> forms;
+  std::set<Architecture> built_for;
+  std::map<Architecture, const Record*> by_gpu;
+  for (const Record& input : inputs) {
+    const CodeForm form = forms_of(input).front();
+    if (!is_module(input.kind) || !forms.insert(form).second) return false;
+    const bool unfinished = input.kind == Kind::ltoir || !input.unresolved.empty();
+    if (unfinished && !is_partial(wishes)) return false;
+    built_for.insert(form.architecture);
+    if (input.kind == Kind::ltoir) continue;
+    // A GPU gets one entry, so two for the same GPU must not differ in their kernels.
+    const Architecture gpu{form.architecture.number, form.architecture.reach};
+    const Record* twin = by_gpu.emplace(gpu, &input).first->second;
+    if (twin->kernels != input.kernels) return false;
+  }
+  const auto& asked = wishes.options.architectures;
+  return asked.empty() || std::set(asked.begin(), asked.end()) == built_for;
+}
+
+/// `-lto` follows from the inputs. Where a container leaves the choice, a partial link takes its
+/// machine code unless asked otherwise, since that can be mixed with anything.
+bool uses_lto(const LinkWishes& wishes, std::span<const Record> inputs, Architecture target) {
+  const bool preferred =
+      !wishes.options.relocatable || wishes.options.lto || wishes.emit == Kind::ltoir;
+  return std::ranges::any_of(inputs, [&](const Record& input) {
+    const auto forms = forms_of(input);
+    return offers(forms, Kind::ltoir, target) && (preferred || !offers(forms, Kind::cubin, target));
+  });
+}
+
+Result<Kind> output_of(const LinkWishes& wishes, Architecture target, bool lto) {
+  const bool is_virtual = target.code == Architecture::Code::ptx;
+  if (wishes.options.ptx && wishes.emit.value_or(Kind::ptx) != Kind::ptx) {
+    return conflict(concat("-ptx is at odds with asking for ", name_of(*wishes.emit)));
+  }
+  if (wishes.emit == Kind::cubin && is_virtual) {
+    return Error{ErrorCode::bad_architecture,
+                 concat(to_string(target), " has no cubin; use an sm_ target, or --emit ptx")};
+  }
+  if (wishes.emit && is_module(*wishes.emit)) return *wishes.emit;
+  if (wishes.emit && wishes.emit != Kind::fatbin) {
+    return conflict(concat("a link cannot emit ", name_of(*wishes.emit),
+                           "; choose cubin, ptx, ltoir or fatbin"));
+  }
+  if (wishes.options.ptx) return Kind::ptx;
+  if (wishes.options.relocatable && lto) return Kind::ltoir;
+  return is_virtual ? Kind::ptx : Kind::cubin;
+}
+
+Result<void> check_features(const LinkWishes& wishes, Kind output, Version nvjitlink) {
+  if (is_partial(wishes) && nvjitlink < first_with_partial_links) {
+    return lacks(wishes.options.relocatable ? "an incremental link (-r)" : "a link to LTO-IR",
+                 first_with_partial_links, nvjitlink);
+  }
+  if (contains(wishes.options.flags, "-nvvm-latest") && nvjitlink < first_known_with_nvvm_latest) {
+    return lacks("-nvvm-latest", first_known_with_nvvm_latest, nvjitlink);
+  }
+  if (output == Kind::ptx && is_partial(wishes)) {
+    return conflict("an incremental link (-r) cannot give PTX; ask for a cubin or LTO-IR");
+  }
+  if (output == Kind::ltoir && prunes(wishes)) {
+    return conflict("LTO-IR cannot be pruned; say what to keep in the last link");
+  }
+  if (output == Kind::ltoir && wishes.emit == Kind::fatbin && nvjitlink < first_with_ltoir_output) {
+    return lacks("a link to a fatbin of LTO-IR", first_with_ltoir_output, nvjitlink);
+  }
+  return {};
+}
+
+Result<LinkStep> decide_step(const LinkWishes& wishes, std::span<const Record> inputs,
+                             Architecture target, Version nvjitlink) {
+  LinkStep step{.target = target, .lto = uses_lto(wishes, inputs, target)};
+  const auto output = output_of(wishes, target, step.lto);
+  if (!output) return output.error();
+  step.output = *output;
+  if (const auto has = check_features(wishes, step.output, nvjitlink); !has) return has.error();
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const auto usable = check_usable(input_name(i), forms_of(inputs[i]), step);
+    if (!usable) return usable.error();
+  }
+  if (step.output != Kind::ptx) step.target.code = Architecture::Code::machine;
+  step.packs = step.output == Kind::ltoir && nvjitlink < first_with_ltoir_output;
+
+  step.options = {"-arch=" + to_string(step.target)};
+  if (step.lto) step.options.emplace_back("-lto");
+  if (step.output == Kind::ptx) step.options.emplace_back("-ptx");
+  if (is_partial(wishes)) step.options.emplace_back("-r");
+  if (is_partial(wishes) && step.lto && nvjitlink < first_known_to_keep_functions) {
+    // Left alone, 13.2 takes the inputs for the whole program: it refuses calls to functions
+    // that are still to come, and drops those that nothing calls yet.
+    step.options.insert(step.options.end(), {"-Xptxas=-c", std::string{keep_functions_option}});
+  }
+  step.options.insert(step.options.end(), wishes.options.flags.begin(), wishes.options.flags.end());
+  return step;
+}
+
+/// An expression that means different symbols in two inputs cannot stand for either.
+void merge_names(std::span<const Record> inputs, LinkPlan& plan) {
+  std::set<std::string> ambiguous;
+  for (const Record& input : inputs) {
+    for (const auto& [expression, symbol] : input.names) {
+      if (plan.names.emplace(expression, symbol).first->second != symbol)
+        ambiguous.insert(expression);
+    }
+  }
+  for (const std::string& expression : ambiguous) {
+    plan.names.erase(expression);
+    plan.remarks +=
+        concat("warning: the name ", quote(expression), " means something else in each ",
+               "of several inputs; use the lowered name that its compile gave\n");
+  }
+}
+
+}  // namespace
+
+Result<void> check_usable(std::string_view name, std::span<const CodeForm> forms,
+                          const LinkStep& step) {
+  if (auto fit = check_fit(name, forms, step.target); !fit) return fit;
+  if (step.output == Kind::cubin || offers(forms, Kind::ltoir, step.target)) return {};
+  return Error{ErrorCode::link_error,
+               concat(name, " has no LTO-IR, so ", step.output == Kind::ptx ? "PTX" : "LTO-IR",
+                      " output would leave it out; compile it with -dlto, or use --emit cubin")};
+}
+
+Result<std::vector<Architecture>> link_targets(const LinkWishes& wishes,
+                                               std::span<const Record> inputs) {
+  if (const auto usable = check_inputs(inputs); !usable) return usable.error();
+  std::vector<Architecture> targets = wishes.options.architectures;
+  if (targets.size() > 1 && wishes.emit != Kind::fatbin) {
+    return Error{ErrorCode::bad_architecture,
+                 concat("both ", to_string(targets[0]), " and ", to_string(targets[1]),
+                        " were asked for, but only --emit fatbin takes several targets")};
+  }
+  if (!targets.empty()) return targets;
+  // A later link may still raise the target of a partial result, and never lower it.
+  const auto target = default_target(inputs, is_partial(wishes) ? std::nullopt : wishes.gpu);
+  if (!target) return target.error();
+  return std::vector{*target};
+}
+
+Result<LinkPlan> decide_link(const LinkWishes& wishes, std::span<const Record> inputs,
+                             LinkerVersions versions) {
+  const auto targets = link_targets(wishes, inputs);
+  if (!targets) return targets.error();
+  if (wishes.emit == Kind::fatbin && !versions.nvfatbin) {
+    return Error{ErrorCode::unsupported,
+                 concat("a fatbin needs nvFatbin, which came with CUDA 12.4, and the toolkit of ",
+                        "nvJitLink ", to_string(versions.nvjitlink), " has none")};
+  }
+  LinkPlan plan{.output = Kind::fatbin, .partial = is_partial(wishes)};
+  merge_names(inputs, plan);
+  if (is_bundle(wishes, inputs)) return plan;
+
+  if (const auto match = check_toolkits(inputs, versions.nvjitlink); !match) return match.error();
+  for (const Architecture target : *targets) {
+    auto step = decide_step(wishes, inputs, target, versions.nvjitlink);
+    if (!step) return step.error();
+    plan.steps.push_back(std::move(*step));
+  }
+  if (const auto pruned = add_pruning(wishes, plan); !pruned) return pruned.error();
+  for (LinkStep& step : plan.steps) {
+    step.options = with_mitigation(std::move(step.options), versions.nvjitlink);
+  }
+  if (wishes.emit != Kind::fatbin) plan.output = plan.steps.front().output;
+  return plan;
+}
+
+}  // namespace kiln

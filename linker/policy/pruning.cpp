@@ -1,0 +1,90 @@
+#include "linker/policy/pruning.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace kiln {
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// Sorted, so that their order makes no difference to the key.
+Names as_symbols(const Names& names, const LoweredNames& lowered) {
+  std::set<std::string> symbols;
+  for (const std::string& name : names) {
+    auto found = lowered.find(name);
+    if (found == lowered.end()) found = lowered.find('&' + name);
+    symbols.insert(found == lowered.end() ? name : found->second);
+  }
+  return {symbols.begin(), symbols.end()};
+}
+
+Result<void> check_names(const Names& names) {
+  if (names.size() > limits::name_expressions) {
+    return Error{ErrorCode::too_large,
+                 concat("a link keeps at most ", limits::name_expressions, " names")};
+  }
+  for (const std::string& name : names) {
+    if (name.empty() || name.find('\0') != std::string::npos) {
+      return Error{ErrorCode::bad_option, concat(quote(name), " is not a name that can be kept")};
+    }
+  }
+  return {};
+}
+
+Names joined(Names first, const std::optional<Names>& second) {
+  if (second) first.insert(first.end(), second->begin(), second->end());
+  return first;
+}
+
+}  // namespace
+
+bool prunes(const LinkWishes& wishes) {
+  return wishes.keep.kernels || wishes.keep.globals || wishes.options.optimize_unused_variables ||
+         !wishes.options.kernels_used.empty() || !wishes.options.variables_used.empty();
+}
+
+Result<void> add_pruning(const LinkWishes& wishes, LinkPlan& plan) {
+  if (wishes.keep.kernels && wishes.keep.kernels->empty()) {
+    return Error{ErrorCode::bad_option, "the list of kernels to keep is empty"};
+  }
+  for (const auto* names : {&wishes.keep.kernels, &wishes.keep.globals}) {
+    if (auto checked = check_names(names->value_or(Names{})); !checked) return checked;
+  }
+  if (wishes.keep.kernels) plan.keep.kernels = as_symbols(*wishes.keep.kernels, plan.names);
+  if (wishes.keep.globals) plan.keep.globals = as_symbols(*wishes.keep.globals, plan.names);
+  plan.kernels_used = as_symbols(wishes.options.kernels_used, plan.names);
+
+  Names kernels = joined(plan.kernels_used, plan.keep.kernels);
+  const Names variables =
+      joined(as_symbols(wishes.options.variables_used, plan.names), plan.keep.globals);
+  // Given a list of variables alone, nvJitLink drops every kernel of its cubins and PTX.
+  if (kernels.empty() && !variables.empty()) kernels = {"*"};
+
+  Names options;
+  for (const std::string& kernel : kernels) options.push_back("-kernels-used=" + kernel);
+  for (const std::string& variable : variables) options.push_back("-variables-used=" + variable);
+  if (variables.empty() && (plan.keep.globals || wishes.options.optimize_unused_variables)) {
+    options.emplace_back("-optimize-unused-variables");
+  }
+  for (LinkStep& step : plan.steps) step.options = joined(std::move(step.options), options);
+
+  if (plan.keep.globals && std::ranges::none_of(plan.steps, &LinkStep::lto)) {
+    plan.remarks += "warning: all globals stay, since only those of LTO-IR can be dropped\n";
+  }
+  return {};
+}
+
+bool matches_pattern(std::string_view symbol, std::string_view pattern) {
+  for (const std::string_view part : split(pattern, '*')) {
+    const std::size_t at = symbol.find(part);
+    if (at == std::string_view::npos) return false;
+    symbol.remove_prefix(at + part.size());
+  }
+  return true;
+}
+
+}  // namespace kiln
