@@ -1,12 +1,16 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "core/outcome.hpp"
 #include "core/protocol.hpp"
+#include "linker/policy/link_policy.hpp"
 
 namespace kiln {
+
+struct NvJitLinkApi;
 
 /// Where a toolkit keeps what a link needs. A path is empty if the toolkit lacks the file.
 struct LinkerFiles {
@@ -18,14 +22,17 @@ struct LinkerFiles {
 /// All that a worker needs for one link. An aggregate that `encode` can take.
 struct LinkJob {
   std::vector<Product> inputs;
+  LinkPlan plan;  ///< What `decide_link` made of those inputs, for this toolkit.
 };
 
 /// One toolkit's nvJitLink and nvFatbin.
 class Linker {
  public:
   /// Reads and warms all that a link needs, without starting a thread or the driver: links run in
-  /// forked children that can open no file.
+  /// forked children that can open no file. What is missing or unusable shows in `problems`.
   static Result<Linker> load(const LinkerFiles& files);
+  /// A linker that calls these functions, and has neither nvFatbin nor the device runtime.
+  explicit Linker(const NvJitLinkApi& api);
 
   protocol::LibraryInfo nvjitlink() const;
   protocol::LibraryInfo nvfatbin() const;
@@ -36,6 +43,13 @@ class Linker {
 
   /// A link that fails has its error in the outcome. For a process that does nothing else.
   JobOutput link(const LinkJob& job) const;
+
+ private:
+  struct Toolkit;
+  explicit Linker(std::shared_ptr<const Toolkit> toolkit) : toolkit_{std::move(toolkit)} {}
+  Result<Product> make_product(const LinkJob& job, std::string& log) const;
+
+  std::shared_ptr<const Toolkit> toolkit_;
 };
 
 }  // namespace kiln

@@ -1,0 +1,133 @@
+#include "linker/linker.hpp"
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "linker/link_step.hpp"
+#include "linker/nvfatbin.hpp"
+#include "linker/policy/input_names.hpp"
+
+namespace kiln {
+
+struct Linker::Toolkit {
+  NvJitLinkApi nvjitlink;
+  NvFatbinApi nvfatbin;
+  std::string device_runtime;
+  Fingerprint fingerprint;
+  std::vector<std::string> problems;
+};
+
+namespace {
+
+/// Compiles and links a kernel, which tests the library and runs its one-time set-up.
+Result<NvJitLinkApi> open_and_warm(const std::string& path) {
+  constexpr std::string_view ptx =
+      ".version 8.0\n.target sm_90\n.address_size 64\n"
+      ".visible .entry warm() { ret; }\n";
+  auto api = NvJitLinkApi::open(path);
+  if (!api) return api;
+  const Piece piece{.name = "self-test", .kind = Kind::ptx, .bytes = ptx};
+  const LinkAttempt attempt = run_nvjitlink(*api, {"-arch=sm_90", "-no-cache"}, {&piece, 1});
+  // A library that knows neither this target nor this option may still serve others.
+  const bool was_tried = attempt.refused || attempt.status == NVJITLINK_ERROR_INTERNAL;
+  if (attempt.failed() && was_tried) {
+    return Error{ErrorCode::unsupported, concat(quote(path), " fails on a trivial link")};
+  }
+  return api;
+}
+
+/// A library without a build id is known by its content.
+std::string identity_of(const std::string& build_id, const std::string& path) {
+  if (!build_id.empty() || path.empty()) return build_id;
+  const auto bytes = read_file(path, limits::job_bytes);
+  return bytes ? to_hex(digest_of(*bytes)) : "";
+}
+
+}  // namespace
+
+Result<Linker> Linker::load(const LinkerFiles& files) {
+  Toolkit toolkit;
+  const auto load_part = [&](auto& part, const std::string& path, auto open, std::string_view name,
+                             std::string_view loss) {
+    if (path.empty()) {
+      toolkit.problems.push_back(concat(name, " is missing, so ", loss));
+    } else if (auto opened = open(path)) {
+      part = std::move(*opened);
+    } else {
+      toolkit.problems.push_back(concat(opened.error().message, ", so ", loss));
+    }
+  };
+  load_part(toolkit.nvjitlink, files.nvjitlink, open_and_warm, "libnvJitLink",
+            "nothing can be linked");
+  load_part(toolkit.nvfatbin, files.nvfatbin, NvFatbinApi::open, "libnvfatbin",
+            "no fatbin can be made");
+  load_part(
+      toolkit.device_runtime, files.device_runtime,
+      [](const std::string& path) { return read_file(path); }, "libcudadevrt.a",
+      "kernels that launch kernels cannot be linked");
+
+  toolkit.fingerprint =
+      KeyBuilder{}
+          .add("nvJitLink", identity_of(toolkit.nvjitlink.build_id, files.nvjitlink))
+          .add("nvFatbin", identity_of(toolkit.nvfatbin.build_id, files.nvfatbin))
+          .add("device runtime", digest_of(toolkit.device_runtime))
+          .finish<Fingerprint>();
+  return Linker{std::make_shared<const Toolkit>(std::move(toolkit))};
+}
+
+Linker::Linker(const NvJitLinkApi& api)
+    : toolkit_{std::make_shared<const Toolkit>(Toolkit{.nvjitlink = api})} {}
+
+protocol::LibraryInfo Linker::nvjitlink() const {
+  return {toolkit_->nvjitlink.version, toolkit_->nvjitlink.build_id};
+}
+
+protocol::LibraryInfo Linker::nvfatbin() const {
+  return {toolkit_->nvfatbin.version, toolkit_->nvfatbin.build_id};
+}
+
+Fingerprint Linker::fingerprint() const {
+  return toolkit_->fingerprint;
+}
+
+std::vector<std::string> Linker::problems() const {
+  return toolkit_->problems;
+}
+
+Result<Product> Linker::make_product(const LinkJob& job, std::string& log) const {
+  std::vector<Product> outputs;
+  for (const LinkStep& step : job.plan.steps) {
+    Pieces pieces;
+    for (std::size_t i = 0; i < job.inputs.size(); ++i) {
+      const auto added = pieces.add(input_name(i), job.inputs[i].record.kind, job.inputs[i].bytes);
+      if (!added) return added.error();
+    }
+    auto linked = run_step(toolkit_->nvjitlink, job.plan, step, pieces, toolkit_->device_runtime);
+    if (!linked) return linked.error();
+    if (outputs.empty()) log += pieces.remarks();
+    log += linked->log;
+    outputs.push_back(std::move(linked->product));
+  }
+  if (job.plan.output != Kind::fatbin) return std::move(outputs.front());
+
+  auto fatbin = bundle(toolkit_->nvfatbin, outputs.empty() ? job.inputs : outputs);
+  if (fatbin)
+    fatbin->record.names = outputs.empty() ? job.plan.names : outputs.front().record.names;
+  return fatbin;
+}
+
+JobOutput Linker::link(const LinkJob& job) const {
+  JobOutput output;
+  Outcome& outcome = output.outcome;
+  outcome.options = job.plan.steps.empty() ? std::vector<std::string>{fatbin_option}
+                                           : job.plan.steps.front().options;
+  std::string log = job.plan.remarks;
+  if (auto product = make_product(job, log)) {
+    output.add(std::move(*product));
+    outcome.log = std::move(log);
+  } else {
+    outcome.error = product.error();
+  }
+  return output;
+}
+
+}  // namespace kiln

@@ -1,0 +1,142 @@
+#include "linker/nvjitlink.hpp"
+
+#include <memory>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "linker/stderr_capture.hpp"
+
+namespace kiln {
+namespace {
+
+struct DestroyLink {
+  const NvJitLinkApi* api;  // Outlives every link made from it.
+  void operator()(nvJitLinkHandle link) const noexcept { api->destroy(&link); }
+};
+using Link = std::unique_ptr<std::remove_pointer_t<nvJitLinkHandle>, DestroyLink>;
+
+template <class Byte>
+bool find_getter(const SharedLibrary& library, std::string_view what,
+                 NvJitLinkApi::Getter<Byte>& getter) {
+  return library.find(concat("nvJitLinkGet", what, "Size").c_str(), getter.size) &&
+         library.find(concat("nvJitLinkGet", what).c_str(), getter.get);
+}
+
+template <class Byte>
+nvJitLinkResult fetch(const Link& link, NvJitLinkApi::Getter<Byte> getter, std::string& bytes) {
+  std::size_t size = 0;
+  const nvJitLinkResult status = getter.size(link.get(), &size);
+  if (status != NVJITLINK_SUCCESS || size == 0) return status;
+  bytes.resize(size);
+  return getter.get(link.get(), bytes.data());
+}
+
+std::string fetch_log(const Link& link, NvJitLinkApi::Getter<char> getter) {
+  std::string log;
+  fetch(link, getter, log);
+  return log.substr(0, log.find('\0')) + '\n';
+}
+
+/// Without blank lines, and without the line that 13.3 and later write for every LTO link.
+std::string tidy(std::string_view log) {
+  std::string tidied;
+  for (const std::string_view line : split(log.substr(0, limits::log_bytes), '\n')) {
+    const bool routine = line.starts_with("INFO: ") &&
+                         line.find("LTOIR Container created") != std::string_view::npos;
+    if (!routine) tidied.append(line) += '\n';
+  }
+  return tidied;
+}
+
+nvJitLinkResult add(const NvJitLinkApi& api, const Link& link, const Piece& piece) {
+  const auto add_as = [&](nvJitLinkInputType type, std::string_view bytes) {
+    return api.add_data(link.get(), type, bytes.data(), bytes.size(), piece.name.c_str());
+  };
+  // A copy is aligned, which the member of an archive is not, and ends in the NUL that PTX is
+  // read up to. The library keeps nothing that points into it.
+  const std::string copy{piece.bytes};
+  switch (piece.kind) {
+    case Kind::cubin:
+      return add_as(NVJITLINK_INPUT_CUBIN, copy);
+    case Kind::ptx:
+      return add_as(NVJITLINK_INPUT_PTX, copy);
+    case Kind::ltoir:
+      return add_as(NVJITLINK_INPUT_LTOIR, copy);
+    default:
+      return add_as(NVJITLINK_INPUT_FATBIN, copy);
+  }
+}
+
+void link_and_fetch(const NvJitLinkApi& api, const Link& link,
+                    const std::vector<std::string>& options, std::span<const Piece> pieces,
+                    LinkAttempt& attempt) {
+  const auto succeeds = [&](nvJitLinkResult status) {
+    attempt.status = status;
+    return status == NVJITLINK_SUCCESS;
+  };
+  for (const Piece& piece : pieces) {
+    if (!succeeds(add(api, link, piece))) {
+      attempt.refused = &piece;
+      return;
+    }
+  }
+  if (!succeeds(api.complete(link.get()))) return;
+  if (contains(options, "-ptx")) {
+    succeeds(fetch(link, api.ptx, attempt.code));
+    attempt.code.erase(attempt.code.find_last_not_of('\0') + 1);
+  } else if (succeeds(fetch(link, api.cubin, attempt.code)) && api.ltoir.get &&
+             contains(options, "-r") && contains(options, "-lto")) {
+    succeeds(fetch(link, api.ltoir, attempt.ltoir));
+  }
+}
+
+}  // namespace
+
+Result<NvJitLinkApi> NvJitLinkApi::open(const std::string& path) {
+  const auto library = SharedLibrary::open(path);
+  if (!library) return library.error();
+  NvJitLinkApi api{.build_id = library->build_id()};
+  decltype(&nvJitLinkVersion) get_version = nullptr;
+  const bool complete = library->find("nvJitLinkVersion", get_version) &&
+                        library->find("nvJitLinkCreate", api.create) &&
+                        library->find("nvJitLinkDestroy", api.destroy) &&
+                        library->find("nvJitLinkAddData", api.add_data) &&
+                        library->find("nvJitLinkComplete", api.complete) &&
+                        find_getter(*library, "LinkedCubin", api.cubin) &&
+                        find_getter(*library, "LinkedPtx", api.ptx) &&
+                        find_getter(*library, "ErrorLog", api.error_log) &&
+                        find_getter(*library, "InfoLog", api.info_log);
+  if (!complete || get_version(&api.version.major, &api.version.minor) != NVJITLINK_SUCCESS) {
+    return Error{ErrorCode::unsupported, concat(quote(path), " is not nvJitLink 12.3 or later")};
+  }
+  find_getter(*library, "LinkedLTOIR", api.ltoir);
+  return api;
+}
+
+bool LinkAttempt::failed() const {
+  return status != NVJITLINK_SUCCESS ||
+         std::ranges::any_of(split(log, '\n'), [](std::string_view line) {
+           return line.starts_with("error") || line.starts_with("fatal") ||
+                  // With LTO, ptxas makes up the missing variable and goes on.
+                  line.find(": Unresolved extern variable '") != std::string_view::npos;
+         });
+}
+
+LinkAttempt run_nvjitlink(const NvJitLinkApi& api, const std::vector<std::string>& options,
+                          std::span<const Piece> pieces) {
+  std::vector<const char*> arguments;
+  arguments.reserve(options.size());
+  for (const std::string& option : options) arguments.push_back(option.c_str());
+
+  const StderrCapture captured;
+  LinkAttempt attempt;
+  nvJitLinkHandle raw = nullptr;
+  attempt.status = api.create(&raw, static_cast<std::uint32_t>(arguments.size()), arguments.data());
+  const Link link{raw, DestroyLink{&api}};
+  if (attempt.status == NVJITLINK_SUCCESS) link_and_fetch(api, link, options, pieces, attempt);
+  if (link) attempt.log = fetch_log(link, api.info_log) + fetch_log(link, api.error_log);
+  attempt.log = tidy(attempt.log + captured.text());
+  return attempt;
+}
+
+}  // namespace kiln

@@ -1,0 +1,61 @@
+#include "linker/pieces.hpp"
+
+#include "core/inspect.hpp"
+#include "core/ltoir.hpp"
+#include "core/text.hpp"
+
+namespace kiln {
+namespace {
+
+Error in_input(const std::string& name, Error error) {
+  error.message = concat(name, ": ", error.message);
+  return error;
+}
+
+}  // namespace
+
+Result<void> Pieces::add(const std::string& name, Kind kind, std::string_view bytes) {
+  if (kind == Kind::object) {
+    const auto object = read_host_object(bytes);
+    if (!object) return in_input(name, object.error());
+    add_object(name, *object);
+  } else if (kind == Kind::library) {
+    const auto members = read_static_library(bytes);
+    if (!members) return in_input(name, members.error());
+    for (const HostObject& member : *members) {
+      add_object(concat(name, '(', printable(member.name), ')'), member);
+    }
+  } else if (is_lto_pack(bytes)) {
+    auto pack = read_lto_pack(bytes);
+    if (!pack) return in_input(name, pack.error());
+    for (std::string& module : pack->modules) {
+      if (auto added = add_module(name, unpacked_.emplace_back(std::move(module))); !added) {
+        return added;
+      }
+    }
+  } else {
+    return add_module(name, bytes);
+  }
+  return {};
+}
+
+Result<void> Pieces::add_module(const std::string& name, std::string_view bytes) {
+  const auto record = describe(bytes);
+  if (!record) return in_input(name, record.error());
+  pieces_.push_back({name, record->kind, bytes, forms_of(*record), record->kind == Kind::fatbin});
+  return {};
+}
+
+void Pieces::add_object(const std::string& name, const HostObject& object) {
+  if (object.has_finished_code) {
+    remarks_ += concat("warning: ", name, " has device code that was built without -rdc, which ",
+                       "cannot be linked and is left out\n");
+  }
+  for (const Fatbin& fatbin : object.fatbins) {
+    Piece piece{.name = name, .kind = Kind::fatbin, .bytes = fatbin.bytes};
+    for (const FatbinEntry& entry : fatbin.entries) piece.forms.push_back(entry.form);
+    if (!piece.forms.empty()) pieces_.push_back(std::move(piece));
+  }
+}
+
+}  // namespace kiln

@@ -1,0 +1,57 @@
+#include "linker/survey.hpp"
+
+#include <algorithm>
+
+#include "core/elf.hpp"
+#include "core/ptx.hpp"
+#include "linker/policy/compatibility.hpp"
+
+namespace kiln {
+namespace {
+
+bool is_finished_cubin(std::string_view bytes) {
+  const auto cubin = read_cubin(bytes);
+  return cubin && !cubin->relocatable;
+}
+
+}  // namespace
+
+std::optional<Symbols> read_symbols(std::string_view code) {
+  if (auto cubin = read_cubin(code)) return std::move(cubin->symbols);
+  if (auto module = read_ptx(code)) return std::move(module->symbols);
+  return std::nullopt;
+}
+
+bool Survey::is_optimised(const Piece& piece) const {
+  return step_->lto && offers(piece.forms, Kind::ltoir, step_->target);
+}
+
+std::optional<Symbols> Survey::symbols(const Piece& piece) const {
+  if (is_optimised(piece)) return symbols_of_optimised({&piece, 1});
+  if (piece.kind != Kind::fatbin) return read_symbols(piece.bytes);
+  const auto options =
+      std::vector<std::string>{"-arch=" + to_string(step_->target), "-r", "-no-cache"};
+  return read_symbols(run_nvjitlink(*api_, options, {&piece, 1}).code);
+}
+
+std::optional<Symbols> Survey::symbols_of_optimised(std::span<const Piece> pieces) const {
+  const std::vector<std::string> options{
+      "-arch=" + to_string(step_->target), "-lto", "-ptx", "-O0", "-no-cache",
+      std::string{keep_functions_option}};
+  return read_symbols(run_nvjitlink(*api_, options, pieces).code);
+}
+
+bool Survey::is_finished(const Piece& piece) const {
+  if (piece.kind == Kind::cubin) return is_finished_cubin(piece.bytes);
+  if (!piece.maybe_finished || is_optimised(piece)) return false;
+  const Fatbin fatbin = read_fatbin(piece.bytes).value();
+  for (const FatbinEntry& entry : fatbin.entries) {
+    if (entry.form.kind != Kind::cubin || !fits(entry.form, step_->target)) continue;
+    if (!entry.bytes.empty()) return is_finished_cubin(entry.bytes);
+    const auto found = symbols(piece);
+    return found && std::ranges::none_of(*found, &Symbol::defined);
+  }
+  return false;
+}
+
+}  // namespace kiln
