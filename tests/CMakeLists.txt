@@ -8,7 +8,11 @@ kiln_library(kiln_test_support DIRECTORIES support
   PUBLIC kiln_transport Catch2::Catch2WithMain kiln_cuda_headers kiln_example_support)
 target_compile_definitions(kiln_test_support PRIVATE KILN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+# The toolkits that `./dev test` installs beside the build's own.
+file(GLOB other_toolkits CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/.env/cuda-*)
+
 # kiln_tests(FOLDER LINK target... [NEEDS program...]): tests/FOLDER/*.cpp as build/bin/test-FOLDER.
+# A case tagged [toolkits] also runs on each of the others, unless a tag like [not-cuda-12.9] objects.
 function(kiln_tests folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINK;NEEDS")
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -17,6 +21,12 @@ function(kiln_tests folder)
     add_dependencies(test-${folder} ${arg_NEEDS})
   endif()
   catch_discover_tests(test-${folder} DISCOVERY_MODE PRE_TEST ADD_TAGS_AS_LABELS)
+  foreach(toolkit IN LISTS other_toolkits)
+    cmake_path(GET toolkit FILENAME name)
+    catch_discover_tests(test-${folder} DISCOVERY_MODE PRE_TEST ADD_TAGS_AS_LABELS
+      TEST_SPEC "[toolkits]~[not-${name}]" TEST_SUFFIX " on ${name}"
+      PROPERTIES ENVIRONMENT KILN_TEST_TOOLKIT=${toolkit})
+  endforeach()
 endfunction()
 
 kiln_tests(core LINK Boost::headers)
