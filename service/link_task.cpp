@@ -18,15 +18,6 @@ using protocol::ToolkitInfo;
 /// Raise it when the same plan and inputs come to give another outcome.
 constexpr std::string_view link_schema = "1";
 
-std::vector<std::string> labels_of(const protocol::LinkRequest& request) {
-  std::vector<std::string> labels;
-  for (const protocol::LinkInput& input : request.inputs) {
-    labels.push_back(input.label.empty() ? concat("input ", labels.size() + 1)
-                                         : printable(input.label.substr(0, limits::path_bytes)));
-  }
-  return labels;
-}
-
 Error gone(std::size_t index) {
   return {ErrorCode::handle_gone,
           concat(input_name(index), " is not in the cache; compile or send it again")};
@@ -171,6 +162,15 @@ Result<LinkJob> fetch_job(Store& store, const Tenant& tenant, std::span<const Re
 
 }  // namespace
 
+std::vector<std::string> labels_of(const protocol::LinkRequest& request) {
+  std::vector<std::string> labels;
+  for (const protocol::LinkInput& input : request.inputs) {
+    labels.push_back(input.label.empty() ? concat("input ", labels.size() + 1)
+                                         : printable(input.label.substr(0, limits::path_bytes)));
+  }
+  return labels;
+}
+
 Result<std::variant<LinkTask, protocol::Need>> plan_link(Store& store, const Tenant& tenant,
                                                          const protocol::LinkRequest& request,
                                                          std::span<const ToolkitInfo> toolkits) {
@@ -180,7 +180,7 @@ Result<std::variant<LinkTask, protocol::Need>> plan_link(Store& store, const Ten
   }
   const auto wishes = wishes_of(request);
   if (!wishes) return wishes.error();
-  std::vector<std::string> labels = labels_of(request);
+  const std::vector<std::string> labels = labels_of(request);
   auto inputs = find_inputs(store, tenant, request.inputs);
   if (!inputs) return with_labels(inputs.error(), labels);
   if (!inputs->missing.empty()) {
@@ -193,8 +193,7 @@ Result<std::variant<LinkTask, protocol::Need>> plan_link(Store& store, const Ten
                 .key = key_of(*decision, inputs->records),
                 .label = labels.size() == 1
                              ? labels.front()
-                             : concat(labels.front(), " and ", labels.size() - 1, " more"),
-                .input_labels = std::move(labels)};
+                             : concat(labels.front(), " and ", labels.size() - 1, " more")};
   task.make_job = [&store, tenant, records = std::move(inputs->records),
                    plan = std::move(decision->plan)] {
     return fetch_job(store, tenant, records, plan);

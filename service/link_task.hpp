@@ -20,9 +20,10 @@ struct LinkTask {
   std::string label;  ///< For the list of running jobs.
   /// Fetches the inputs' bytes, so it is for a miss, on a thread that may block. Needs the store.
   std::function<Result<LinkJob>()> make_job;
-  /// What this caller calls the inputs. Pass an outcome's error and log through `with_labels`.
-  std::vector<std::string> input_labels;
 };
+
+/// What this caller calls the inputs. Pass an outcome's error and log through `with_labels`.
+std::vector<std::string> labels_of(const protocol::LinkRequest& request);
 
 /// Turns files into records, chooses the toolkit, applies the policy and makes the key. Blocks on
 /// the store, which must already have the blobs that came with the request.
