@@ -87,6 +87,7 @@ void LruTable::erase(const std::string& key) {
   Ledger ledger{database_, totals_};
   ledger.erase(key);
   commit(ledger);
+  ++other_losses_;
 }
 
 Result<void> LruTable::pin(std::string_view group, const std::vector<std::string>& keys) {
@@ -130,6 +131,7 @@ void LruTable::recover() {
   }
   // This may take long, so writers are sent to memory instead of being kept waiting.
   const Database::Recovery recovery = database_.recover();
+  ++other_losses_;
   auto totals = recovery == Database::Recovery::repaired ? std::nullopt : read_totals(database_);
   if (!totals && recovery != Database::Recovery::none) totals = recount(database_);
   if (!totals) return;

@@ -46,6 +46,8 @@ class LruTable {
   bool is_pinned(const std::string& key);
 
   Usage usage() const;
+  /// Changes whenever an entry may have been lost.
+  std::uint64_t generation() const { return evictions_ + other_losses_; }
 
  private:
   void note_use(const std::string& key);
@@ -62,6 +64,7 @@ class LruTable {
   LruCache<std::string, std::shared_ptr<const std::string>> refused_;
   std::atomic<std::uint64_t> clock_ = 0;
   std::atomic<std::uint64_t> evictions_ = 0;
+  std::atomic<std::uint64_t> other_losses_ = 0;
 
   std::mutex write_mutex_;
   Totals totals_;

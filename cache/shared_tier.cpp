@@ -222,6 +222,10 @@ std::unique_ptr<SharedTier::Lease> SharedTier::try_lease(const Tenant& tenant,
   return std::unique_ptr<Lease>{new Lease{*this, std::move(token)}};
 }
 
+bool SharedTier::is_leased(const Tenant& tenant, const LeaseKey& key) {
+  return number_in(valkey_->call({{"PTTL", name_for(EntryKind::lease, tenant, key)}})[0]) >= 0;
+}
+
 SharedTier::Lease::~Lease() {
   const std::scoped_lock lock{tier_.mutex_};
   const auto lease = tier_.leases_.extract(token_);

@@ -74,6 +74,7 @@ class SharedTier {
   /// Null while another has the lease. Without Valkey everyone gets one. The lease of a node that
   /// died runs out after five timeouts.
   std::unique_ptr<Lease> try_lease(const Tenant& tenant, const LeaseKey& key);
+  bool is_leased(const Tenant& tenant, const LeaseKey& key);
 
   bool is_available() const { return valkey_->is_available(); }
 

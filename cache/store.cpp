@@ -96,9 +96,11 @@ std::optional<Product> Store::product(const Tenant& tenant, const Handle& handle
   return Product{std::move(*found), std::move(*bytes)};
 }
 
-void Store::put_blob(const Tenant& tenant, std::string_view bytes) {
+bool Store::put_blob(const Tenant& tenant, std::string_view bytes) {
   std::string key = entry_key(EntryKind::blob, tenant, digest_of(bytes));
-  if (!parts_->table.contains(key)) parts_->table.put({{std::move(key), compress(bytes)}});
+  if (parts_->table.contains(key)) return false;
+  parts_->table.put({{std::move(key), compress(bytes)}});
+  return true;
 }
 
 void Store::put_product(const Tenant& tenant, const Product& product) {
@@ -193,6 +195,10 @@ StoreStats Store::stats() const {
           .pinned_bytes = usage.totals.pinned_bytes,
           .disk_bytes = usage.disk_bytes,
           .writable = usage.writable};
+}
+
+std::uint64_t Store::generation() const {
+  return parts_->table.generation();
 }
 
 }  // namespace kiln

@@ -49,7 +49,8 @@ class Store {
   bool has_blob(const Tenant& tenant, const BlobDigest& digest);
   std::optional<Record> record(const Tenant& tenant, const Handle& handle);
   std::optional<Product> product(const Tenant& tenant, const Handle& handle);
-  void put_blob(const Tenant& tenant, std::string_view bytes);
+  /// Returns whether the blob is new.
+  bool put_blob(const Tenant& tenant, std::string_view bytes);
   void put_product(const Tenant& tenant, const Product& product);
 
   /// The outcomes under a key, at most 16, most recently used first. `touch` marks one as used.
@@ -73,6 +74,8 @@ class Store {
   bool is_pinned(const Tenant& tenant, const NoteKey& note);
 
   StoreStats stats() const;
+  /// Changes whenever an entry may have been lost. Never blocks.
+  std::uint64_t generation() const;
 
  private:
   struct Parts;
