@@ -18,7 +18,8 @@ need_conda() {
     "$installer" create --yes --quiet --prefix "$prefix" --override-channels -c conda-forge \
       "${specs[@]}" >&2
   else
-    python3 -m pip install --quiet --upgrade --target "$env_root/rattler" 'py-rattler>=0.20,<1'
+    PIP_ROOT_USER_ACTION=ignore \
+      python3 -m pip install --quiet --upgrade --target "$env_root/rattler" 'py-rattler>=0.20,<1'
     PYTHONPATH=$env_root/rattler python3 tools/install_with_rattler.py "$prefix" "${specs[@]}"
   fi
   mark_installed "$1"
