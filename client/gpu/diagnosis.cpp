@@ -3,21 +3,11 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/inspect.hpp"
 #include "core/text.hpp"
 
 namespace kiln {
 namespace {
-
-std::string short_list(const std::vector<std::string>& names) {
-  constexpr std::size_t most = 20;
-  std::vector<std::string> shown;
-  for (const auto& name : names) {
-    if (shown.size() == most)
-      return concat(join(shown, ", "), " and ", names.size() - most, " more");
-    shown.push_back(quote(name));
-  }
-  return join(shown, ", ");
-}
 
 bool runs_on(Architecture target, Architecture gpu) {
   if (target.reach == Architecture::Reach::exact) return target.number == gpu.number;
@@ -27,12 +17,9 @@ bool runs_on(Architecture target, Architecture gpu) {
 }
 
 bool might_run_on(const Record& record, Architecture gpu) {
-  const auto names = split(record.arch, ',');
-  return names.empty() || std::ranges::any_of(names, [&](std::string_view name) {
-           auto target = parse_architecture(name);
-           if (target && record.kind == Kind::ptx) target->code = Architecture::Code::ptx;
-           return !target || runs_on(*target, gpu);
-         });
+  const auto targets = architectures_of(record);
+  return targets.empty() ||
+         std::ranges::any_of(targets, [&](Architecture target) { return runs_on(target, gpu); });
 }
 
 /// "&ns::f<int, 2>" and "ns::f<int,2>" name the same thing.
@@ -52,7 +39,7 @@ std::optional<std::string> why_unloadable(const Record& record) {
   }
   if (record.unresolved.empty()) return std::nullopt;
   return concat("the code has unresolved symbols, so link it with their definitions first: ",
-                short_list(record.unresolved));
+                list_symbols(record.unresolved));
 }
 
 std::optional<std::string> load_failure_cause(const Record& record, const Gpu& gpu,
@@ -108,7 +95,7 @@ Error no_such_kernel(const Record& record, std::string_view name) {
   return {
       ErrorCode::not_found,
       concat("the library has no kernel ", quote(name),
-             known.empty() ? "" : ", only " + short_list(known),
+             known.empty() ? "" : ", only " + list_symbols(known),
              "; a kernel that is not extern \"C\" has to be among the names when it is compiled")};
 }
 

@@ -29,4 +29,12 @@ Result<Library> load(std::string_view bytes, LoweredNames names) {
   return load_product(std::make_shared<Product>(Product{std::move(*record), std::string{bytes}}));
 }
 
+Result<Library> load(const Embedded& code) {
+  LoweredNames names;
+  for (const auto& [expression, symbol] : std::span{code.names, code.name_count}) {
+    names.emplace(expression, symbol);
+  }
+  return load(std::string_view{code.bytes, code.size}, std::move(names));
+}
+
 }  // namespace kiln

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "kiln/artifact.hpp"
+#include "kiln/embedded.hpp"
 
 // Pointers to these are CUDA's CUlibrary, CUkernel and CUstream (which is also cudaStream_t).
 // NOLINTBEGIN(readability-identifier-naming)
@@ -114,6 +115,7 @@ class Library {
 
 /// Loads a cubin, PTX or a fatbin with no service and no toolkit. The bytes are checked and copied.
 Result<Library> load(std::string_view bytes, LoweredNames names = {});
+Result<Library> load(const Embedded& code);
 
 inline Result<Library> load(std::span<const unsigned char> bytes, LoweredNames names = {}) {
   return load(std::string_view{reinterpret_cast<const char*>(bytes.data()), bytes.size()},
