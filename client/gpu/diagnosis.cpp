@@ -78,7 +78,7 @@ std::optional<std::string> load_failure_cause(const Record& record, const Gpu& g
 }
 
 std::string symbol_for(const Record& record, std::string_view name) {
-  const std::string bare = without_decoration(name);
+  std::string bare = without_decoration(name);
   if (const auto exact = record.names.find(std::string{name}); exact != record.names.end()) {
     return exact->second;
   }
