@@ -19,4 +19,11 @@ constexpr std::size_t name_expressions = 10'000;
 constexpr std::size_t link_inputs = 10'000;
 constexpr std::size_t message_elements = 1'000'000;  ///< Of all lists in one binary message.
 
+constexpr std::size_t json_depth = 16;
+constexpr std::size_t http_head_bytes = 32 << 10;
+constexpr std::size_t http_fields = 100;
+/// So much of a body must move within `--client-timeout`. A body of no more needs no
+/// `--body-memory`.
+constexpr std::size_t progress_bytes = 64 << 10;
+
 }  // namespace kiln::limits

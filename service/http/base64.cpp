@@ -1,0 +1,40 @@
+#include "service/http/base64.hpp"
+
+#include <openssl/evp.h>
+
+#include "core/text.hpp"
+
+namespace kiln::http {
+namespace {
+
+int convert(decltype(&EVP_EncodeBlock) function, std::string_view from, std::string& to) {
+  return function(reinterpret_cast<unsigned char*>(to.data()),
+                  reinterpret_cast<const unsigned char*>(from.data()),
+                  static_cast<int>(from.size()));
+}
+
+}  // namespace
+
+std::string to_base64(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  convert(EVP_EncodeBlock, bytes, text);
+  return text;
+}
+
+std::optional<std::string> from_base64(std::string_view text) {
+  std::string digits{text};
+  std::erase_if(digits, [](char c) { return c == '\n' || c == '\r' || c == ' '; });
+  while (digits.ends_with('=')) digits.pop_back();
+  // OpenSSL would read a '=' inside as a zero, and skip some other characters at either end.
+  const auto is_digit = [](unsigned char c) { return std::isalnum(c) || c == '+' || c == '/'; };
+  if (digits.size() % 4 == 1 || !std::ranges::all_of(digits, is_digit)) return std::nullopt;
+
+  const std::size_t size = digits.size() * 3 / 4;
+  digits.resize((digits.size() + 3) / 4 * 4, 'A');
+  std::string bytes(digits.size() / 4 * 3, '\0');
+  if (convert(EVP_DecodeBlock, digits, bytes) < 0) return std::nullopt;
+  bytes.resize(size);
+  return bytes;
+}
+
+}  // namespace kiln::http

@@ -1,0 +1,88 @@
+#include "service/http/json_requests.hpp"
+
+#include "core/codec.hpp"
+#include "core/header_tree.hpp"
+#include "core/source_text.hpp"
+#include "core/text.hpp"
+#include "service/http/base64.hpp"
+#include "service/http/json_fields.hpp"
+
+namespace kiln::http {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+std::optional<Kind> emit_of(const JsonFields& fields) {
+  const auto name = fields.text("emit");
+  return name ? std::optional{parse_kind(*name).value()} : std::nullopt;
+}
+
+BlobDigest enclose(std::string bytes, protocol::Envelope& envelope) {
+  return digest_of(envelope.blobs.emplace_back(std::move(bytes)));
+}
+
+protocol::LinkInput link_input(const boost::json::value& input, std::size_t number,
+                               protocol::Envelope& envelope) {
+  if (input.is_string()) {
+    const Handle handle = parse_handle(input.get_string()).value();
+    return {handle, to_string(handle)};
+  }
+  const std::string what = concat("input ", number);
+  const JsonFields fields{input, what, {"base64", "label"}};
+  auto bytes = from_base64(fields.required_text("base64"));
+  if (!bytes) throw Failure{{ErrorCode::bad_request, what + " is not valid base64"}};
+  return {enclose(std::move(*bytes), envelope), fields.text("label").value_or(what)};
+}
+
+}  // namespace
+
+protocol::CompileRequest compile_from_json(std::string_view body) {
+  const auto document = parse_json(body);
+  const JsonFields fields{
+      document,
+      "the request",
+      {"source", "program", "options", "names", "headers", "emit", "toolkit", "stand_ins", "set"}};
+
+  protocol::CompileRequest request;
+  protocol::CompileInputs& inputs = request.inputs;
+  inputs.source = decode_text(fields.required_text("source"));
+  inputs.program = fields.text("program").value_or("kernel.cu");
+  inputs.options = fields.texts("options").value_or(Texts{});
+  inputs.names = fields.texts("names").value_or(Texts{});
+  inputs.emit = emit_of(fields);
+  inputs.toolkit.name = fields.text("toolkit").value_or("");
+  if (!fields.flag("stand_ins").value_or(true)) {
+    inputs.builtin_headers = protocol::BuiltinHeaders::without_stand_ins;
+  }
+  if (const auto headers = fields.text_map("headers"); !headers.empty()) {
+    inputs.header_tree = enclose(encode(HeaderTree::make(headers).value()), request.envelope);
+  }
+  request.envelope.set = fields.text("set").value_or("");
+  return request;
+}
+
+protocol::LinkRequest link_from_json(std::string_view body) {
+  const auto document = parse_json(body);
+  const JsonFields fields{
+      document,
+      "the request",
+      {"inputs", "options", "emit", "toolkit", "keep_kernels", "keep_globals", "set"}};
+
+  protocol::LinkRequest request;
+  for (const auto& input : fields.required_array("inputs")) {
+    request.inputs.push_back(link_input(input, request.inputs.size() + 1, request.envelope));
+  }
+  request.options = fields.texts("options").value_or(Texts{});
+  request.emit = emit_of(fields);
+  request.toolkit.name = fields.text("toolkit").value_or("");
+  request.keep = {fields.texts("keep_kernels"), fields.texts("keep_globals")};
+  request.envelope.set = fields.text("set").value_or("");
+  return request;
+}
+
+std::string toolkit_path_from_json(std::string_view body) {
+  const auto document = parse_json(body);
+  return std::string{JsonFields{document, "the request", {"path"}}.required_text("path")};
+}
+
+}  // namespace kiln::http

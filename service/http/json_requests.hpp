@@ -1,0 +1,16 @@
+#pragma once
+
+// What callers without libkiln send. docs/openapi.json describes each. These throw `Failure`.
+
+#include <string>
+#include <string_view>
+
+#include "core/protocol.hpp"
+
+namespace kiln::http {
+
+protocol::CompileRequest compile_from_json(std::string_view body);
+protocol::LinkRequest link_from_json(std::string_view body);
+std::string toolkit_path_from_json(std::string_view body);
+
+}  // namespace kiln::http

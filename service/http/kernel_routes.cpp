@@ -1,0 +1,129 @@
+#include "service/http/kernel_routes.hpp"
+
+#include "core/codec.hpp"
+#include "core/text.hpp"
+#include "service/http/heavy_work.hpp"
+#include "service/http/json_replies.hpp"
+#include "service/http/json_requests.hpp"
+
+namespace kiln::http {
+namespace {
+
+using boost::asio::awaitable;
+using boost::asio::thread_pool;
+
+/// The body as a `T`, after which its bytes are let go.
+template <class T>
+awaitable<T> parse(thread_pool& pool, Request& request, T (*from_json)(std::string_view)) {
+  return offload_if_heavy(pool, request.body.size(), [&request, from_json] {
+    const std::string body = std::move(request.body);
+    if (!request.head.is_binary()) return from_json(body);
+    if (auto message = decode<T>(body)) return std::move(*message);
+    throw Failure{{ErrorCode::bad_request,
+                   concat("the body is not a valid ", protocol::media_type, " message of at most ",
+                          limits::message_elements, " elements")}};
+  });
+}
+
+template <class Wanted>
+boost::json::object to_json(const std::variant<Wanted, protocol::Need>& reply) {
+  if (const Wanted* wanted = std::get_if<Wanted>(&reply)) return http::to_json(*wanted);
+  throw Failure{{ErrorCode::header_withheld,
+                 "the service needs further files, which only the binary encoding can ask for"}};
+}
+using http::to_json;
+
+template <class T>
+Response respond(const Request& request, const T& value) {
+  if (!request.head.wants_binary()) return {.body = json_body(to_json(value))};
+  return {.media_type = protocol::media_type, .body = encode(value)};
+}
+
+template <class T>
+Response respond(const Request& request, const Result<T>& result) {
+  return result ? respond(request, *result) : problem(request.head, result.error());
+}
+
+awaitable<Response> answer(thread_pool& pool, const Request& request,
+                           const Result<protocol::Reply>& reply) {
+  std::size_t bytes = 0;
+  bool ran_job = false;
+  if (const auto* found = reply ? std::get_if<protocol::Answer>(&*reply) : nullptr) {
+    for (const Product& product : found->products) bytes += product.bytes.size();
+    ran_job = !found->cached;
+  }
+  return offload_if_heavy(pool, bytes, [&request, &reply, ran_job] {
+    Response response = respond(request, reply);
+    response.ran_job = ran_job;
+    return response;
+  });
+}
+
+awaitable<Response> post_compile(Kernels& kernels, thread_pool& pool, Request& request) {
+  auto job = co_await parse(pool, request, compile_from_json);
+  const auto reply = co_await kernels.compile(request.caller.tenant, std::move(job));
+  co_return co_await answer(pool, request, reply);
+}
+
+awaitable<Response> post_link(Kernels& kernels, thread_pool& pool, Request& request) {
+  auto job = co_await parse(pool, request, link_from_json);
+  const auto reply = co_await kernels.link(request.caller.tenant, std::move(job));
+  co_return co_await answer(pool, request, reply);
+}
+
+awaitable<Response> post_explain(Kernels& kernels, thread_pool& pool, Request& request) {
+  auto job = co_await parse(pool, request, compile_from_json);
+  co_return respond(request, co_await kernels.explain(request.caller.tenant, std::move(job)));
+}
+
+awaitable<Response> get_artifact(Kernels& kernels, thread_pool& pool, Request& request) {
+  const Handle handle = parse_handle(request.parameter).value();
+  const auto found = co_await kernels.product(request.caller.tenant, handle);
+  if (!found) co_return problem(request.head, found.error());
+  const std::shared_ptr<const Product>& product = *found;
+  if (!request.head.wants_binary()) {
+    co_return Response{.media_type = "application/octet-stream",
+                       .shared_body{product, &product->bytes}};
+  }
+  const auto encoded = [&] {
+    return Response{.media_type = protocol::media_type, .body = encode(*product)};
+  };
+  co_return co_await offload_if_heavy(pool, product->bytes.size(), encoded);
+}
+
+awaitable<Response> get_record(Kernels& kernels, Request& request) {
+  const Handle handle = parse_handle(request.parameter).value();
+  co_return respond(request, co_await kernels.record(request.caller.tenant, handle));
+}
+
+Response get_toolkits(Kernels& kernels, Request& request) {
+  return respond(request, kernels.toolkits());
+}
+
+awaitable<Response> post_toolkit(Kernels& kernels, thread_pool& pool, Audience audience,
+                                 Request& request) {
+  if (audience != Audience::one_user) {
+    throw Failure{{ErrorCode::forbidden, "only a private service takes a toolkit from a caller"}};
+  }
+  auto path = co_await parse(pool, request, toolkit_path_from_json);
+  co_return respond(request, co_await kernels.adopt_toolkit(std::move(path)));
+}
+
+}  // namespace
+
+Routes kernel_routes(Kernels& kernels, thread_pool& pool, Audience audience) {
+  using std::bind_front;
+  const auto k = std::ref(kernels);
+  const auto p = std::ref(pool);
+  return {
+      {"POST", "/v1/compile", Role::compile, bind_front(post_compile, k, p)},
+      {"GET", "/v1/artifacts/{handle}", Role::read, bind_front(get_artifact, k, p)},
+      {"POST", "/v1/link", Role::compile, bind_front(post_link, k, p)},
+      {"POST", "/v1/explain", Role::compile, bind_front(post_explain, k, p)},
+      {"GET", "/v1/records/{handle}", Role::read, bind_front(get_record, k)},
+      {"GET", "/v1/toolkits", Role::read, at_once(bind_front(get_toolkits, k))},
+      {"POST", "/v1/toolkits", Role::admin, bind_front(post_toolkit, k, p, audience)},
+  };
+}
+
+}  // namespace kiln::http

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <chrono>
+
+#include "service/http/kernel_routes.hpp"
+#include "service/http/traffic.hpp"
+#include "service/kernels.hpp"
+
+namespace kiln::http {
+
+/// What stats, metrics and the status page report on.
+struct Node {
+  const Kernels& kernels;
+  const Store& store;
+  const Activity& activity;
+  const Traffic& traffic;
+  const WorkerSettings& workers;
+  Audience audience;
+  Activity::Clock::time_point started = Activity::Clock::now();
+};
+
+}  // namespace kiln::http

@@ -1,0 +1,165 @@
+"use strict";
+// Whatever comes from the service enters the page as a text node, never as markup.
+
+const byId = (id) => document.getElementById(id);
+const setText = (id, text) => (byId(id).textContent = text);
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+const html = (tag, attributes, ...children) =>
+  fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const count = (number, one, many = one + "s") =>
+  `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
+const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
+const percent = (share) => `${Math.floor(1000 * share) / 10}%`;
+
+function scaled(value, units) {
+  const [size, name] = units.findLast(([size]) => value >= size) ?? units[0];
+  return `${Number((value / size).toPrecision(3))} ${name}`;
+}
+const duration = (milliseconds) =>
+  scaled(milliseconds, [[1, "ms"], [1e3, "s"], [6e4, "min"], [3.6e6, "h"], [8.64e7, "d"]]);
+const size = (bytes) =>
+  scaled(bytes, ["B", "KiB", "MiB", "GiB", "TiB"].map((name, power) => [1024 ** power, name]));
+
+// Points are [time, value]. A value that is not a number leaves a gap.
+function drawChart(id, points, start, top, format) {
+  const chart = byId(id);
+  const [left, right, high, low] = [56, chart.clientWidth - 6, 8, chart.clientHeight - 22];
+  const end = points.at(-1)[0];
+  const x = (time) => left + ((right - left) * (time - start)) / Math.max(end - start, 1);
+  const y = (value) => low - ((low - high) * value) / top;
+  const label = (text, x, y, anchor) => svg("text", { x, y, "text-anchor": anchor }, text);
+
+  const parts = [0, top / 2, top].flatMap((value) => [
+    svg("line", { x1: left, x2: right, y1: y(value), y2: y(value) }),
+    label(format(value), left - 6, y(value) + 4, "end"),
+  ]);
+  parts.push(label(clock(start), left, low + 18, "start"), label(clock(end), right, low + 18, "end"));
+
+  const known = (index) => Number.isFinite(points[index]?.[1]);
+  let path = "";
+  points.forEach(([time, value], index) => {
+    if (!known(index)) return;
+    path += `${known(index - 1) ? "L" : "M"}${x(time)} ${y(value)}`;
+    if (!known(index + 1)) parts.push(svg("circle", { cx: x(time), cy: y(value), r: 2.5 }));
+  });
+  chart.setAttribute("aria-label", chart.previousElementSibling.textContent);
+  chart.replaceChildren(...parts, svg("path", { d: path }));
+}
+
+function showHistory(history) {
+  const rates = history.slice(1).map((now, index) => {
+    const hits = now.hits - history[index].hits;
+    return [now.time, hits / (hits + now.misses - history[index].misses)];
+  });
+  const saved = history.map((sample) => [sample.time, sample.saved_milliseconds]);
+  drawChart("hit-chart", rates, history[0].time, 1, percent);
+  drawChart("saved-chart", saved, history[0].time, saved.at(-1)[1] || 1000, duration);
+}
+
+function showStats(stats) {
+  const { hits, misses, store } = stats;
+  setText("node", `version ${stats.version}, up for ${duration(1000 * stats.uptime_seconds)}`);
+  setText("hit-rate", hits + misses ? percent(hits / (hits + misses)) : "–");
+  setText("hit-counts", `${count(hits, "hit")}, ${count(misses, "miss", "misses")}`);
+  setText("saved", duration(1000 * stats.saved_seconds));
+  setText("job-counts", `${count(stats.compiles, "compile")}, ${count(stats.links, "link")} run`);
+  setText("queued", `${stats.queued} waiting`);
+  setText("running", `${stats.running} of ${count(stats.workers, "worker")} busy`);
+  setText("stored", size(store.bytes));
+  setText("capacity", store.writable
+    ? `of ${size(store.capacity_bytes)}, ${count(store.results, "result")}`
+    : "the disk refuses writes");
+}
+
+function toolkitRow({ version, architectures, directory, problems, sandbox_gaps }) {
+  const faults = [...problems, ...sandbox_gaps];
+  return html("tr", {},
+    html("td", {}, version),
+    html("td", {}, `${architectures[0]} to ${architectures.at(-1)}`),
+    html("td", {}, directory),
+    html("td", { class: faults.length ? "bad" : "good" }, faults.join("; ") || "ready"));
+}
+
+function jobRow(job) {
+  const times = `${duration(job.ran_milliseconds)}, waited ${duration(job.queued_milliseconds)}`;
+  const cells = [
+    html("span", { class: "faint" }, clock(job.time)),
+    html("span", {}, job.kind),
+    html("span", { class: "label" }, job.label),
+    html("span", { class: "faint" }, times),
+    html("span", { class: job.error ? "bad" : "good" }, job.error ?? "done"),
+  ];
+  return job.log
+    ? html("details", { class: "job" }, html("summary", {}, ...cells), html("pre", {}, job.log))
+    : html("div", { class: "job" }, html("div", {}, ...cells));
+}
+
+// A job keeps its row from one refresh to the next, so an open log stays open and in place.
+let jobRows = new Map();
+function showJobs(jobs) {
+  const before = jobRows;
+  jobRows = new Map(jobs.map((job) => {
+    const key = JSON.stringify(job);
+    return [key, before.get(key) ?? jobRow(job)];
+  }));
+  const list = byId("jobs");
+  const rows = jobs.length ? [...jobRows.values()] : [html("p", {}, "None since the start.")];
+  for (const row of [...list.children]) if (!rows.includes(row)) row.remove();
+  list.prepend(...rows.filter((row) => !row.isConnected));
+}
+
+const refusal = (detail, status) => Object.assign(new Error(detail), { needsToken: status === 401 });
+
+async function ask(path) {
+  const token = sessionStorage.getItem("token");
+  if (/[^!-~]/.test(token ?? "")) throw refusal("a token is printable ASCII", 401);
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+  const response = await fetch(path, { headers });
+  if (response.ok) return response.json();
+  const problem = await response.json().catch(() => ({ detail: `HTTP ${response.status}` }));
+  throw refusal(problem.detail, response.status);
+}
+
+async function refresh() {
+  try {
+    const [stats, activity, { toolkits }] =
+      await Promise.all(["v1/stats", "v1/activity", "v1/toolkits"].map(ask));
+    byId("trouble").hidden = byId("sign-in").hidden = true;
+    byId("status").hidden = false;
+    showStats(stats);
+    showHistory(activity.history);
+    byId("toolkits").replaceChildren(...toolkits.map(toolkitRow));
+    setText("tenant", activity.tenant);
+    showJobs(activity.jobs);
+  } catch (error) {
+    setText("trouble", `No status: ${error.message}`);
+    byId("trouble").hidden = error.needsToken && !sessionStorage.getItem("token");
+    if (error.needsToken) {
+      byId("sign-in").hidden = false;
+      byId("status").hidden = true;
+    }
+  }
+}
+
+byId("sign-in").addEventListener("submit", (event) => {
+  event.preventDefault();
+  sessionStorage.setItem("token", byId("token").value.trim());
+  refresh();
+});
+
+// A wall display can be given its token as #token=..., which no request carries.
+if (location.hash.startsWith("#token=")) {
+  sessionStorage.setItem("token", decodeURIComponent(location.hash.slice("#token=".length)));
+  history.replaceState(null, "", location.pathname);
+}
+
+refresh();
+setInterval(() => !document.hidden && byId("sign-in").hidden && refresh(), 2000);

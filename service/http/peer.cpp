@@ -1,0 +1,101 @@
+#include "service/http/peer.hpp"
+
+#include <poll.h>
+
+#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ssl/context.hpp>
+#include <boost/asio/ssl/stream.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <optional>
+
+#include "core/text.hpp"
+
+namespace kiln::http {
+
+namespace asio = boost::asio;
+using Protocol = asio::generic::stream_protocol;
+using Socket = asio::basic_stream_socket<Protocol, asio::io_context::executor_type>;
+
+struct TlsIdentity {
+  asio::ssl::context context{asio::ssl::context::tls_server};
+};
+
+Result<std::shared_ptr<TlsIdentity>> load_tls_identity(const std::string& certificate_file,
+                                                       const std::string& key_file) {
+  auto identity = std::make_shared<TlsIdentity>();
+  asio::ssl::context& context = identity->context;
+  SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
+  // OpenSSL would otherwise ask the terminal for an encrypted key's password.
+  context.set_password_callback([](std::size_t, auto) { return std::string{}; });
+
+  boost::system::error_code error;
+  const auto unusable = [&](std::string_view what, const std::string& file) {
+    return Error{ErrorCode::bad_input,
+                 concat("cannot use ", quote(file), " as the TLS ", what, ": ", error.message())};
+  };
+  if (context.use_certificate_chain_file(certificate_file, error)) {
+    return unusable("certificate", certificate_file);
+  }
+  if (context.use_private_key_file(key_file, asio::ssl::context::pem, error)) {
+    return unusable("key", key_file);
+  }
+  if (SSL_CTX_check_private_key(context.native_handle()) != 1) {
+    return Error{ErrorCode::bad_input,
+                 concat(quote(key_file), " is not the key of ", quote(certificate_file))};
+  }
+  return identity;
+}
+
+struct Peer::Streams {
+  Socket socket;
+  std::shared_ptr<TlsIdentity> identity;
+  std::optional<asio::ssl::stream<Socket&>> tls{};
+};
+
+Peer::Peer(asio::io_context& context, Descriptor socket, std::shared_ptr<TlsIdentity> identity)
+    : streams_{std::make_unique<Streams>(Socket{context}, std::move(identity))} {
+  // Asio needs the family only to open a socket, and this one is open.
+  streams_->socket.assign(Protocol{AF_UNSPEC, 0}, socket.get());
+  socket.release();
+  streams_->socket.non_blocking(true);
+  if (streams_->identity) streams_->tls.emplace(streams_->socket, streams_->identity->context);
+}
+
+Peer::~Peer() = default;
+
+asio::awaitable<void> Peer::handshake() {
+  if (!streams_->tls) co_return;
+  co_await streams_->tls->async_handshake(asio::ssl::stream_base::server, asio::use_awaitable);
+}
+
+asio::awaitable<std::size_t> Peer::read_some(asio::mutable_buffer buffer) {
+  if (streams_->tls) return streams_->tls->async_read_some(buffer, asio::use_awaitable);
+  return streams_->socket.async_read_some(buffer, asio::use_awaitable);
+}
+
+asio::awaitable<std::size_t> Peer::write_some(Pieces pieces) {
+  if (streams_->tls) return streams_->tls->async_write_some(pieces, asio::use_awaitable);
+  return streams_->socket.async_write_some(pieces, asio::use_awaitable);
+}
+
+std::size_t Peer::write_now(Pieces pieces) {
+  boost::system::error_code met_again_when_waiting;
+  return streams_->tls ? 0 : streams_->socket.write_some(pieces, met_again_when_waiting);
+}
+
+bool Peer::has_left() {
+  pollfd watched{.fd = streams_->socket.native_handle(), .events = POLLRDHUP};
+  return ::poll(&watched, 1, 0) > 0;
+}
+
+void Peer::finish_sending() {
+  ::shutdown(streams_->socket.native_handle(), SHUT_WR);
+}
+
+void Peer::close() {
+  boost::system::error_code error;
+  std::ignore = streams_->socket.close(error);
+}
+
+}  // namespace kiln::http

@@ -1,0 +1,88 @@
+#include "service/http/request_parser.hpp"
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace kiln::http {
+namespace {
+
+namespace beast = boost::beast;
+using beast::http::error;
+
+Refusal head_too_large() {
+  return {431,
+          {ErrorCode::too_large, concat("the request's head is larger than the limit of ",
+                                        limits::http_head_bytes >> 10U, " KiB")}};
+}
+
+Refusal refusal_for(const beast::error_code& failure) {
+  if (failure == error::header_limit) return head_too_large();
+  if (failure == error::body_limit) {
+    return {413,
+            {ErrorCode::too_large, concat("the request is larger than the limit of ",
+                                          limits::request_bytes / limits::mib, " MiB")}};
+  }
+  return {400, {ErrorCode::bad_request, "the request is not valid HTTP: " + failure.message()}};
+}
+
+}  // namespace
+
+RequestParser::RequestParser() {
+  parser_.header_limit(limits::http_head_bytes);
+  parser_.body_limit(limits::request_bytes);
+}
+
+bool RequestParser::read_head(beast::flat_buffer& buffer) {
+  if (buffer.size() != 0) put(buffer);
+  if (!parser_.is_header_done()) return false;
+  const auto fields = std::distance(parser_.get().begin(), parser_.get().end());
+  if (std::cmp_greater(fields, limits::http_fields)) {
+    throw Refusal{431,
+                  {ErrorCode::too_large, concat("the request has more than the limit of ",
+                                                limits::http_fields, " header fields")}};
+  }
+  return true;
+}
+
+bool RequestParser::read_body(beast::flat_buffer& buffer) {
+  parser_.eager(true);
+  for (std::size_t before = 0;
+       !parser_.is_done() && buffer.size() != 0 && buffer.size() != before;) {
+    before = buffer.size();
+    put(buffer);
+  }
+  // Beast waits for the end of a chunk's size line however long that grows.
+  if (!parser_.is_done() && buffer.size() > limits::http_head_bytes) throw head_too_large();
+  return parser_.is_done();
+}
+
+void RequestParser::put(beast::flat_buffer& buffer) {
+  beast::error_code failure;
+  buffer.consume(parser_.put(buffer.data(), failure));
+  if (failure && failure != error::need_more) throw refusal_for(failure);
+}
+
+RequestHead RequestParser::head() const {
+  return {.method = parser_.get().method_string(),
+          .target = parser_.get().target(),
+          .host = field("Host"),
+          .content_type = field("Content-Type"),
+          .accept = field("Accept"),
+          .authorization = field("Authorization"),
+          .origin = field("Origin"),
+          .fetch_site = field("Sec-Fetch-Site")};
+}
+
+bool RequestParser::expects_continue() const {
+  return parser_.get().version() >= 11 && beast::iequals(field("Expect"), "100-continue");
+}
+
+bool RequestParser::keeps_alive() const {
+  return parser_.is_done() && parser_.get().version() >= 11 && parser_.keep_alive();
+}
+
+std::size_t RequestParser::body_size() const {
+  return parser_.content_length().value_or(parser_.get().body().size());
+}
+
+}  // namespace kiln::http
