@@ -1,0 +1,105 @@
+#include "service/daemon/flags.hpp"
+
+#include <CLI/CLI.hpp>
+#include <map>
+
+#include "core/files.hpp"
+#include "core/source_text.hpp"
+#include "core/text.hpp"
+#include "core/version.hpp"
+
+namespace kiln {
+namespace {
+
+using Values = std::vector<std::string>;
+using ConfigFile = std::map<std::string, Values>;
+
+[[noreturn]] void fail(std::string message) {
+  throw Failure{{ErrorCode::bad_request, std::move(message)}};
+}
+
+std::string variable_of(std::string name) {
+  for (char& c : name) c = c == '-' ? '_' : static_cast<char>(std::toupper(c));
+  return "KILND_" + name;
+}
+
+Values from_environment(const std::string& name, Flag::Count count) {
+  const char* text = std::getenv(variable_of(name).c_str());
+  if (!text || !*text) return {};
+  if (count == Flag::Count::one) return {text};
+  Values values;
+  for (const std::string_view value : split(text, ',')) values.emplace_back(trim(value));
+  return values;
+}
+
+ConfigFile read_config(const std::string& path, const std::vector<Flag>& flags) {
+  const auto bytes = read_file(path);
+  if (!bytes) fail(bytes.error().message);
+  std::istringstream text{decode_text(*bytes)};
+  ConfigFile config;
+  for (const CLI::ConfigItem& item : CLI::ConfigTOML{}.from_config(text)) {
+    if (!item.parents.empty()) fail(quote(path) + " has a section or a dotted name; it takes none");
+    std::string name = item.name;
+    std::ranges::replace(name, '_', '-');
+    if (std::ranges::find(flags, name, &Flag::name) == flags.end()) {
+      fail(concat(quote(path), " has the unknown setting ", quote(item.name)));
+    }
+    config[name].insert(config[name].end(), item.inputs.begin(), item.inputs.end());
+  }
+  return config;
+}
+
+void set_all(const Flag& flag, const Values& values, const std::string& origin) {
+  if (flag.count == Flag::Count::one && values.size() > 1) fail(origin + " takes one value");
+  try {
+    for (const std::string& value : values) flag.set(value);
+  } catch (const Failure& failure) {
+    fail(concat(origin, ": ", failure.error().message));
+  }
+}
+
+void declare(CLI::App& app, const Flag& flag) {
+  if (flag.value_name.empty()) {
+    app.add_flag("--" + flag.name)->description(flag.help);
+    return;
+  }
+  CLI::Option* option = app.add_option("--" + flag.name)->description(flag.help);
+  option->option_text(flag.value_name)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+}  // namespace
+
+NextStep read_flags(const std::vector<Flag>& flags, std::span<const char* const> arguments) {
+  CLI::App app{"Compiles, links and caches CUDA kernels as a service.", "kilnd"};
+  app.set_version_flag("--version", concat("kilnd ", kiln_version()));
+  app.footer(
+      "Each flag is also a variable, such as KILND_CACHE_SIZE=20G, and a line of the configuration "
+      "file, such as cache-size = \"20G\". Once ready, kilnd prints its addresses.");
+  for (const Flag& flag : flags) declare(app, flag);
+  std::string config_path = join(from_environment("config", Flag::Count::one), "");
+  app.add_option("--config", config_path, "A TOML file of settings.")->option_text("FILE");
+
+  try {
+    app.parse(static_cast<int>(arguments.size()), arguments.data());
+    ConfigFile config = config_path.empty() ? ConfigFile{} : read_config(config_path, flags);
+    for (const Flag& flag : flags) {
+      if (const Values& given = app["--" + flag.name]->results(); !given.empty()) {
+        set_all(flag, given, "--" + flag.name);
+      } else if (const Values set = from_environment(flag.name, flag.count); !set.empty()) {
+        set_all(flag, set, variable_of(flag.name));
+      } else {
+        set_all(flag, config[flag.name], concat(flag.name, " in ", quote(config_path)));
+      }
+    }
+    return NextStep::run;
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return NextStep::exit;
+  } catch (const CLI::Error& error) {
+    fail(printable(error.what()) + "; see kilnd --help");
+  } catch (const std::invalid_argument& error) {
+    fail(concat(quote(config_path), ": ", printable(error.what())));
+  }
+}
+
+}  // namespace kiln

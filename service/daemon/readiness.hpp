@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace kiln {
+
+/// Goes on in a child that the starter need not wait for. Only for a process without threads.
+void detach();
+
+/// Prints the addresses, a line each and in one write, and tells systemd if it is listening.
+void announce_ready(const std::vector<std::string>& addresses);
+
+}  // namespace kiln

@@ -1,0 +1,195 @@
+#include "service/daemon/settings.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "core/home.hpp"
+#include "core/text.hpp"
+#include "service/daemon/flags.hpp"
+#include "service/daemon/resources.hpp"
+#include "service/daemon/units.hpp"
+
+namespace kiln {
+namespace {
+
+using Setter = std::function<void(const std::string&)>;
+constexpr auto many = Flag::Count::many;
+
+/// What only decides other settings.
+struct Choices {
+  std::optional<SandboxMode> sandbox;
+  bool without_tokens = false;
+};
+
+[[noreturn]] void fail(std::string message) {
+  throw Failure{{ErrorCode::bad_request, std::move(message)}};
+}
+
+template <class Target>
+Setter size(Target& target) {
+  return [&](const std::string& text) { target = parse_size(text).value(); };
+}
+
+template <class Target>
+Setter duration(Target& target) {
+  return [&](const std::string& text) { target = parse_duration(text).value(); };
+}
+
+template <class Target>
+Setter number(Target& target, Target least, Target most) {
+  return [&target, least, most](const std::string& text) {
+    const auto value = parse_number<Target>(text);
+    if (!value || *value < least || *value > most) {
+      fail(concat(quote(text), " is not a number from ", least, " to ", most));
+    }
+    target = *value;
+  };
+}
+
+/// An empty one, as from a shell variable that was not set, must not switch a safeguard off.
+Setter path(std::string& target) {
+  return [&](const std::string& text) {
+    if (text.empty()) fail("the path is empty");
+    target = text;
+  };
+}
+
+Setter list(std::vector<std::string>& target) {
+  return [&](const std::string& text) { target.push_back(text); };
+}
+
+/// `names` are in the order of the values of `Value`.
+template <class Value, class Target>
+Setter choice(Target& target, std::vector<std::string> names) {
+  return [&target, names = std::move(names)](const std::string& text) {
+    const auto found = std::ranges::find(names, text);
+    if (found == names.end()) fail(concat(quote(text), " is not one of ", join(names, ", ")));
+    target = static_cast<Value>(found - names.begin());
+  };
+}
+
+template <class Value>
+Setter toggle(Value& target) {
+  return [&](const std::string& text) {
+    const bool on = text == "true" || text == "1";
+    if (!on && text != "false" && text != "0") fail(quote(text) + " is not true or false");
+    target = static_cast<Value>(on);
+  };
+}
+
+std::vector<Flag> flags_for(Settings& settings, Choices& choices) {
+  http::ServerSettings& server = settings.server;
+  WorkerSettings& workers = settings.workers;
+  const auto listen = [&](const std::string& text) {
+    settings.listen.push_back(http::ListenAddress::parse(text).value());
+  };
+  // clang-format off
+  return {
+    {"listen", "ADDRESS", "unix:PATH or HOST:PORT; may be repeated. Default: kilnd.sock in KILN_HOME.",
+     listen, many},
+    {"data", "DIR", "Where the cache is kept. Default: data in KILN_HOME.",
+     path(settings.store.directory)},
+    {"cache-size", "SIZE", "The most that the cache holds. Default: 10G.",
+     size(settings.store.capacity_bytes)},
+    {"toolkit", "DIR", "A CUDA install, conda prefix or folder of NVIDIA's wheels; may be repeated. "
+     "Default: the first that is found.", list(workers.toolkits), many},
+    {"workers", "N", "Jobs that run at once. Default: as the cores and the memory allow.",
+     number(workers.count, 1U, 4096U)},
+    {"queue", "N", "Jobs that one tenant may have waiting. Default: 1024.",
+     number<std::size_t>(workers.queue_length, 0, 1'000'000)},
+    {"job-timeout", "TIME", "How long one job may run. Default: 300s.",
+     duration(workers.job_timeout)},
+    {"job-memory", "SIZE", "How much memory one job may take. Default: 8G.",
+     size(workers.job_memory)},
+    {"sandbox", "MODE", "require or best-effort. Default: require if listening beyond loopback.",
+     choice<SandboxMode>(choices.sandbox, {"best-effort", "require"})},
+    {"tokens", "FILE", "Lines of TOKEN TENANT ROLE, read again on SIGHUP.",
+     path(server.access.tokens_file)},
+    {"insecure-no-tokens", "", "Let anyone on the network compile, without a token.",
+     toggle(choices.without_tokens)},
+    {"allow-host", "NAME", "A DNS name that a service without tokens answers to; may be repeated.",
+     list(server.access.allowed_hosts), many},
+    {"tls-cert", "FILE", "A PEM certificate chain for every TCP address, read again on SIGHUP.",
+     path(server.tls_certificate)},
+    {"tls-key", "FILE", "The certificate's PEM key.", path(server.tls_key)},
+    {"connections", "N", "Connections that may be open. Default: 8192.",
+     number<std::size_t>(server.limits.connections, 1, 1'000'000)},
+    {"body-memory", "SIZE", "For all requests and replies under way. Default: 1G.",
+     size(server.limits.body_memory)},
+    {"client-timeout", "TIME", "For a request's head, and each 64 KiB of a body. Default: 30s.",
+     duration(server.limits.client_timeout)},
+    {"drain-timeout", "TIME", "How long a stop waits for requests under way. Default: 60s.",
+     duration(server.drain_timeout)},
+    {"idle-exit", "TIME", "Stop after this long without a request. Default: never; 15m if private.",
+     duration(server.idle_exit)},
+    {"log-level", "LEVEL", "debug (every request), info, warning or error. Default: info.",
+     choice<LogLevel>(settings.log.level, {"debug", "info", "warning", "error"})},
+    {"log-format", "FORMAT", "json or text. Default: text on a terminal, else json.",
+     choice<LogFormat>(settings.log.format, {"json", "text"})},
+    {"private", "", "Run in the background for one user, as clients start it.",
+     toggle(settings.audience)},
+  };
+  // clang-format on
+}
+
+Settings machine_defaults() {
+  const Resources resources = available_resources();
+  Settings settings;
+  settings.workers.program =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("kiln-worker");
+  settings.workers.count = default_workers(resources);
+  settings.server.threads = std::min(resources.cores, 16U);
+  settings.log.format = ::isatty(STDERR_FILENO) ? LogFormat::text : LogFormat::json;
+  return settings;
+}
+
+void fill_from_home(Settings& settings) {
+  if (!settings.listen.empty() && !settings.store.directory.empty()) return;
+  const Home home{Home::default_directory()};
+  if (home.directory.empty()) {
+    fail("with no home directory, give --listen and --data, or KILN_HOME");
+  }
+  if (const auto made = make_private_directory(home.directory); !made) fail(made.error().message);
+  if (settings.store.directory.empty()) settings.store.directory = home.data();
+  if (settings.listen.empty()) {
+    settings.listen.push_back(http::ListenAddress::parse("unix:" + home.socket()).value());
+  }
+}
+
+void make_private(Settings& settings) {
+  const auto is_tcp = [](const auto& address) { return address.exposure != http::Exposure::owner; };
+  if (std::ranges::any_of(settings.listen, is_tcp)) fail("--private listens only on Unix sockets");
+  // Its clients send no token, whatever the environment holds for some other kilnd.
+  settings.server.access.tokens_file.clear();
+  if (!settings.server.idle_exit) settings.server.idle_exit = std::chrono::minutes{15};
+}
+
+}  // namespace
+
+std::optional<Settings> read_settings(std::span<const char* const> arguments) {
+  Settings settings = machine_defaults();
+  Choices choices;
+  if (read_flags(flags_for(settings, choices), arguments) == NextStep::exit) return std::nullopt;
+
+  const http::ServerSettings& server = settings.server;
+  if (settings.audience == http::Audience::one_user) make_private(settings);
+  if (server.tls_certificate.empty() != server.tls_key.empty()) {
+    fail("--tls-cert and --tls-key go together");
+  }
+  if (reaches_network(settings) && server.access.tokens_file.empty() && !choices.without_tokens) {
+    fail("listening beyond loopback needs --tokens, or --insecure-no-tokens to let anyone in");
+  }
+  settings.workers.sandbox = choices.sandbox.value_or(
+      reaches_network(settings) ? SandboxMode::require : SandboxMode::best_effort);
+  fill_from_home(settings);
+  return settings;
+}
+
+bool reaches_network(const Settings& settings) {
+  return std::ranges::any_of(settings.listen, [](const http::ListenAddress& address) {
+    return address.exposure == http::Exposure::network;
+  });
+}
+
+}  // namespace kiln

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cache/store.hpp"
+#include "service/daemon/logging.hpp"
+#include "service/http/kernel_routes.hpp"
+#include "service/http/listener.hpp"
+#include "service/http/server_settings.hpp"
+#include "service/kernels.hpp"
+
+namespace kiln {
+
+struct Settings {
+  std::vector<http::ListenAddress> listen;
+  http::ServerSettings server;
+  http::Audience audience = http::Audience::shared;
+  StoreSettings store;
+  WorkerSettings workers;
+  LogSettings log;
+};
+
+/// From the command line, the environment, the configuration file and the machine. Empty if the
+/// command line asked for help or the version. Throws `Failure` if they are wrong or unsafe.
+std::optional<Settings> read_settings(std::span<const char* const> arguments);
+
+bool reaches_network(const Settings& settings);
+
+}  // namespace kiln

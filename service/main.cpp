@@ -1,0 +1,92 @@
+// kilnd: reads its settings, joins the store, the workers and the HTTP server, and serves.
+
+#include <spdlog/spdlog.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "core/text.hpp"
+#include "service/daemon/readiness.hpp"
+#include "service/daemon/resources.hpp"
+#include "service/daemon/settings.hpp"
+#include "service/http/kernel_routes.hpp"
+#include "service/http/operator_routes.hpp"
+#include "service/http/server.hpp"
+
+namespace kiln {
+namespace {
+
+constexpr unsigned seconds_between_samples = 10;
+
+void fit_connections(http::ConnectionLimits& limits) {
+  const std::size_t wanted = limits.connections;
+  limits.connections = make_room_for_connections(wanted);
+  if (limits.connections < wanted) {
+    spdlog::warn("the limit on open files leaves room for only {} connections", limits.connections);
+  }
+}
+
+void warn_of_exposure(const Settings& settings) {
+  if (!reaches_network(settings)) return;
+  if (settings.server.access.tokens_file.empty()) {
+    spdlog::warn("anyone who can reach this service can use it");
+  } else if (settings.server.tls_certificate.empty()) {
+    spdlog::warn("without --tls-cert, tokens and source cross the network as plain text");
+  }
+}
+
+void serve(Settings settings) {
+  Logging logging{settings.log};
+  fit_connections(settings.server.limits);
+  http::Server server{settings.server, settings.listen};
+  warn_of_exposure(settings);
+
+  settings.store.report = [](const std::string& trouble) { spdlog::warn("{}", trouble); };
+  const auto store = Store::open(settings.store).value();
+  Activity activity;
+  const auto kernels = Kernels::start(settings.workers, *store, activity).value();
+
+  boost::asio::thread_pool pool{std::clamp(settings.server.threads, 2U, 4U)};
+  const http::Node node{*kernels,         *store,           activity,
+                        server.traffic(), settings.workers, settings.audience};
+  http::Routes routes;
+  for (const http::Routes& group : {
+           http::kernel_routes(*kernels, pool, settings.audience),
+           http::operator_routes(node, pool, [&] { server.stop(); }),
+       }) {
+    routes.insert(routes.end(), group.begin(), group.end());
+  }
+
+  spdlog::info("kilnd {} is ready on {} with {} workers", kiln_version(),
+               join(server.addresses(), " and "), settings.workers.count);
+  activity.sample();
+  announce_ready(server.addresses());
+  server.run(routes, logging.requests(), [&, seconds = 0U]() mutable {
+    if (++seconds % seconds_between_samples == 0) activity.sample();
+  });
+}
+
+int complain(const std::exception& error, int status) {
+  std::cerr << "kilnd: " << error.what() << '\n';
+  return status;
+}
+
+}  // namespace
+}  // namespace kiln
+
+int main(int count, char** arguments) {
+  using namespace kiln;
+  // A closed pipe and a file past its limit are errors like any other.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+
+  std::optional<Settings> settings;
+  try {
+    settings = read_settings({arguments, arguments + count});
+    if (!settings) return 0;
+    if (settings->audience == http::Audience::one_user) detach();
+    serve(std::move(*settings));
+  } catch (const std::exception& error) {
+    return complain(error, settings ? 1 : static_cast<int>(Fault::usage));
+  }
+}
