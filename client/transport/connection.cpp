@@ -30,15 +30,6 @@ struct Attempt {
   std::optional<milliseconds> pause{};
 };
 
-/// Doubles with each try, and adds up to half, so that refused callers do not return together.
-milliseconds back_off(milliseconds first, unsigned tries) {
-  // A generator's state would be the same in every forked child.
-  std::uint8_t random = 0;
-  if (::getrandom(&random, 1, GRND_NONBLOCK) != 1) random = 0;
-  const auto pause = std::min<milliseconds>(first * (1U << std::min(tries, 10U)), 30s);
-  return pause + pause * random / 512;
-}
-
 Attempt judge(HttpReply reply, const HttpCall& call, const ServerAddress& address) {
   const bool succeeded = reply.status / 100 == 2;
   const bool as_asked =
@@ -65,6 +56,14 @@ bool is_one_word(std::string_view text) {
 }
 
 }  // namespace
+
+milliseconds back_off(milliseconds first, unsigned tries) {
+  // A generator's state would be the same in every forked child.
+  std::uint8_t random = 0;
+  if (::getrandom(&random, 1, GRND_NONBLOCK) != 1) random = 0;
+  const auto pause = std::min<milliseconds>(first * (1U << std::min(tries, 10U)), 30s);
+  return pause + pause * random / 512;
+}
 
 struct Connection::Parts {
   explicit Parts(ClientSettings given) : settings{with_environment(std::move(given))} {

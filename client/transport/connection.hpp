@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -20,6 +21,10 @@ struct HttpCall {
   /// False: one try at the service as it is, with no private service started and no fallback.
   bool insist = true;
 };
+
+/// The pause after that many further tries. It doubles with each, and up to half is added by
+/// chance, so that callers who were refused together do not return together.
+std::chrono::milliseconds back_off(std::chrono::milliseconds first, unsigned tries);
 
 /// The way to a service: kept-alive connections, deadlines, retries, and the private service.
 /// Safe to share between threads, and to use on both sides of a `fork`. It starts no thread.
