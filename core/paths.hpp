@@ -13,6 +13,7 @@ constexpr std::string_view root = "/kiln";
 constexpr std::string_view source = "/kiln/source";
 constexpr std::string_view working = "/kiln/cwd";
 constexpr std::string_view headers = "/kiln/headers";  ///< The in-memory ones.
+constexpr std::string_view mapped = "/kiln/mapped";  ///< Above the relative names of a prefix map.
 constexpr std::string_view toolkit = "/kiln/toolkit";
 constexpr std::string_view stand_ins = "/kiln/std";
 }  // namespace neutral

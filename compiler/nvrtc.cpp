@@ -1,0 +1,78 @@
+#include "compiler/nvrtc.hpp"
+
+#include "core/digest.hpp"
+#include "core/files.hpp"
+#include "core/shared_library.hpp"
+#include "core/text.hpp"
+
+namespace kiln {
+namespace {
+
+/// A build id is a digest of the code that its linker made, and saves hashing 100 MB again.
+Result<std::string> build_of(const SharedLibrary& library) {
+  if (std::string id = library.build_id(); !id.empty()) return id;
+  const auto bytes = read_file(library.path());
+  if (!bytes) return bytes.error();
+  return to_hex(digest_of(*bytes));
+}
+
+}  // namespace
+
+Result<Nvrtc> Nvrtc::load(const std::string& library, const std::string& builtins) {
+  Nvrtc nvrtc;
+  // NVRTC opens its builtins by soname at the first compile, and so gets the ones loaded here.
+  Result<SharedLibrary> loaded;
+  for (const std::string& path : {builtins, library}) {
+    if (path.empty()) continue;
+    loaded = SharedLibrary::open(path);
+    if (!loaded) return loaded.error();
+    const auto build = build_of(*loaded);
+    if (!build) return build.error();
+    nvrtc.build += *build;
+  }
+  nvrtc.build_id = loaded->build_id();
+
+  std::vector<std::string> missing;
+  const auto bind = [&](const std::string& name, auto& function) {
+    if (!loaded->find(name.c_str(), function)) missing.push_back(name);
+  };
+  const auto bind_getter = [&](std::string_view output, Getter& getter) {
+    bind(concat("nvrtcGet", output, "Size"), getter.size);
+    bind(concat("nvrtcGet", output), getter.copy);
+  };
+  decltype(&nvrtcVersion) get_version = nullptr;
+  decltype(&nvrtcGetNumSupportedArchs) count_architectures = nullptr;
+  decltype(&nvrtcGetSupportedArchs) list_architectures = nullptr;
+  bind("nvrtcVersion", get_version);
+  bind("nvrtcGetNumSupportedArchs", count_architectures);
+  bind("nvrtcGetSupportedArchs", list_architectures);
+  bind("nvrtcGetErrorString", nvrtc.error_string);
+  bind("nvrtcCreateProgram", nvrtc.create_program);
+  bind("nvrtcDestroyProgram", nvrtc.destroy_program);
+  bind("nvrtcAddNameExpression", nvrtc.add_name_expression);
+  bind("nvrtcCompileProgram", nvrtc.compile_program);
+  bind("nvrtcGetLoweredName", nvrtc.lowered_name);
+  bind_getter("ProgramLog", nvrtc.log);
+  bind_getter("CUBIN", nvrtc.cubin);
+  bind_getter("PTX", nvrtc.ptx);
+  bind_getter("LTOIR", nvrtc.ltoir);
+  bind_getter("OptiXIR", nvrtc.optixir);
+  if (!missing.empty()) {
+    return Error{ErrorCode::no_toolkit, concat(quote(library), " lacks ", join(missing, ", "),
+                                               "; Kiln needs NVRTC 12.0 or later")};
+  }
+
+  int major = 0;
+  int minor = 0;
+  get_version(&major, &minor);
+  nvrtc.version = {static_cast<std::uint32_t>(major), static_cast<std::uint32_t>(minor)};
+
+  int count = 0;
+  count_architectures(&count);
+  std::vector<int> numbers(count);
+  list_architectures(numbers.data());
+  nvrtc.architectures.assign(numbers.begin(), numbers.end());
+  return nvrtc;
+}
+
+}  // namespace kiln

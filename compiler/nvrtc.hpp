@@ -1,0 +1,43 @@
+#pragma once
+
+#include <nvrtc.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/version.hpp"
+#include "kiln/result.hpp"
+
+namespace kiln {
+
+/// One loaded NVRTC.
+struct Nvrtc {
+  /// The two calls that fetch one output of a program.
+  struct Getter {
+    decltype(&nvrtcGetPTXSize) size = nullptr;
+    decltype(&nvrtcGetPTX) copy = nullptr;
+  };
+
+  /// `builtins` is the path of libnvrtc-builtins, or empty to leave it to the dynamic loader.
+  static Result<Nvrtc> load(const std::string& library, const std::string& builtins);
+
+  Version version;
+  std::string build_id;
+  std::string build;  ///< Tells these two libraries from every other build of them.
+  std::vector<std::uint32_t> architectures;
+
+  decltype(&nvrtcGetErrorString) error_string = nullptr;
+  decltype(&nvrtcCreateProgram) create_program = nullptr;
+  decltype(&nvrtcDestroyProgram) destroy_program = nullptr;
+  decltype(&nvrtcAddNameExpression) add_name_expression = nullptr;
+  decltype(&nvrtcCompileProgram) compile_program = nullptr;
+  decltype(&nvrtcGetLoweredName) lowered_name = nullptr;
+  Getter log;
+  Getter cubin;
+  Getter ptx;
+  Getter ltoir;
+  Getter optixir;
+};
+
+}  // namespace kiln

@@ -1,0 +1,112 @@
+#include "compiler/virtual_tree.hpp"
+
+#include "core/paths.hpp"
+#include "core/source_text.hpp"
+
+namespace kiln {
+namespace {
+
+using Node = VirtualTree::Node;
+
+// `#pragma once` goes by inode, so each kind of node has a range of its own.
+enum class Range : std::uint8_t { client, toolkit, stand_in, memory, directory };
+
+std::uint64_t inode(Range range, std::uint64_t number) {
+  constexpr unsigned number_bits = 56;
+  return std::uint64_t{static_cast<std::uint8_t>(range)} << number_bits |
+         (number & ((std::uint64_t{1} << number_bits) - 1));
+}
+
+std::uint64_t inode(Range range, std::string_view path) {
+  return inode(range, std::hash<BlobDigest>{}(digest_of(path)));
+}
+
+std::optional<Node> find_in_pack(const HeaderPack& pack, Range range, std::string_view path) {
+  const HeaderPack::Header* header = pack.find(path);
+  if (!header) return std::nullopt;
+  return Node{inode(range, header->number), header->text};
+}
+
+}  // namespace
+
+std::string compilable_text(std::string_view bytes) {
+  std::string text = decode_text(bytes);
+  if (const auto line = line_of_nul(text)) {
+    return std::string(*line - 1, '\n') + "#error line " + std::to_string(*line) +
+           " has a NUL byte (is the file binary, or UTF-16 without a byte order mark?)\n";
+  }
+  return text;
+}
+
+VirtualTree::VirtualTree(const CallerFiles& files, const BuiltinPacks& packs)
+    : files_{files}, packs_{packs} {
+  programs_ = {absolute(files.program), absolute("__nv_nvrtc_builtin_header.h"),
+               absolute("__nv_name_map")};
+  for (const auto& header : files.named_headers) programs_.insert(absolute(header.name));
+  for (const std::string& path : programs_) directories_.emplace(parent_of(path));
+}
+
+// NVRTC also stats the texts that it holds, and the directories of files, to compare two names.
+// Neither is recorded: every header that it looks for is opened too, and two names in one
+// directory are one inode anyway. So a result does not depend on where its caller stands.
+std::optional<Node> VirtualTree::stat(std::string_view path) {
+  std::string full = absolute(path);
+  if (programs_.contains(full) && !reads_.files.contains(full)) return std::nullopt;
+  if (full.size() > 1 && full.ends_with('/')) full.pop_back();
+  if (directories_.contains(full) && !reads_.files.contains(full)) {
+    return Node{.inode = inode(Range::directory, full)};
+  }
+  return find(full);
+}
+
+std::optional<std::string_view> VirtualTree::open(std::string_view path) {
+  const auto node = find(absolute(path));
+  return node ? node->text : std::nullopt;
+}
+
+std::string VirtualTree::absolute(std::string_view path) const {
+  return tidy_path(join_path(files_.directory, path));
+}
+
+std::optional<Node> VirtualTree::find(const std::string& path) {
+  directories_.emplace(parent_of(path));
+  if (const auto rest = path_below(neutral::toolkit, path)) {
+    return find_in_pack(packs_.toolkit, Range::toolkit, *rest);
+  }
+  if (const auto rest = path_below(neutral::stand_ins, path)) {
+    return find_in_pack(packs_.stand_ins, Range::stand_in, *rest);
+  }
+  if (const auto rest = path_below(neutral::headers, path)) return find_in_memory(*rest);
+  if (const auto rest = path_below(parent_of(files_.program), path)) {
+    if (auto node = find_in_memory(*rest)) return node;
+  }
+  return find_on_client(path);
+}
+
+std::optional<Node> VirtualTree::find_in_memory(std::string_view relative_path) {
+  const auto* file = files_.headers.find(relative_path);
+  if (!file) return std::nullopt;
+  return Node{inode(Range::memory, file->first), compilable(file->second)};
+}
+
+// A path that the table does not answer counts as absent. The service sees that in the read set,
+// and asks the client before it trusts the result.
+std::optional<Node> VirtualTree::find_on_client(const std::string& path) {
+  FileState& read = reads_.files[path];
+  const FileState* state = files_.table.find(path);
+  if (!state || state->status != FileState::Status::found) return std::nullopt;
+
+  const auto next_identity = static_cast<std::uint32_t>(identities_.size() + 1);
+  read = *state;
+  read.identity = identities_.try_emplace(state->identity, next_identity).first->second;
+  return Node{inode(Range::client, read.identity),
+              compilable(files_.contents.at(state->digest.value()))};
+}
+
+std::string_view VirtualTree::compilable(const std::string& bytes) {
+  const auto [text, is_new] = texts_.try_emplace(&bytes);
+  if (is_new) text->second = compilable_text(bytes);
+  return text->second;
+}
+
+}  // namespace kiln
