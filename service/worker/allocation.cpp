@@ -1,0 +1,56 @@
+// A failed allocation ends the process at once, with a status of its own. Left to NVIDIA's
+// libraries it would show as a crash or, worse, as a compile error, which would be cached.
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstddef>
+
+#include "service/worker/messages.hpp"
+
+// The sanitizers bring their own allocator.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+
+namespace {
+
+void* checked(void* memory, std::size_t size) {
+  if (!memory && size != 0) ::_exit(kiln::worker::out_of_memory_status);
+  return memory;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, bugprone-reserved-identifier)
+extern "C" {
+
+void* __libc_malloc(std::size_t size);
+void* __libc_calloc(std::size_t count, std::size_t size);
+void* __libc_realloc(void* memory, std::size_t size);
+void* __libc_memalign(std::size_t alignment, std::size_t size);
+
+void* malloc(std::size_t size) noexcept {
+  return checked(__libc_malloc(size), size);
+}
+
+void* calloc(std::size_t count, std::size_t size) noexcept {
+  return checked(__libc_calloc(count, size), count == 0 ? 0 : size);
+}
+
+void* realloc(void* memory, std::size_t size) noexcept {
+  return checked(__libc_realloc(memory, size), size);
+}
+
+void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
+  return checked(__libc_memalign(alignment, size), size);
+}
+
+int posix_memalign(void** memory, std::size_t alignment, std::size_t size) noexcept {
+  if (alignment < sizeof(void*) || (alignment & (alignment - 1)) != 0) return EINVAL;
+  *memory = aligned_alloc(alignment, size);
+  return 0;
+}
+
+}  // extern "C"
+// NOLINTEND(readability-inconsistent-declaration-parameter-name, bugprone-reserved-identifier)
+
+#endif

@@ -1,0 +1,54 @@
+#include "service/worker/child.hpp"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "core/codec.hpp"
+#include "core/text.hpp"
+#include "service/worker/sandbox.hpp"
+
+namespace kiln::worker {
+namespace {
+
+/// NVRTC raises soft limits, so only hard ones hold.
+void limit(decltype(RLIMIT_DATA) resource, rlim_t most) {
+  rlimit now{};
+  ::getrlimit(resource, &now);
+  const rlim_t hard = std::min(most, now.rlim_max);
+  const rlimit lowered{std::min(hard, now.rlim_cur), hard};
+  if (::setrlimit(resource, &lowered) != 0) throw_system_error("setrlimit");
+}
+
+void lock_in(const Inheritance& inheritance) {
+  const JobLimits& limits = inheritance.limits;
+  limit(RLIMIT_DATA, inheritance.memory.data_bytes() + limits.memory_bytes);
+  limit(RLIMIT_STACK, limits.memory_bytes);
+  limit(RLIMIT_FSIZE, limits.memory_bytes);  // Its files are in memory.
+  limit(RLIMIT_CPU, limits.cpu_seconds);
+  limit(RLIMIT_CORE, 0);
+  if (const auto gaps = enter_sandbox(); gaps.size() > inheritance.sandbox_gaps) {
+    throw std::runtime_error{join(gaps, "; ")};
+  }
+}
+
+}  // namespace
+
+void run_child(const Inheritance& inheritance, const Channel& service) try {
+  lock_in(inheritance);
+  inheritance.memory.prefault([&] { return service.is_readable(); });
+
+  if (auto message = service.receive()) {
+    const Job job = decode<Job>(std::exchange(message->bytes, {})).value();
+    const auto run = [&](const auto& work) { return inheritance.toolkit.run(work); };
+    service.send(encode(std::visit(run, job)));
+  }
+  ::_exit(EXIT_SUCCESS);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "kiln-worker: %s\n", error.what());
+  ::_exit(EXIT_FAILURE);
+}
+
+}  // namespace kiln::worker

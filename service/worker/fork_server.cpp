@@ -1,0 +1,118 @@
+#include "service/worker/fork_server.hpp"
+
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <map>
+
+#include "core/codec.hpp"
+
+namespace kiln::worker {
+namespace {
+
+struct Child {
+  Channel watch;
+  Descriptor output;  ///< Its stdout and stderr: a file in memory.
+};
+
+std::string tail_of(const Descriptor& file) {
+  constexpr off_t longest = 4096;
+  const off_t size = ::lseek(file.get(), 0, SEEK_END);
+  std::string tail(std::clamp<off_t>(size, 0, longest), '\0');
+  const ssize_t count = ::pread(file.get(), tail.data(), tail.size(), size - std::ssize(tail));
+  tail.resize(std::max<ssize_t>(count, 0));
+  return tail;
+}
+
+class ForkServer {
+ public:
+  ForkServer(const Inheritance& inheritance, const Channel& control)
+      : inheritance_{inheritance}, control_{control} {
+    sigset_t signals;
+    ::sigemptyset(&signals);
+    ::sigaddset(&signals, SIGCHLD);
+    ::sigprocmask(SIG_BLOCK, &signals, nullptr);
+    endings_ = Descriptor{::signalfd(-1, &signals, SFD_NONBLOCK)};
+    if (!endings_) throw_system_error("signalfd");
+  }
+
+  void run() {
+    while (true) {
+      wait_for_news();
+      reap();
+      kill_unwatched();
+      if (!control_.is_readable()) continue;
+      auto request = control_.receive();
+      if (!request) return;
+      if (request->descriptors.size() != 2) continue;
+      fork_child(Channel{std::move(request->descriptors[0])},
+                 Channel{std::move(request->descriptors[1])});
+    }
+  }
+
+ private:
+  void wait_for_news() const {
+    std::vector<pollfd> watched{{control_.descriptor(), POLLIN}, {endings_.get(), POLLIN}};
+    for (const auto& [pid, child] : children_) {
+      watched.push_back({child.watch.descriptor(), POLLIN});
+    }
+    ::poll(watched.data(), watched.size(), -1);
+  }
+
+  void reap() {
+    signalfd_siginfo ignored{};
+    while (::read(endings_.get(), &ignored, sizeof ignored) > 0) continue;
+    int status = 0;
+    for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG)) > 0; children_.erase(pid)) {
+      const Child& child = children_.at(pid);
+      child.watch.send(encode(Exit{static_cast<std::uint32_t>(status), tail_of(child.output)}));
+    }
+  }
+
+  // A child that is not reaped yet keeps its process id, so this cannot hit another process.
+  void kill_unwatched() {
+    for (auto& [pid, child] : children_) {
+      if (!child.watch.is_readable()) continue;
+      ::kill(pid, SIGKILL);
+      child.watch = {};
+    }
+  }
+
+  /// If that fails the sockets close, which tells the service.
+  void fork_child(const Channel& job, Channel watch) {
+    Descriptor output{::memfd_create("output", 0)};
+    const pid_t parent = ::getpid();
+    const pid_t pid = output ? ::fork() : -1;
+    if (pid > 0) children_.emplace(pid, Child{std::move(watch), std::move(output)});
+    if (pid != 0) return;
+
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (::getppid() != parent) ::_exit(EXIT_FAILURE);
+    ::dup2(output.get(), STDOUT_FILENO);
+    ::dup2(output.get(), STDERR_FILENO);
+    // Nothing that belongs to the template or to another job stays within reach.
+    ::close(control_.descriptor());
+    endings_ = {};
+    children_.clear();
+    watch = {};
+    run_child(inheritance_, job);
+  }
+
+  const Inheritance& inheritance_;
+  const Channel& control_;
+  Descriptor endings_;
+  std::map<pid_t, Child> children_;
+};
+
+}  // namespace
+
+void serve_forks(const Inheritance& inheritance, const Channel& control) {
+  ForkServer{inheritance, control}.run();
+}
+
+}  // namespace kiln::worker

@@ -1,0 +1,105 @@
+// kiln-worker exports these functions, so the dynamic loader binds NVIDIA's libraries to them
+// instead of libc's. Other ways to reach a file are not replaced; the sandbox refuses them.
+
+#include "service/worker/hooks.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <ctime>
+
+namespace kiln::worker {
+namespace {
+
+// A libc function has no argument to pass this in.
+VirtualTree* mounted = nullptr;
+
+template <class Function>
+Function* from_libc(const char* name) {
+  return reinterpret_cast<Function*>(::dlsym(RTLD_NEXT, name));
+}
+
+template <class T>
+T fail(int error, T result) {
+  errno = error;
+  return result;
+}
+
+FILE* open_in_tree(const char* path, std::string_view mode) {
+  if (mode.find_first_of("wa+") != std::string_view::npos) return fail<FILE*>(EROFS, nullptr);
+  const auto text = mounted->open(path);
+  if (!text) return fail<FILE*>(ENOENT, nullptr);
+  return ::fmemopen(const_cast<char*>(text->data()), text->size(), "r");
+}
+
+int stat_in_tree(const char* path, struct stat& status) {
+  const auto node = mounted->stat(path);
+  if (!node) return fail(ENOENT, -1);
+  status = {};
+  status.st_dev = 1;
+  status.st_ino = node->inode;
+  status.st_nlink = 1;
+  status.st_mode = node->text ? S_IFREG | 0444 : S_IFDIR | 0555;
+  status.st_size = static_cast<off_t>(node->text.value_or("").size());
+  return 0;
+}
+
+char* copy_working_directory(char* buffer, std::size_t size) {
+  const std::string& directory = mounted->working_directory();
+  if (!buffer) return ::strdup(directory.c_str());
+  if (directory.size() >= size) return fail<char*>(ERANGE, nullptr);
+  std::memcpy(buffer, directory.c_str(), directory.size() + 1);
+  return buffer;
+}
+
+}  // namespace
+
+MountedTree::MountedTree(VirtualTree& tree) {
+  mounted = &tree;
+}
+
+MountedTree::~MountedTree() {
+  mounted = nullptr;
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, bugprone-reserved-identifier)
+extern "C" {
+
+FILE* fopen(const char* path, const char* mode) {
+  return mounted ? open_in_tree(path, mode) : from_libc<decltype(fopen)>("fopen")(path, mode);
+}
+
+FILE* fopen64(const char* path, const char* mode) {
+  return fopen(path, mode);
+}
+
+// What stat() is called in a library that was built against a glibc before 2.33.
+int __xstat(int /*version*/, const char* path, struct stat* status) {
+  return mounted ? stat_in_tree(path, *status) : ::fstatat(AT_FDCWD, path, status, 0);
+}
+
+int stat(const char* path, struct stat* status) noexcept {
+  return __xstat(0, path, status);
+}
+
+char* getcwd(char* buffer, std::size_t size) noexcept {
+  return mounted ? copy_working_directory(buffer, size)
+                 : from_libc<char*(char*, std::size_t)>("getcwd")(buffer, size);
+}
+
+std::time_t time(std::time_t* copy) noexcept {
+  timespec now{};
+  if (!mounted) ::clock_gettime(CLOCK_REALTIME, &now);
+  if (copy) *copy = now.tv_sec;
+  return now.tv_sec;
+}
+
+}  // extern "C"
+// NOLINTEND(readability-inconsistent-declaration-parameter-name, bugprone-reserved-identifier)
+
+}  // namespace kiln::worker

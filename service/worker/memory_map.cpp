@@ -1,0 +1,47 @@
+#include "service/worker/memory_map.hpp"
+
+#include <sys/mman.h>
+
+#include <cstdio>
+#include <string>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace kiln::worker {
+
+// Linux 5.14. Older kernels refuse them, and the child faults as it goes.
+constexpr int populate_read = 22;
+constexpr int populate_write = 23;
+
+MemoryMap MemoryMap::of_this_process() {
+  // Anything larger is address space that is reserved rather than used.
+  constexpr std::size_t largest_in_use = 128 * limits::mib;
+
+  MemoryMap map;
+  const std::string maps = read_file("/proc/self/maps").value();
+  for (const std::string_view line : split(maps, '\n')) {
+    const auto columns = split(line, ' ');
+    char* start = nullptr;
+    char* end = nullptr;
+    if (std::sscanf(std::string{columns.at(0)}.c_str(), "%p-%p", &start, &end) != 2) continue;
+    const auto size = static_cast<std::size_t>(end - start);
+    const bool is_writable = columns.at(1).starts_with("rw") && columns[1].ends_with('p');
+    const bool is_compiler = columns[1].starts_with('r') && line.find("libnvrtc") != line.npos;
+
+    if (is_writable) map.data_bytes_ += size;
+    if ((is_writable || is_compiler) && size <= largest_in_use) {
+      map.regions_.push_back({start, size, is_writable});
+    }
+  }
+  return map;
+}
+
+void MemoryMap::prefault(const std::function<bool()>& is_wanted) const {
+  for (const auto& [start, size, is_writable] : regions_) {
+    if (is_wanted()) return;
+    ::madvise(start, size, is_writable ? populate_write : populate_read);
+  }
+}
+
+}  // namespace kiln::worker

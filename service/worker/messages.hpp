@@ -1,0 +1,52 @@
+#pragma once
+
+// What kilnd and kiln-worker say to each other, in the encoding of core/codec.hpp.
+//
+//   control socket   kilnd: Start, then an empty message with two sockets for each child
+//                    template: Started
+//   job socket       kilnd: Job                        child: JobOutput
+//   watch socket     kilnd: closes it to kill the child  template: Exit, once the child has ended
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "compiler/compile_job.hpp"
+#include "linker/linker.hpp"
+
+namespace kiln::worker {
+
+constexpr int control_descriptor = 3;
+/// The exit status of a child that could not allocate.
+constexpr int out_of_memory_status = 112;
+
+/// Where a toolkit keeps its parts. A path is empty if the part is missing.
+struct ToolkitFiles {
+  std::string directory;
+  std::string nvrtc;
+  std::string builtins;
+  LinkerFiles linker;
+  std::vector<std::string> include_directories;
+};
+
+struct JobLimits {
+  std::uint64_t memory_bytes = 0;  ///< On top of what the template holds.
+  std::uint64_t cpu_seconds = 0;
+};
+
+struct Start {
+  ToolkitFiles files;
+  JobLimits limits;
+};
+
+using Started = std::variant<protocol::ToolkitInfo, Error>;
+
+using Job = std::variant<CompileJob, LinkJob>;
+
+struct Exit {
+  std::uint32_t wait_status = 0;
+  std::string last_words;  ///< The end of what it wrote to stderr.
+};
+
+}  // namespace kiln::worker

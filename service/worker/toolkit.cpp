@@ -1,0 +1,97 @@
+#include "service/worker/toolkit.hpp"
+
+#include "compiler/compile.hpp"
+#include "compiler/stand_ins.hpp"
+#include "core/paths.hpp"
+#include "core/text.hpp"
+#include "service/worker/hooks.hpp"
+
+namespace kiln::worker {
+namespace {
+
+CompileJob self_test(const Nvrtc& nvrtc) {
+  return {.source = "extern \"C\" __global__ void k(float* p) { p[threadIdx.x] *= sinf(*p); }\n",
+          .options = {.architectures = {{.number = nvrtc.architectures.at(0)}}},
+          .files = {.program = join_path(neutral::source, "self_test.cu"),
+                    .directory = std::string{neutral::working}}};
+}
+
+std::vector<std::string> missing_headers(const HeaderPack& headers) {
+  std::vector<std::string> problems;
+  if (!headers.find("cuda_fp16.h")) problems.emplace_back("CUDA's headers are missing");
+  if (!headers.find("cuda/std/cstdint") && !headers.find("cccl/cuda/std/cstdint")) {
+    problems.emplace_back("CCCL is missing, so CUB, Thrust and <cstdint> are not found");
+  }
+  return problems;
+}
+
+}  // namespace
+
+Result<Toolkit> Toolkit::load(const ToolkitFiles& files) {
+  auto headers = HeaderPack::read(files.include_directories);
+  if (!headers) return headers.error();
+  Toolkit toolkit{{*std::move(headers), HeaderPack{stand_in_headers()}}};
+
+  protocol::ToolkitInfo& info = toolkit.info_;
+  for (const auto& part : {toolkit.load_compiler(files), toolkit.load_linker(files.linker)}) {
+    if (!part) info.problems.push_back(to_string(part.error()));
+  }
+  if (!info.nvrtc.version && !info.nvjitlink.version) {
+    return Error{ErrorCode::no_toolkit, join(info.problems, "; ")};
+  }
+  info.directory = files.directory;
+  info.version = info.nvrtc.version ? info.nvrtc.version : info.nvjitlink.version;
+  info.fingerprint =
+      KeyBuilder{}
+          .add("nvrtc", toolkit.nvrtc_ ? toolkit.nvrtc_->build : "")
+          .add("linker", toolkit.linker_ ? toolkit.linker_->fingerprint() : Fingerprint{})
+          .add("headers", toolkit.packs_.toolkit.digest())
+          .add("stand-ins", toolkit.packs_.stand_ins.digest())
+          .finish<Fingerprint>();
+  return toolkit;
+}
+
+Result<void> Toolkit::load_compiler(const ToolkitFiles& files) {
+  if (files.nvrtc.empty()) return Error{ErrorCode::no_toolkit, "libnvrtc is missing"};
+  auto nvrtc = Nvrtc::load(files.nvrtc, files.builtins);
+  if (!nvrtc) return nvrtc.error();
+  nvrtc_ = *std::move(nvrtc);
+
+  // This is also the first compile, which costs a process far more than its later ones.
+  if (const auto error = run(self_test(*nvrtc_)).outcome.error) {
+    const char* hint = files.builtins.empty() ? "libnvrtc-builtins is missing, and " : "";
+    return Error{ErrorCode::no_toolkit,
+                 concat(hint, "NVRTC failed its self-test: ", quote(trim(to_string(*error))))};
+  }
+  info_.nvrtc = {nvrtc_->version, nvrtc_->build_id};
+  info_.architectures = nvrtc_->architectures;
+  info_.problems = missing_headers(packs_.toolkit);
+  return {};
+}
+
+Result<void> Toolkit::load_linker(const LinkerFiles& files) {
+  auto linker = Linker::load(files);
+  if (!linker) return linker.error();
+  linker_ = *std::move(linker);
+  info_.nvjitlink = linker_->nvjitlink();
+  info_.nvfatbin = linker_->nvfatbin();
+  for (std::string& problem : linker_->problems()) info_.problems.push_back(std::move(problem));
+  return {};
+}
+
+JobOutput Toolkit::run(const CompileJob& job) const {
+  VirtualTree tree{job.files, packs_};
+  const MountedTree mounted{tree};
+  JobOutput output = compile(nvrtc_.value(), job);
+  output.outcome.reads = tree.reads();
+  return output;
+}
+
+JobOutput Toolkit::run(const LinkJob& job) const {
+  const CallerFiles none{.directory = std::string{neutral::working}};
+  VirtualTree tree{none, packs_};
+  const MountedTree mounted{tree};
+  return linker_.value().link(job);
+}
+
+}  // namespace kiln::worker

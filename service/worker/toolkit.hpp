@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+
+#include "compiler/nvrtc.hpp"
+#include "compiler/virtual_tree.hpp"
+#include "service/worker/messages.hpp"
+
+namespace kiln::worker {
+
+/// One toolkit's libraries and headers, loaded into this process and warm.
+class Toolkit {
+ public:
+  /// Tries each part, and fails only if the toolkit can neither compile nor link.
+  static Result<Toolkit> load(const ToolkitFiles& files);
+
+  const protocol::ToolkitInfo& info() const { return info_; }
+  JobOutput run(const CompileJob& job) const;
+  JobOutput run(const LinkJob& job) const;
+
+ private:
+  explicit Toolkit(BuiltinPacks packs) : packs_{std::move(packs)} {}
+  Result<void> load_compiler(const ToolkitFiles& files);
+  Result<void> load_linker(const LinkerFiles& files);
+
+  BuiltinPacks packs_;
+  std::optional<Nvrtc> nvrtc_;
+  std::optional<Linker> linker_;
+  protocol::ToolkitInfo info_;
+};
+
+}  // namespace kiln::worker
