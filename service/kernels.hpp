@@ -2,7 +2,6 @@
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/awaitable.hpp>
-#include <chrono>
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,25 +9,9 @@
 #include "cache/store.hpp"
 #include "core/protocol.hpp"
 #include "service/activity.hpp"
+#include "service/worker_settings.hpp"
 
 namespace kiln {
-
-enum class SandboxMode : std::uint8_t { best_effort, require };
-
-struct WorkerSettings {
-  std::string program;                ///< The path of kiln-worker.
-  std::vector<std::string> toolkits;  ///< Directories. Empty: the first that is found.
-  unsigned count = 1;                 ///< Jobs that run at once.
-  std::size_t queue_length = 1024;    ///< Jobs that may wait; the next one is `busy`.
-  std::chrono::milliseconds job_timeout = std::chrono::seconds{300};
-  std::uint64_t job_memory = std::uint64_t{8} << 30U;
-  SandboxMode sandbox = SandboxMode::best_effort;
-};
-
-struct Load {
-  std::size_t running = 0;
-  std::size_t queued = 0;
-};
 
 /// What the service does, apart from how it is asked. The calls may be awaited on any executor and
 /// never block it. A call that is cancelled throws `operation_aborted`; its job goes on for a grace

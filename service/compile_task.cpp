@@ -1,0 +1,96 @@
+#include "service/compile_task.hpp"
+
+#include "core/codec.hpp"
+#include "core/paths.hpp"
+#include "service/compile_checks.hpp"
+#include "service/explain.hpp"
+#include "service/toolkit_choice.hpp"
+
+namespace kiln {
+namespace {
+
+/// Adds what the request named by digest.
+Result<worker::Job> with_files(Store& store, const Tenant& tenant, CompileJob job,
+                               const std::optional<BlobDigest>& header_tree,
+                               const FileTable* table) {
+  const Error evicted{ErrorCode::busy, "a header was evicted while its job waited; try again"};
+  if (header_tree) {
+    const auto bytes = store.blob(tenant, *header_tree);
+    if (!bytes) return evicted;
+    auto tree = decode<HeaderTree>(*bytes);
+    if (!tree) return Error{ErrorCode::bad_request, "the in-memory headers are malformed"};
+    job.files.headers = *std::move(tree);
+  }
+  if (table) job.files.table = *table;
+
+  std::size_t total = 0;
+  for (const auto& [path, file] : job.files.table.files) {
+    if (!file.digest || job.files.contents.contains(*file.digest)) continue;
+    auto bytes = store.blob(tenant, *file.digest);
+    if (!bytes) return evicted;
+    total += bytes->size();
+    if (total > limits::job_bytes) {
+      return Error{ErrorCode::too_large, concat("the headers are larger than the limit of ",
+                                                limits::job_bytes / limits::mib, " MiB")};
+    }
+    job.files.contents.emplace(*file.digest, *std::move(bytes));
+  }
+  return job;
+}
+
+}  // namespace
+
+Result<std::variant<CompileTask, protocol::Need>> CompilePlanner::plan(
+    const Tenant& tenant, protocol::CompileRequest request,
+    std::span<const protocol::ToolkitInfo> toolkits) {
+  const protocol::ToolkitChoice choice = request.inputs.toolkit;
+  const std::optional<BlobDigest> header_tree = request.inputs.header_tree;
+  auto job = check_compile(std::move(request.inputs));
+  if (!job) return job.error();
+  Architecture target = job->options.architectures.front();
+  if (job->emit == Kind::ptx) target.code = Architecture::Code::ptx;
+  const auto toolkit = choose_toolkit(toolkits, choice, target, JobKind::compile);
+  if (!toolkit) return toolkit.error();
+
+  protocol::Need need;
+  std::shared_ptr<const FileTable> table;
+  if (request.file_table) {
+    auto loaded = file_table(tenant, *request.file_table);
+    if (!loaded) return loaded.error();
+    table = *std::move(loaded);
+    if (!table) need.blobs.push_back(*request.file_table);
+  }
+  if (header_tree && !store_.has_blob(tenant, *header_tree)) need.blobs.push_back(*header_tree);
+  if (!need.blobs.empty()) return need;
+
+  Recipe recipe = recipe_of(*job, header_tree, **toolkit);
+  Task task{.kind = JobKind::compile,
+            .tenant = tenant,
+            .key = key_of(recipe),
+            .toolkit = (*toolkit)->fingerprint,
+            .label = std::string{base_name(job->files.program)},
+            .files = table};
+  task.make_job = [&store = store_, tenant, recipe, header_tree, table,
+                   bare = std::make_shared<const CompileJob>(*std::move(job))] {
+    remember_recipe(store, tenant, recipe);
+    return with_files(store, tenant, *bare, header_tree, table.get());
+  };
+  return CompileTask{std::move(task), std::move(recipe)};
+}
+
+Result<std::shared_ptr<const FileTable>> CompilePlanner::file_table(const Tenant& tenant,
+                                                                    const BlobDigest& digest) {
+  const std::string key = entry_key(EntryKind::blob, tenant, digest);
+  if (auto known = tables_.find(key)) return *std::move(known);
+  const auto bytes = store_.blob(tenant, digest);
+  if (!bytes) return nullptr;
+
+  auto decoded = decode<FileTable>(*bytes);
+  if (!decoded) return Error{ErrorCode::bad_request, "the file table is malformed"};
+  if (auto checked = check_file_table(*decoded); !checked) return checked.error();
+  auto table = std::make_shared<const FileTable>(*std::move(decoded));
+  tables_.put(key, table, 2 * bytes->size() + 256);
+  return table;
+}
+
+}  // namespace kiln

@@ -1,0 +1,174 @@
+#include "service/worker_template.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <thread>
+
+#include "core/codec.hpp"
+#include "core/text.hpp"
+
+namespace kiln {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using worker::Channel;
+
+/// Nothing else of the service's environment reaches a job, since none of it is in the key.
+std::vector<std::string> worker_environment() {
+  std::vector<std::string> variables{"TZ=UTC0", "LC_ALL=C", "CUDA_CACHE_DISABLE=1"};
+  for (const char* name : {"LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"}) {
+    if (const char* value = std::getenv(name)) variables.push_back(concat(name, '=', value));
+  }
+  return variables;
+}
+
+worker::JobLimits limits_of(const WorkerSettings& settings) {
+  // The deadline comes first. This is for a job that outlives whoever keeps the deadline.
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(settings.job_timeout).count() + 1;
+  const unsigned cores = std::max(1U, std::thread::hardware_concurrency());
+  return {settings.job_memory, static_cast<std::uint64_t>(seconds) * cores};
+}
+
+bool is_sound(const JobOutput& output) {
+  const Outcome& outcome = output.outcome;
+  return outcome.error.has_value() == outcome.handles.empty() &&
+         std::ranges::equal(output.products, outcome.handles, is_intact);
+}
+
+}  // namespace
+
+Result<std::shared_ptr<WorkerTemplate>> WorkerTemplate::start(const worker::ToolkitFiles& files,
+                                                              const WorkerSettings& settings) {
+  std::shared_ptr<WorkerTemplate> self{new WorkerTemplate{settings}};
+  if (auto spawned = self->spawn(); !spawned) return spawned.error();
+
+  const auto deadline = Clock::now() + std::chrono::minutes{2};
+  self->control_.send(encode(worker::Start{files, limits_of(settings)}));
+  const auto reply = self->control_.receive([&] { return Clock::now() < deadline; });
+  const worker::Started started =
+      (reply ? decode<worker::Started>(reply->bytes) : std::nullopt)
+          .value_or(Error{.message = "kiln-worker died or hung while loading it"});
+  if (const auto* error = std::get_if<Error>(&started)) {
+    return Error{ErrorCode::no_toolkit, concat("the toolkit in ", quote(files.directory),
+                                               " is unusable: ", error->message)};
+  }
+
+  self->info_ = std::get<protocol::ToolkitInfo>(started);
+  if (settings.sandbox == SandboxMode::require && !self->info_.sandbox_gaps.empty()) {
+    return Error{ErrorCode::unsupported,
+                 concat("jobs cannot be sandboxed (", join(self->info_.sandbox_gaps, "; "),
+                        "); --sandbox best-effort runs them all the same")};
+  }
+  self->fork_spares();
+  return self;
+}
+
+WorkerTemplate::~WorkerTemplate() {
+  if (pid_ == 0) return;
+  ::kill(pid_, SIGKILL);
+  TEMP_FAILURE_RETRY(::waitpid(pid_, nullptr, 0));
+}
+
+Result<void> WorkerTemplate::spawn() {
+  auto [ours, theirs] = Channel::pair();
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, theirs.descriptor(), worker::control_descriptor);
+  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  ::posix_spawn_file_actions_addclosefrom_np(&actions, worker::control_descriptor + 1);
+  // In a process group of its own, Ctrl-C lets the service drain instead of killing its jobs.
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+
+  std::string program = settings_.program;
+  const std::array<char*, 2> arguments{program.data(), nullptr};
+  std::vector<std::string> variables = worker_environment();
+  std::vector<char*> environment(variables.size() + 1);
+  std::ranges::transform(variables, environment.begin(), [](auto& text) { return text.data(); });
+
+  errno = ::posix_spawn(&pid_, program.c_str(), &actions, &attributes, arguments.data(),
+                        environment.data());
+  const std::string failure = errno == 0 ? "" : errno_text();
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (!failure.empty())
+    return Error{.message = concat("cannot run ", quote(program), ": ", failure)};
+  control_ = std::move(ours);
+  return {};
+}
+
+void WorkerTemplate::fork_spares() {
+  const std::size_t wanted = std::clamp(settings_.count, 2U, 4U);
+  std::erase_if(spares_, [](const Child& child) { return child.job.is_readable(); });  // Dead.
+  while (spares_.size() < wanted) {
+    auto [job, their_job] = Channel::pair();
+    auto [watch, their_watch] = Channel::pair();
+    // If this fails the child's sockets read as closed, which its job finds out.
+    control_.send({}, std::array{their_job.descriptor(), their_watch.descriptor()});
+    spares_.push_back({std::move(job), std::move(watch)});
+  }
+}
+
+WorkerTemplate::Child WorkerTemplate::take_child() {
+  const std::scoped_lock lock{mutex_};
+  fork_spares();
+  Child child = std::move(spares_.front());
+  spares_.pop_front();
+  return child;
+}
+
+std::variant<JobOutput, JobDeath> WorkerTemplate::run(std::string_view job,
+                                                      const Channel::Patience& is_wanted) {
+  const Child child = take_child();  // Letting go of it kills it.
+  const auto deadline = Clock::now() + settings_.job_timeout;
+  const auto patience = [&] { return Clock::now() < deadline && is_wanted(); };
+
+  const auto reply = child.job.send(job, {}, patience) ? child.job.receive(patience) : std::nullopt;
+  if (const std::scoped_lock lock{mutex_}; is_alive()) fork_spares();
+  if (auto output = reply ? decode<JobOutput>(reply->bytes) : std::nullopt) {
+    if (is_sound(*output)) return *std::move(output);
+  }
+
+  if (Clock::now() >= deadline) {
+    const auto milliseconds = settings_.job_timeout.count();
+    return JobDeath{
+        {ErrorCode::job_timeout, concat("the job was stopped at its time limit of ",
+                                        milliseconds % 1000 ? concat(milliseconds, " ms")
+                                                            : concat(milliseconds / 1000, " s"),
+                                        " (kilnd --job-timeout)")}};
+  }
+  if (!is_wanted()) return JobDeath{{ErrorCode::busy, "the job was given up"}};
+  return post_mortem(child, patience);
+}
+
+JobDeath WorkerTemplate::post_mortem(const Child& child, const Channel::Patience& patience) const {
+  const auto report = child.watch.receive(patience);
+  const auto exit = report ? decode<worker::Exit>(report->bytes) : std::nullopt;
+  if (!exit) return {{.message = "kiln-worker died, or could not fork"}, true};
+
+  const auto status = static_cast<int>(exit->wait_status);
+  if (WIFEXITED(status) && WEXITSTATUS(status) == worker::out_of_memory_status) {
+    return {{ErrorCode::job_memory,
+             concat("the job ran past its memory limit of ", settings_.job_memory / limits::mib,
+                    " MiB (kilnd --job-memory)")}};
+  }
+  Error error{.code = ErrorCode::compiler_crash, .log = exit->last_words};
+  if (!WIFSIGNALED(status)) {
+    error.message = concat("the compiler quit with status ", WEXITSTATUS(status));
+    return {error};
+  }
+  const int signal = WTERMSIG(status);
+  const char* name = ::sigabbrev_np(signal);
+  error.message =
+      concat("the compiler crashed with signal ", signal, name ? concat(" (SIG", name, ')') : "",
+             signal == SIGKILL ? "; the machine may be out of memory" : "");
+  return {error, signal == SIGKILL || signal == SIGTERM};
+}
+
+}  // namespace kiln

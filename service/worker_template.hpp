@@ -1,0 +1,60 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <deque>
+#include <memory>
+#include <mutex>
+
+#include "core/outcome.hpp"
+#include "service/worker/channel.hpp"
+#include "service/worker/messages.hpp"
+#include "service/worker_settings.hpp"
+
+namespace kiln {
+
+/// How a job ended without a reply.
+struct JobDeath {
+  Error error;
+  bool from_outside = false;  ///< The job is not to blame, so another try may well succeed.
+};
+
+/// One running kiln-worker, and the children that it has forked ahead of their jobs. Safe to share
+/// between threads.
+class WorkerTemplate {
+ public:
+  /// Blocks until the toolkit has passed its self-test. `settings` must outlive the result.
+  static Result<std::shared_ptr<WorkerTemplate>> start(const worker::ToolkitFiles& files,
+                                                       const WorkerSettings& settings);
+  /// Kills the template, and with it every child.
+  ~WorkerTemplate();
+
+  const protocol::ToolkitInfo& info() const { return info_; }
+  bool is_alive() const { return !control_.is_readable(); }
+
+  /// Runs an encoded `worker::Job` in a fresh child. Blocks until it ends, or is killed for passing
+  /// its deadline or for no longer being wanted.
+  std::variant<JobOutput, JobDeath> run(std::string_view job,
+                                        const worker::Channel::Patience& is_wanted);
+
+ private:
+  struct Child {
+    worker::Channel job;
+    worker::Channel watch;
+  };
+
+  explicit WorkerTemplate(const WorkerSettings& settings) : settings_{settings} {}
+  Result<void> spawn();
+  void fork_spares();
+  Child take_child();
+  JobDeath post_mortem(const Child& child, const worker::Channel::Patience& patience) const;
+
+  const WorkerSettings& settings_;
+  pid_t pid_ = 0;
+  worker::Channel control_;
+  protocol::ToolkitInfo info_;
+  std::mutex mutex_;
+  std::deque<Child> spares_;
+};
+
+}  // namespace kiln
