@@ -214,6 +214,16 @@ bool CompileOptions::has(std::string_view name) const {
       flags, [&](std::string_view text) { return text.substr(0, text.find('=')) == name; });
 }
 
+bool names_architecture(std::span<const std::string> words) {
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    auto [spec, value] = recognise(trim(*word));
+    if (!spec || spec->value == none) continue;
+    if (!value && word + 1 != words.end()) value = *++word;
+    if (spec->use == arch && value != "native") return true;
+  }
+  return false;
+}
+
 bool compile_option_takes_next(std::string_view word) {
   const auto [spec, value] = recognise(word);
   return spec && spec->value == required && !value;

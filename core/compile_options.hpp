@@ -29,6 +29,8 @@ struct CompileOptions {
 Result<CompileOptions> parse_compile_options(std::span<const std::string> words);
 std::vector<std::string> to_words(const CompileOptions& options);
 
+/// Whether the words choose a target, as NVRTC or nvJitLink takes one. Quicker than parsing them.
+bool names_architecture(std::span<const std::string> words);
 /// Whether `word` is an option whose value is the next word, as in `-I dir`.
 bool compile_option_takes_next(std::string_view word);
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "client/gpu/driver.hpp"
+#include "core/shared_library.hpp"
 
 namespace kiln {
 
@@ -10,6 +11,18 @@ Result<Gpu> current_gpu() {
   const auto& driver = system_driver();
   if (!driver) return driver.error();
   return current_gpu(*driver);
+}
+
+Version installed_driver() {
+  static const Version version = [] {
+    const auto library = SharedLibrary::open("libcuda.so.1");
+    PFN_cuDriverGetVersion_v2020 get_version = nullptr;
+    int number = 0;
+    if (library && library->find("cuDriverGetVersion", get_version)) get_version(&number);
+    return Version{static_cast<std::uint32_t>(number / 1000),
+                   static_cast<std::uint32_t>(number % 1000 / 10)};
+  }();
+  return version;
 }
 
 Result<std::vector<NamedGpu>> all_gpus() {

@@ -18,6 +18,9 @@ struct Gpu {
 /// Makes no context. The first call starts the driver, and later ones take nanoseconds.
 Result<Gpu> current_gpu();
 
+/// The newest CUDA release that the driver knows, or 0.0 with no driver. Does not start it.
+Version installed_driver();
+
 struct NamedGpu {
   std::string name;
   Gpu gpu;

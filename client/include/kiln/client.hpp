@@ -12,8 +12,6 @@
 
 namespace kiln {
 
-class Session;
-
 /// Compiles, links and loads kernels through a service. Safe to share between threads; copies
 /// share their connections and what they remember.
 class Client {
@@ -38,10 +36,13 @@ class Client {
   Result<Artifact> inspect(const Handle& handle) const;
   /// Verified against the handle.
   Result<std::string> bytes(const Handle& handle) const;
+  /// Loading a handle again gives the same library, and so the same globals, while the client
+  /// remembers it.
   Result<Library> load(const Handle& handle) const;
 
  private:
-  std::shared_ptr<Session> session_;
+  struct State;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace kiln

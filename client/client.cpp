@@ -1,0 +1,241 @@
+#include "kiln/client.hpp"
+
+#include <atomic>
+#include <thread>
+
+#include "client/build.hpp"
+#include "client/gpu/device.hpp"
+#include "client/gpu/load.hpp"
+#include "client/memo.hpp"
+#include "client/session.hpp"
+#include "core/codec.hpp"
+#include "core/files.hpp"
+
+namespace kiln {
+namespace {
+
+using SharedProduct = std::shared_ptr<const Product>;
+
+/// The GPU that a request without an architecture is for. It can differ from thread to thread.
+std::string gpu_of_this_thread(const ClientSettings& settings,
+                               std::span<const std::string> options) {
+  if (!settings.arch.empty() || names_architecture(options)) return {};
+  const auto gpu = current_gpu();
+  return gpu ? to_string(gpu->arch) : "";
+}
+
+template <class... Fields>
+std::string memo_key(const Fields&... fields) {
+  return encode(std::vector{encode(fields)...});
+}
+
+/// Each try may reach another node of a fleet, which lacks the handle too.
+constexpr int most_restores = 5;
+
+bool is_gone(const auto& result) {
+  return !result && result.error().code == ErrorCode::handle_gone;
+}
+
+}  // namespace
+
+struct Client::State {
+  using Request = std::variant<CompileRequest, LinkRequest>;
+
+  explicit State(ClientSettings settings) : session{std::move(settings)} {}
+
+  std::string key_of(const CompileRequest& request) const {
+    const auto& [source, path, headers, names, options, emit, toolkit, prefix_map, stand_ins,
+                 dependencies] = request;
+    return memo_key(gpu_of_this_thread(session.settings(), options), source, path,
+                    headers.content() ? headers.content()->digest : BlobDigest{}, names, options,
+                    emit, toolkit, prefix_map, stand_ins, dependencies);
+  }
+
+  std::string key_of(const LinkRequest& request) const {
+    const auto& [inputs, options, emit, toolkit, keep_kernels, keep_globals] = request;
+    std::vector<protocol::LinkInput> named;
+    for (const auto& [content, label] : inputs) {
+      if (const auto* bytes = std::get_if<std::string>(&content)) {
+        named.push_back({digest_of(*bytes), label});
+      } else {
+        named.push_back({std::get<Handle>(content), label});
+      }
+    }
+    return memo_key(gpu_of_this_thread(session.settings(), options), named, options, emit, toolkit,
+                    keep_kernels, keep_globals);
+  }
+
+  /// The request in a form that means the same on another thread.
+  template <class AnyRequest>
+  AnyRequest settled(AnyRequest request) const {
+    const std::string gpu = gpu_of_this_thread(session.settings(), request.options);
+    if (!gpu.empty()) request.options.push_back("-arch=" + gpu);
+    return request;
+  }
+
+  Result<Memo::Entry> ask(const CompileRequest& request) {
+    auto compiled = session.compile(request);
+    if (!compiled) return compiled.error();
+    const auto* headers = request.headers.content();
+    const std::size_t size = request.source.size() + (headers ? headers->encoded.size() / 16 : 0);
+    return Memo::Entry{keep(std::move(compiled->answer), request, size),
+                       std::move(compiled->evidence)};
+  }
+
+  // NOLINTBEGIN(misc-no-recursion): a handle is a digest of its inputs' work, so there is no cycle.
+  Result<Memo::Entry> ask(const LinkRequest& request) {
+    auto answer = session.link(request);
+    for (int left = most_restores; left > 0 && is_gone(answer) && restore_inputs(request); --left) {
+      answer = session.link(request);
+    }
+    if (!answer) return answer.error();
+    std::size_t size = 0;
+    for (const auto& input : request.inputs) {
+      const auto* bytes = std::get_if<std::string>(&input.content);
+      size += sizeof input + (bytes ? bytes->size() : 0);
+    }
+    return Memo::Entry{keep(*std::move(answer), request, size)};
+  }
+
+  bool restore_inputs(const LinkRequest& request) {
+    return 0 < std::ranges::count_if(request.inputs, [&](const LinkInput& input) {
+             const auto* handle = std::get_if<Handle>(&input.content);
+             return handle && restore(*handle);
+           });
+  }
+
+  /// Has the service make an evicted handle again. False if the request is forgotten, or gives
+  /// something else by now.
+  bool restore(const Handle& handle) {
+    // Taken out meanwhile, since a link that changes nothing has itself for an input.
+    const auto request = origins.find(handle);
+    if (!request) return false;
+    origins.erase(handle);
+    const auto again = std::visit([&](const auto& each) { return ask(each); }, **request);
+    if (again && again->artifact.handle == handle) return true;
+    memo.forget(std::visit([&](const auto& each) { return key_of(each); }, **request));
+    return false;
+  }
+  // NOLINTEND(misc-no-recursion)
+
+  Artifact keep(protocol::Answer answer, Request origin, std::size_t origin_size) {
+    Artifact artifact = to_artifact(answer.products.front().record);
+    artifact.cached = answer.cached;
+    artifact.log = std::move(answer.log);
+    artifact.options = std::move(answer.options);
+    artifact.dependencies = std::move(answer.dependencies);
+    origins.put(artifact.handle, std::make_shared<const Request>(std::move(origin)),
+                origin_size + overhead);
+    if (!answer.products.front().bytes.empty()) {
+      keep(artifact.handle, std::move(answer.products.front()));
+    }
+    return artifact;
+  }
+
+  SharedProduct keep(const Handle& handle, Product product) {
+    auto shared = std::make_shared<const Product>(std::move(product));
+    products.put(handle, shared, shared->bytes.size() + overhead);
+    return shared;
+  }
+
+  Result<SharedProduct> product(const Handle& handle) {
+    if (auto known = products.find(handle)) return *std::move(known);
+    auto fetched = session.product(handle);
+    for (int left = most_restores; left > 0 && is_gone(fetched) && restore(handle); --left) {
+      if (auto restored = products.find(handle)) return *std::move(restored);
+      fetched = session.product(handle);
+    }
+    if (!fetched) return fetched.error();
+    return keep(handle, *std::move(fetched));
+  }
+
+  static constexpr std::size_t overhead = 1024;
+
+  Session session;
+  Memo memo;
+  LruCache<Handle, std::shared_ptr<const Request>> origins{64 * limits::mib};
+  LruCache<Handle, SharedProduct> products{64 * limits::mib};
+  LruCache<Handle, Library> libraries{256 * limits::mib};
+};
+
+Client::Client(ClientSettings settings) : state_{std::make_shared<State>(std::move(settings))} {}
+
+Result<Artifact> Client::compile(const CompileRequest& request) const {
+  if (request.emit == Kind::fatbin) return compile_fatbin(*this, request);
+  return state_->memo.answer(state_->key_of(request), [&] { return state_->ask(request); });
+}
+
+Result<Artifact> Client::link(const LinkRequest& request) const {
+  return state_->memo.answer(state_->key_of(request), [&] { return state_->ask(request); });
+}
+
+std::future<Result<Artifact>> Client::compile_async(CompileRequest request) const {
+  return std::async(
+      std::launch::async,
+      [client = *this, job = state_->settled(std::move(request))] { return client.compile(job); });
+}
+
+std::future<Result<Artifact>> Client::link_async(LinkRequest request) const {
+  return std::async(
+      std::launch::async,
+      [client = *this, job = state_->settled(std::move(request))] { return client.link(job); });
+}
+
+std::vector<Result<Artifact>> Client::compile_all(
+    const std::vector<CompileRequest>& requests) const {
+  // They only wait, so their number follows the service's cores and not this machine's.
+  constexpr std::size_t most_threads = 64;
+  std::vector<Result<Artifact>> results(requests.size());
+  const auto settle = [&](const CompileRequest& request) { return state_->settled(request); };
+  std::vector<CompileRequest> jobs(requests.size());
+  std::ranges::transform(requests, jobs.begin(), settle);
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t at = next++; at < jobs.size(); at = next++) results[at] = compile(jobs[at]);
+  };
+  std::vector<std::future<void>> helpers;
+  while (helpers.size() + 1 < std::min(requests.size(), most_threads)) {
+    helpers.push_back(std::async(std::launch::async, work));
+  }
+  work();
+  for (auto& helper : helpers) helper.get();
+  return results;
+}
+
+Result<Explanation> Client::explain(const CompileRequest& request) const {
+  return state_->session.explain(request);
+}
+
+Result<Artifact> Client::inspect(const Handle& handle) const {
+  const auto record = state_->session.record(handle);
+  if (record) return to_artifact(*record);
+  if (!is_gone(record)) return record.error();
+  const auto restored = state_->product(handle);
+  if (!restored) return restored.error();
+  return to_artifact((*restored)->record);
+}
+
+Result<std::string> Client::bytes(const Handle& handle) const {
+  const auto product = state_->product(handle);
+  if (!product) return product.error();
+  return (*product)->bytes;
+}
+
+Result<Library> Client::load(const Handle& handle) const {
+  if (auto loaded = state_->libraries.find(handle)) return *std::move(loaded);
+  const auto product = state_->product(handle);
+  if (!product) return product.error();
+  auto library = load_product(*product);
+  if (library) state_->libraries.put(handle, *library, (*product)->bytes.size() + State::overhead);
+  return library;
+}
+
+Result<LinkInput> LinkInput::file(const std::string& path) {
+  auto bytes = read_file(path);
+  if (!bytes) return bytes.error();
+  LinkInput input{*std::move(bytes)};
+  input.label = path;
+  return input;
+}
+
+}  // namespace kiln

@@ -1,0 +1,108 @@
+#include "client/compile_call.hpp"
+
+#include "core/codec.hpp"
+#include "core/text.hpp"
+
+namespace kiln {
+
+CompileCall::Files::Files(const CompileCall& call)
+    : snapshot{call.memory_.reader, call.paths_},
+      walk{snapshot, call.paths_, call.options_, call.headers_.content()} {}
+
+CompileCall::CompileCall(DiskMemory& memory, protocol::CompileRequest request,
+                         CompileOptions options, PathMap paths, Headers headers)
+    : memory_{memory},
+      request_{std::move(request)},
+      options_{std::move(options)},
+      paths_{std::move(paths)},
+      headers_{std::move(headers)} {
+  protocol::CompileInputs& inputs = request_.inputs;
+  inputs.program = paths_.program();
+  inputs.directory = paths_.working_directory();
+  inputs.options = to_words(options_);
+  if (const auto* content = headers_.content()) inputs.header_tree = content->digest;
+  look_at_disk();
+}
+
+void CompileCall::look_at_disk() {
+  IncludeWalk& walk = files_.emplace(*this).walk;
+  walk.start(request_.inputs.source, request_.inputs.named_headers);
+  topic_ = walk.topic();
+  if (topic_ && asked_.empty()) asked_ = memory_.asked.recall(*topic_);
+  for (const std::string& path : asked_) walk.answer(path);
+  state_table();
+}
+
+void CompileCall::state_table() {
+  table_ = encode(snapshot().table());
+  request_.file_table = digest_of(table_);
+  // A table that fits into the same packet is cheaper to send than to be asked for.
+  constexpr std::size_t small = 1024;
+  if (table_.size() <= small) uploads_.add(table_);
+}
+
+Result<void> CompileCall::meet(const protocol::Need& need) {
+  request_.envelope.after_job |= need.ran_job;
+  uploads_.next_round(need);
+
+  for (const BlobDigest& digest : need.blobs) {
+    std::optional<std::string> bytes;
+    if (digest == request_.file_table) {
+      bytes = table_;
+    } else if (digest == request_.inputs.header_tree) {
+      bytes = headers_.content()->encoded;
+    } else if (snapshot().has(digest)) {
+      bytes = snapshot().bytes(digest);
+    } else {
+      return Error{.message = "the service asks for bytes that the request does not name"};
+    }
+    if (!bytes) {  // The file has changed since it was hashed.
+      look_at_disk();
+      return {};
+    }
+    if (!uploads_.add(*std::move(bytes))) break;
+  }
+
+  if (need.paths.empty()) return {};
+  for (const std::string& path : need.paths) {
+    if (files_->walk.answer(path)) asked_.push_back(path);
+  }
+  if (topic_) memory_.asked.remember(*topic_, asked_);
+  state_table();
+  return {};
+}
+
+Evidence CompileCall::evidence() const {
+  Evidence evidence = snapshot().evidence();
+  if (options_.records_paths()) evidence.add(".", Stamp::of("."));
+  return evidence;
+}
+
+protocol::Answer CompileCall::for_caller(protocol::Answer answer) const {
+  answer.log = paths_.with_real_paths(answer.log);
+  for (std::string& path : answer.dependencies) path = paths_.real(path);
+  std::ranges::sort(answer.dependencies);
+  const auto repeats = std::ranges::unique(answer.dependencies);
+  answer.dependencies.erase(repeats.begin(), repeats.end());
+  return answer;
+}
+
+Explanation CompileCall::for_caller(Explanation explanation) const {
+  for (Difference& difference : explanation.differences) {
+    difference.subject = paths_.with_real_paths(difference.subject);
+  }
+  return explanation;
+}
+
+Error CompileCall::for_caller(Error error) const {
+  if (error.code == ErrorCode::header_withheld) {
+    for (const auto& [path, reason] : snapshot().reasons_withheld()) {
+      if (error.message.find(quote(path)) != std::string::npos) error.message += ": " + reason;
+    }
+  }
+  error.message = to_valid_utf8(paths_.with_real_paths(error.message));
+  error.log = paths_.with_real_paths(error.log);
+  return error;
+}
+
+}  // namespace kiln

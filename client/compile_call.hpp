@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/files/asked_paths.hpp"
+#include "client/files/include_walk.hpp"
+#include "client/uploads.hpp"
+
+namespace kiln {
+
+/// What one client knows of its disk from earlier compiles.
+struct DiskMemory {
+  HeaderReader reader;
+  AskedPaths asked;
+};
+
+/// One compile request over its rounds: it tells the service about the caller's files, and puts
+/// the caller's paths back into what the service says.
+class CompileCall {
+ public:
+  /// `options` are those that `paths` has rewritten. `memory` must outlive the call.
+  CompileCall(DiskMemory& memory, protocol::CompileRequest request, CompileOptions options,
+              PathMap paths, Headers headers);
+  CompileCall(const CompileCall&) = delete;
+  CompileCall& operator=(const CompileCall&) = delete;
+
+  /// As the next round is to send it.
+  const protocol::CompileRequest& request() const { return request_; }
+  Result<void> meet(const protocol::Need& need);
+
+  Evidence evidence() const;
+
+  protocol::Answer for_caller(protocol::Answer answer) const;
+  Explanation for_caller(Explanation explanation) const;
+  Error for_caller(Error error) const;
+
+ private:
+  struct Files {
+    explicit Files(const CompileCall& call);
+
+    Snapshot snapshot;
+    IncludeWalk walk;
+  };
+
+  const Snapshot& snapshot() const { return files_->snapshot; }
+  void look_at_disk();
+  void state_table();
+
+  DiskMemory& memory_;
+  protocol::CompileRequest request_;
+  const CompileOptions options_;
+  const PathMap paths_;
+  const Headers headers_;
+  Uploads uploads_{request_.envelope};
+  std::optional<Files> files_;
+  std::string table_;  // Encoded.
+  std::optional<WalkTopic> topic_;
+  std::vector<std::string> asked_;
+};
+
+}  // namespace kiln

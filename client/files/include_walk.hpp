@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+#include <set>
+#include <span>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "client/files/header_content.hpp"
+#include "client/files/macro_table.hpp"
+#include "client/files/snapshot.hpp"
+#include "core/protocol.hpp"
+
+namespace kiln {
+
+using WalkTopic = Digest<struct OfWalk>;
+
+/// Follows includes through the caller's files the way that NVRTC searches for them, and so fills
+/// a snapshot. It alone decides which files the service gets to see.
+class IncludeWalk {
+ public:
+  /// `options` has the paths that the compiler sees. `headers` may be null. All must outlive this.
+  IncludeWalk(Snapshot& snapshot, const PathMap& paths, const CompileOptions& options,
+              const Headers::Content* headers);
+
+  void start(std::string_view source, std::span<const protocol::NamedHeader> named_headers);
+
+  /// Answers for a path that the service asks about: truly if the source and options can lead
+  /// there, and else that it is withheld. False if the table had the answer already.
+  bool answer(const std::string& path);
+
+  /// Equal for walks that the service will likely ask the same of. Empty if it will ask nothing.
+  std::optional<WalkTopic> topic() const;
+
+ private:
+  struct Visit {
+    const Directives* directives;
+    std::string directory;
+    std::size_t next_include = 0;
+  };
+
+  void enter(const Directives& directives, std::string directory);
+  void walk();
+  void search(const Include& include, const std::string& directory);
+  bool try_name(const std::string& directory, const std::string& name);
+  bool try_path(const std::string& path);
+  const Directives* in_memory(const std::string& path) const;
+  void follow_other_routes(const std::string& path);
+  bool may_tell(const std::string& path) const;
+
+  Snapshot& snapshot_;
+  const PathMap& paths_;
+  const CompileOptions& options_;
+  const Headers::Content* headers_;
+  std::vector<std::string> search_path_;
+  std::deque<Directives> texts_;  // Of the options, the source and the named headers.
+  std::unordered_set<std::string> named_headers_;
+
+  std::vector<Visit> stack_;
+  std::vector<Visit> entered_;
+  std::unordered_set<std::string> entered_paths_;
+  // A file in one directory has the same includes by every route, and `..` makes routes without
+  // end. So only the first is followed until the service shows that the compiler took another.
+  std::set<std::pair<Inode, Inode>> entered_files_;
+  std::vector<Visit> other_routes_;
+
+  MacroTable macros_;
+  std::size_t entered_into_macros_ = 0;
+  bool has_computed_include_ = false;
+  std::set<std::string> names_not_found_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "client/files/directives.hpp"
+
+namespace kiln {
+
+/// Every definition that a macro has anywhere. Not knowing which one holds, it tries them all.
+class MacroTable {
+ public:
+  /// The macro must outlive the table.
+  void add(const Macro& macro);
+
+  /// The headers that `#include OPERAND` might name. The work and the answers are bounded.
+  std::vector<Include> headers_named_by(std::string_view operand) const;
+
+ private:
+  class Expansion;
+
+  std::unordered_map<std::string_view, std::vector<const Macro*>> definitions_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,166 @@
+#include "client/files/path_map.hpp"
+
+#include <cctype>
+#include <filesystem>
+#include <map>
+
+#include "core/paths.hpp"
+#include "core/text.hpp"
+
+namespace kiln {
+namespace {
+
+/// Tidy, and with no slash at the end unless it is the root.
+std::string tidy_directory(std::string_view absolute) {
+  std::string tidy = tidy_path(absolute);
+  if (tidy.size() > 1 && tidy.ends_with('/')) tidy.pop_back();
+  return tidy;
+}
+
+/// Names directories for a compile whose output records them.
+class RecordedNames {
+ public:
+  static Result<RecordedNames> make(std::span<const std::string> prefix_map) {
+    RecordedNames names;
+    std::error_code error;
+    names.working_directory_ = std::filesystem::current_path(error);
+    if (error) {
+      return Error{ErrorCode::bad_input, "cannot find the working directory: " + error.message()};
+    }
+    for (const std::string& pair : prefix_map) {
+      const std::size_t equals = pair.rfind('=');
+      if (equals == std::string::npos || equals == 0) {
+        return Error{ErrorCode::bad_option,
+                     concat("the prefix map ", quote(pair), " is not OLD=NEW")};
+      }
+      // The compiler would put its working directory in front of a relative name anyway.
+      names.renames_.emplace_back(names.absolute(pair.substr(0, equals)),
+                                  join_path(neutral::mapped, pair.substr(equals + 1)));
+    }
+    return names;
+  }
+
+  std::string absolute(std::string_view directory) const {
+    return tidy_directory(join_path(working_directory_, directory));
+  }
+
+  std::string seen(std::string_view directory) const {
+    std::string name = absolute(directory);
+    const std::string inside = name + '/';
+    for (const auto& [old_name, new_name] : renames_) {
+      if (const auto rest = path_below(old_name, inside)) name = concat(new_name, '/', *rest);
+    }
+    return harmless_path(tidy_directory(name));
+  }
+
+ private:
+  std::string working_directory_;
+  std::vector<std::pair<std::string, std::string>> renames_;
+};
+
+bool can_be_in_a_path(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) || contains(std::string_view{"/._-"}, c);
+}
+
+}  // namespace
+
+Result<PathMap> PathMap::make(std::string_view source_path, CompileOptions& options,
+                              std::span<const std::string> prefix_map) {
+  std::optional<RecordedNames> recorded;
+  if (options.records_paths()) {
+    auto names = RecordedNames::make(prefix_map);
+    if (!names) return names.error();
+    recorded = *std::move(names);
+  }
+
+  PathMap map;
+  const auto add = [&](std::string_view directory, std::string_view neutral_name) {
+    map.roots_.push_back(recorded ? Root{recorded->seen(directory), recorded->absolute(directory)}
+                                  : Root{std::string{neutral_name}, std::string{directory}});
+    return map.roots_.back().seen;
+  };
+  add("", neutral::working);
+  const std::string_view name = base_name(source_path);
+  map.program_ = join_path(add(parent_of(source_path), neutral::source),
+                           name.empty() ? "kernel.cu" : harmless_path(name));
+
+  std::map<std::string, std::string> includes;
+  for (std::string& directory : options.include_directories) {
+    const auto [entry, is_new] = includes.try_emplace(directory);
+    if (is_new) entry->second = add(directory, concat(neutral::root, "/include", includes.size()));
+    directory = entry->second;
+  }
+  std::size_t count = 0;
+  for (std::string& header : options.pre_includes) {
+    if (!header.starts_with('/')) continue;  // It is searched for, like any other include.
+    header = join_path(add(parent_of(header), concat(neutral::root, "/pre", ++count)),
+                       base_name(header));
+  }
+
+  if (auto checked = recorded ? map.check_unambiguous() : Result<void>{}; !checked) {
+    return checked.error();
+  }
+  return map;
+}
+
+Result<void> PathMap::check_unambiguous() const {
+  for (const Root& outer : roots_) {
+    for (const Root& inner : roots_) {
+      const std::string inside = inner.seen + '/';
+      const auto rest = path_below(outer.seen, inside);
+      if (!rest || harmless_path(tidy_directory(concat(outer.real, '/', *rest))) ==
+                       harmless_path(inner.real)) {
+        continue;
+      }
+      return Error{
+          ErrorCode::bad_option,
+          concat("the prefix map puts both ", quote(outer.real), " and ", quote(inner.real),
+                 " under ", quote(outer.seen), "; give each a name of its own")};
+    }
+  }
+  return {};
+}
+
+const PathMap::Root* PathMap::find_root(std::string_view seen) const {
+  const Root* innermost = nullptr;
+  for (const Root& root : roots_) {
+    const bool holds = seen == root.seen || path_below(root.seen, seen);
+    if (holds && (!innermost || root.seen.size() > innermost->seen.size())) innermost = &root;
+  }
+  return innermost;
+}
+
+std::string_view PathMap::root_of(std::string_view seen) const {
+  const Root* root = find_root(seen);
+  return root ? std::string_view{root->seen} : std::string_view{};
+}
+
+std::string PathMap::real(std::string_view seen) const {
+  const Root* root = find_root(seen);
+  if (!root) return std::string{seen};
+  const auto rest = path_below(root->seen, seen);
+  return rest ? join_path(root->real, *rest) : root->real;
+}
+
+std::string PathMap::with_real_paths(std::string_view text) const {
+  std::string result;
+  for (std::size_t slash = 0; (slash = text.find('/')) != std::string_view::npos;) {
+    result.append(text.substr(0, slash));
+    text.remove_prefix(slash);
+    const bool starts_path = result.empty() || !can_be_in_a_path(result.back());
+    const Root* root = starts_path ? find_root(text) : nullptr;
+    if (const auto in_memory = starts_path ? path_below(neutral::headers, text) : std::nullopt) {
+      text = *in_memory;
+    } else if (const auto rest = root ? path_below(root->seen, text) : std::nullopt;
+               rest && root->seen != "/") {
+      result += harmless_path(join_path(root->real, ""));
+      text = *rest;
+    } else {
+      result += '/';
+      text.remove_prefix(1);
+    }
+  }
+  return result.append(text);
+}
+
+}  // namespace kiln

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "client/files/disk.hpp"
+#include "client/files/path_map.hpp"
+#include "core/file_table.hpp"
+
+namespace kiln {
+
+/// The stamps that a snapshot rests on. While the disk gives the same, it is still true.
+class Evidence {
+ public:
+  void add(std::string path, const Stamp& stamp);
+  /// For a snapshot that rests on something which no stamp shows.
+  void spoil() { is_reliable_ = false; }
+
+  bool still_holds() const;
+  std::size_t size() const { return stamps_.size(); }
+
+ private:
+  std::vector<std::pair<std::string, Stamp>> stamps_;
+  bool is_reliable_ = true;
+};
+
+/// What the caller's disk held at each path that was looked up, as a file table. Paths are as the
+/// compiler sees them, and each is looked up once.
+class Snapshot {
+ public:
+  /// Both must outlive the snapshot.
+  Snapshot(HeaderReader& reader, const PathMap& paths) : reader_{reader}, paths_{paths} {}
+
+  /// Null if there is no header, or none that can be sent. Valid while the snapshot lives.
+  const ScannedFile* look_up(const std::string& path);
+  /// `reason` completes "the client did not send it: ".
+  void withhold(const std::string& path, std::string reason);
+  const Stamp& directory_stamp(const std::string& directory);
+
+  const FileTable& table() const { return table_; }
+  const Evidence& evidence() const { return evidence_; }
+  const std::map<std::string, std::string>& reasons_withheld() const { return reasons_; }
+
+  bool has(const BlobDigest& digest) const { return path_of_.contains(digest); }
+  /// For a digest that it has. Empty if the file has changed since it was looked up.
+  std::optional<std::string> bytes(const BlobDigest& digest) const;
+
+ private:
+  void add_absence(const std::string& path);
+
+  HeaderReader& reader_;
+  const PathMap& paths_;
+  FileTable table_;
+  Evidence evidence_;
+  std::unordered_map<std::string, std::shared_ptr<const ScannedFile>> files_;
+  std::unordered_map<std::string, Stamp> directories_;
+  std::unordered_map<BlobDigest, std::string> path_of_;
+  std::map<Inode, std::uint32_t> identities_;
+  std::map<std::string, std::string> reasons_;
+};
+
+}  // namespace kiln
