@@ -32,6 +32,9 @@ struct EntryHeader {
   std::uint64_t flags;
 };
 
+constexpr std::size_t plain_size_offset = 56;  // In the header of a compressed entry.
+
+constexpr std::uint64_t flag_zstd = 0x8000;
 constexpr std::uint64_t flag_exact_target = 0x100000;
 constexpr std::uint64_t flag_family_target = 0x200000;
 
@@ -52,6 +55,17 @@ Architecture architecture_of(const EntryHeader& header) {
   if (header.flags & flag_family_target) architecture.reach = Architecture::Reach::family;
   if (kind_of(header) == Kind::ptx) architecture.code = Architecture::Code::ptx;
   return architecture;
+}
+
+/// `bytes` start with the header.
+FatbinEntry entry_of(const EntryHeader& header, std::string_view bytes, std::string_view payload) {
+  using enum CompressedCode::Codec;
+  const CodeForm form{kind_of(header).value(), architecture_of(header)};
+  if (header.compressed_size == 0) return {form, payload};
+  return {.form = form,
+          .compressed = CompressedCode{
+              header.flags & flag_zstd ? zstd : lz4, payload.substr(0, header.compressed_size),
+              read_at<std::uint64_t>(bytes, plain_size_offset).value_or(0)}};
 }
 
 /// A long name is "/" and an offset into the table of names. Either kind ends in a slash.
@@ -84,10 +98,7 @@ Result<Fatbin> read_fatbin(std::string_view bytes) {
     if (!entry || entry->header_size < sizeof(EntryHeader)) return damaged("fatbin");
     const auto payload = slice(*rest, entry->header_size, entry->payload_size);
     if (!payload || entry->compressed_size > payload->size()) return damaged("fatbin");
-    if (const auto kind = kind_of(*entry)) {
-      fatbin.entries.push_back({{*kind, architecture_of(*entry)},
-                                entry->compressed_size == 0 ? *payload : std::string_view{}});
-    }
+    if (kind_of(*entry)) fatbin.entries.push_back(entry_of(*entry, *rest, *payload));
     rest->remove_prefix(entry->header_size + payload->size());
   }
   return fatbin;

@@ -3,6 +3,7 @@
 // Readers for the containers of device code. They are safe on any bytes, which must outlive the
 // views in what they return.
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -19,9 +20,18 @@ struct CodeForm {
   auto operator<=>(const CodeForm&) const = default;
 };
 
+struct CompressedCode {
+  enum class Codec : std::uint8_t { lz4, zstd };
+
+  Codec codec = Codec::lz4;
+  std::string_view bytes;
+  std::uint64_t plain_size = 0;
+};
+
 struct FatbinEntry {
   CodeForm form;
   std::string_view bytes;  ///< Empty if the entry is compressed.
+  std::optional<CompressedCode> compressed{};
 };
 
 /// One unit of device code, in all the forms that it was built in.

@@ -4,6 +4,7 @@
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "linker/policy/link_policy.hpp"
 #include "linker/stderr_capture.hpp"
 
 namespace kiln {
@@ -37,13 +38,18 @@ std::string fetch_log(const Link& link, NvJitLinkApi::Getter<char> getter) {
   return log.substr(0, log.find('\0')) + '\n';
 }
 
+/// Once a process has compiled PTX, what goes to stderr starts with a mark such as "@E@".
+std::string_view without_mark(std::string_view line) {
+  return line.size() >= 3 && line[0] == '@' && line[2] == '@' ? line.substr(3) : line;
+}
+
 /// Without blank lines, and without the line that 13.3 and later write for every LTO link.
 std::string tidy(std::string_view log) {
   std::string tidied;
   for (const std::string_view line : split(log.substr(0, limits::log_bytes), '\n')) {
     const bool routine = line.starts_with("INFO: ") &&
                          line.find("LTOIR Container created") != std::string_view::npos;
-    if (!routine) tidied.append(line) += '\n';
+    if (!routine) tidied.append(without_mark(line)) += '\n';
   }
   return tidied;
 }
@@ -109,7 +115,8 @@ Result<NvJitLinkApi> NvJitLinkApi::open(const std::string& path) {
   if (!complete || get_version(&api.version.major, &api.version.minor) != NVJITLINK_SUCCESS) {
     return Error{ErrorCode::unsupported, concat(quote(path), " is not nvJitLink 12.3 or later")};
   }
-  find_getter(*library, "LinkedLTOIR", api.ltoir);
+  // 13.2 exports these too, but there they only fail.
+  if (api.version >= first_with_ltoir_output) find_getter(*library, "LinkedLTOIR", api.ltoir);
   return api;
 }
 
@@ -117,6 +124,7 @@ bool LinkAttempt::failed() const {
   return status != NVJITLINK_SUCCESS ||
          std::ranges::any_of(split(log, '\n'), [](std::string_view line) {
            return line.starts_with("error") || line.starts_with("fatal") ||
+                  line.find(": Multiple definition of '") != std::string_view::npos ||
                   // With LTO, ptxas makes up the missing variable and goes on.
                   line.find(": Unresolved extern variable '") != std::string_view::npos;
          });

@@ -1,9 +1,8 @@
 #include "linker/survey.hpp"
 
-#include <algorithm>
-
 #include "core/elf.hpp"
 #include "core/ptx.hpp"
+#include "linker/fatbin_code.hpp"
 #include "linker/policy/compatibility.hpp"
 
 namespace kiln {
@@ -29,9 +28,7 @@ bool Survey::is_optimised(const Piece& piece) const {
 std::optional<Symbols> Survey::symbols(const Piece& piece) const {
   if (is_optimised(piece)) return symbols_of_optimised({&piece, 1});
   if (piece.kind != Kind::fatbin) return read_symbols(piece.bytes);
-  const auto options =
-      std::vector<std::string>{"-arch=" + to_string(step_->target), "-r", "-no-cache"};
-  return read_symbols(run_nvjitlink(*api_, options, {&piece, 1}).code);
+  return read_symbols(native_code(piece));
 }
 
 std::optional<Symbols> Survey::symbols_of_optimised(std::span<const Piece> pieces) const {
@@ -43,15 +40,11 @@ std::optional<Symbols> Survey::symbols_of_optimised(std::span<const Piece> piece
 
 bool Survey::is_finished(const Piece& piece) const {
   if (piece.kind == Kind::cubin) return is_finished_cubin(piece.bytes);
-  if (!piece.maybe_finished || is_optimised(piece)) return false;
-  const Fatbin fatbin = read_fatbin(piece.bytes).value();
-  for (const FatbinEntry& entry : fatbin.entries) {
-    if (entry.form.kind != Kind::cubin || !fits(entry.form, step_->target)) continue;
-    if (!entry.bytes.empty()) return is_finished_cubin(entry.bytes);
-    const auto found = symbols(piece);
-    return found && std::ranges::none_of(*found, &Symbol::defined);
-  }
-  return false;
+  return piece.maybe_finished && !is_optimised(piece) && is_finished_cubin(native_code(piece));
+}
+
+std::string Survey::native_code(const Piece& fatbin) const {
+  return code_for(read_fatbin(fatbin.bytes).value(), step_->target).value_or("");
 }
 
 }  // namespace kiln

@@ -9,8 +9,8 @@
 
 namespace kiln {
 
-/// Finds out what a step's inputs define and need. For LTO-IR and compressed code that takes a
-/// link of their own, since only nvJitLink can read them.
+/// Finds out what a step's inputs define and need. For LTO-IR that takes a link of its own, since
+/// only nvJitLink can read it.
 class Survey {
  public:
   /// Both must outlive this.
@@ -25,6 +25,8 @@ class Survey {
   bool is_finished(const Piece& piece) const;
 
  private:
+  std::string native_code(const Piece& fatbin) const;
+
   const NvJitLinkApi* api_;
   const LinkStep* step_;
 };

@@ -14,7 +14,6 @@ namespace kiln {
 namespace {
 
 constexpr Version first_with_partial_links{13, 2};
-constexpr Version first_with_ltoir_output{13, 3};
 constexpr Version first_known_to_keep_functions{13, 5};
 constexpr Version first_known_with_nvvm_latest{13, 3};
 
@@ -213,6 +212,8 @@ Result<LinkPlan> decide_link(const LinkWishes& wishes, std::span<const Record> i
     if (!step) return step.error();
     plan.steps.push_back(std::move(*step));
   }
+  // After an LTO link, nvJitLink writes the errors of a plain one into the log that it has freed.
+  std::ranges::stable_sort(plan.steps, {}, &LinkStep::lto);
   if (const auto pruned = add_pruning(wishes, plan); !pruned) return pruned.error();
   for (LinkStep& step : plan.steps) {
     step.options = with_mitigation(std::move(step.options), versions.nvjitlink);

@@ -46,6 +46,8 @@ struct LinkPlan {
   std::string remarks;                    ///< Lines for the log.
 };
 
+constexpr Version first_with_ltoir_output{13, 3};
+
 /// Makes NVVM keep and export device functions, called or not.
 constexpr std::string_view keep_functions_option = "-Xnvvm=--force-device-c";
 
