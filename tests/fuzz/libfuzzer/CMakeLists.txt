@@ -1,0 +1,32 @@
+# `./dev fuzz` builds this with clang. It is a project of its own so that only the parsers are
+# instrumented and built, not the libraries that they belong to.
+cmake_minimum_required(VERSION 3.25)
+project(KilnFuzz LANGUAGES CXX)
+
+cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../../..)
+find_package(Boost CONFIG REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_library(zstd zstd REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS
+  ${root}/cache/compression.cpp ${root}/cache/set_archive.cpp ${root}/cache/set_roster.cpp
+  ${root}/cache/valkey_address.cpp
+  ${root}/client/files/directives.cpp ${root}/client/files/macro_table.cpp
+  ${root}/client/files/path_map.cpp ${root}/client/transport/server_address.cpp
+  ${root}/core/*.cpp ${root}/core/json/boost_json.cpp
+  ${root}/linker/policy/*.cpp
+  ${root}/service/daemon/units.cpp
+  ${root}/service/http/base64.cpp ${root}/service/http/json_fields.cpp
+  ${root}/service/http/json_requests.cpp ${root}/service/http/message.cpp
+  ${root}/service/http/tokens.cpp
+  ${root}/tests/fuzz/*_harnesses.cpp ${root}/tests/support/files.cpp)
+add_executable(kiln-fuzz entry.cpp ${sources})
+set_target_properties(kiln-fuzz PROPERTIES CXX_STANDARD 20 CXX_SCAN_FOR_MODULES OFF)
+target_include_directories(kiln-fuzz PRIVATE ${root} ${root}/core/include ${root}/client/include)
+target_compile_definitions(kiln-fuzz PRIVATE
+  KILN_VERSION="0" KILN_SOURCE_DIR="${root}" _GLIBCXX_ASSERTIONS)
+set(checks -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+target_compile_options(kiln-fuzz PRIVATE -O1 -gline-tables-only -ffunction-sections ${checks})
+# Beside their parsers, some of these files have code for the store or the server, which never runs.
+target_link_options(kiln-fuzz PRIVATE ${checks} LINKER:--unresolved-symbols=ignore-all)
+target_link_libraries(kiln-fuzz PRIVATE Boost::headers OpenSSL::Crypto ${zstd})
