@@ -34,3 +34,11 @@ kiln_tests(gpu LINK kiln_client_static)
 kiln_tests(cache LINK kiln_cache)
 kiln_tests(linker LINK kiln_client_static kiln_linker NEEDS kilnd kiln-worker)
 kiln_tests(fuzz LINK kiln_client_static kiln_daemon)
+kiln_tests(http LINK kiln_daemon NEEDS kilnd kiln-worker)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/.env/tools)
+  add_test(NAME "The service keeps to its OpenAPI file and its recorded exchanges"
+    COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/.env/contract
+      ${PROJECT_SOURCE_DIR}/.env/tools/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/http/contract_test.py
+      $<TARGET_FILE:kilnd>)
+endif()

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the routes answer to callers without libkiln. docs/openapi.json describes each.
+// What the routes answer to callers without libkiln. docs/openapi.yaml describes each.
 
 #include <string>
 #include <vector>

@@ -1,6 +1,6 @@
 #pragma once
 
-// What callers without libkiln send. docs/openapi.json describes each. These throw `Failure`.
+// What callers without libkiln send. docs/openapi.yaml describes each. These throw `Failure`.
 
 #include <string>
 #include <string_view>

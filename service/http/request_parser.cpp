@@ -51,7 +51,7 @@ bool RequestParser::read_body(beast::flat_buffer& buffer) {
     before = buffer.size();
     put(buffer);
   }
-  // Beast waits for the end of a chunk's size line however long that grows.
+  // Older releases of Beast wait for the end of a chunk's size line however long that grows.
   if (!parser_.is_done() && buffer.size() > limits::http_head_bytes) throw head_too_large();
   return parser_.is_done();
 }

@@ -1,0 +1,440 @@
+openapi: 3.1.0
+info:
+  title: Kiln
+  version: 0.1.0
+  description: >
+    Compiles, links and caches CUDA kernels. Later releases may add routes, error codes and fields
+    of replies, and never remove or change one. An unknown field in a request is refused, and a null
+    one counts as absent. Every reply has an X-Request-Id.
+servers:
+  - url: http://localhost:7878
+security:
+  - token: []
+  - {}
+
+paths:
+  /v1/compile:
+    post:
+      operationId: compile
+      summary: Compile a source, or get the stored result
+      x-role: compile
+      requestBody: {$ref: "#/components/requestBodies/Compile"}
+      responses:
+        "200": {$ref: "#/components/responses/Artifact"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/link:
+    post:
+      operationId: link
+      summary: Link handles and files, or get the stored result
+      x-role: compile
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/LinkRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/Artifact"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/explain:
+    post:
+      operationId: explain
+      summary: Say why a compile would miss, without running it
+      x-role: compile
+      requestBody: {$ref: "#/components/requestBodies/Compile"}
+      responses:
+        "200":
+          description: How the request differs from the nearest stored result.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Explanation"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/artifacts/{handle}:
+    get:
+      operationId: getArtifact
+      summary: Get the bytes that a handle stands for
+      x-role: read
+      parameters: [{$ref: "#/components/parameters/Handle"}]
+      responses:
+        "200":
+          description: The cubin, PTX, LTO-IR or fatbin.
+          content:
+            application/octet-stream: {}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/records/{handle}:
+    get:
+      operationId: getRecord
+      summary: Describe what a handle stands for
+      x-role: read
+      parameters: [{$ref: "#/components/parameters/Handle"}]
+      responses:
+        "200":
+          description: The artifact's description.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Record"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/toolkits:
+    get:
+      operationId: listToolkits
+      summary: List the toolkits
+      x-role: read
+      responses:
+        "200":
+          description: The toolkits, newest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [toolkits]
+                properties:
+                  toolkits: {type: array, items: {$ref: "#/components/schemas/Toolkit"}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: adoptToolkit
+      summary: Make a private service load one more toolkit
+      description: Any other service answers `forbidden`.
+      x-role: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [path]
+              additionalProperties: false
+              properties:
+                path: {type: string, description: The toolkit's directory or one of its libraries.}
+      responses:
+        "200":
+          description: The toolkit, which now runs.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Toolkit"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/stats:
+    get:
+      operationId: getStats
+      summary: Get this node's counts since its start, over all tenants
+      x-role: read
+      responses:
+        "200":
+          description: The counts.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Stats"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/activity:
+    get:
+      operationId: getActivity
+      summary: Get the last hour's totals and the caller's tenant's recent jobs
+      x-role: read
+      responses:
+        "200":
+          description: What the status page draws.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Activity"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/stop:
+    post:
+      operationId: stop
+      summary: Drain and stop, as SIGTERM does
+      x-role: admin
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Get the metrics
+      x-role: read
+      responses:
+        "200":
+          description: Prometheus's text format, version 0.0.4.
+          content:
+            text/plain: {}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /healthz:
+    get:
+      operationId: getLiveness
+      summary: Ask whether the service is alive, which it also is while it drains
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: Ask whether the service takes work
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /:
+    get:
+      operationId: getStatusPage
+      summary: Get the status page, which holds no data of its own
+      security: []
+      responses:
+        "200":
+          description: One self-contained page.
+          content:
+            text/html: {}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: Needed if the service has `--tokens`. An operation's `x-role` is the least role.
+
+  parameters:
+    Handle:
+      name: handle
+      in: path
+      required: true
+      schema: {$ref: "#/components/schemas/Handle"}
+
+  requestBodies:
+    Compile:
+      required: true
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/CompileRequest"}
+
+  responses:
+    Artifact:
+      description: The result. Its bytes are at /v1/artifacts/{handle}.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Artifact"}
+    Status:
+      description: The service's state.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [status]
+            properties:
+              status: {enum: [alive, ready, stopping]}
+    Problem:
+      description: A failure, as in RFC 9457.
+      headers:
+        Retry-After:
+          description: With the code `busy`, the seconds to wait.
+          schema: {type: integer}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+
+  schemas:
+    Handle: {type: string, pattern: "^kiln:[0-9a-f]{64}$"}
+    Digest: {type: string, pattern: "^[0-9a-f]{64}$"}
+    Kind: {enum: [cubin, ptx, ltoir, fatbin, object, library, optixir]}
+    Texts: {type: array, items: {type: string}}
+    TextMap: {type: object, additionalProperties: {type: string}}
+    Count: {type: integer, minimum: 0}
+    Counts: {type: object, additionalProperties: {$ref: "#/components/schemas/Count"}}
+    Time: {type: integer, description: Unix time in milliseconds.}
+    ToolkitName:
+      type: string
+      description: A version such as "13" or "13.2", or a fingerprint. Default, the newest that fits.
+    SetName: {type: string, description: The working set that the result joins.}
+
+    CompileRequest:
+      type: object
+      required: [source]
+      additionalProperties: false
+      properties:
+        source: {type: string}
+        program: {type: string, default: kernel.cu, description: The source's name in logs.}
+        options: {$ref: "#/components/schemas/Texts", description: "NVRTC's, with one -arch."}
+        names: {$ref: "#/components/schemas/Texts", description: Name expressions to instantiate.}
+        headers: {$ref: "#/components/schemas/TextMap", description: Texts by relative path.}
+        emit: {enum: [cubin, ptx, ltoir, optixir], description: "Default, what the options imply."}
+        toolkit: {$ref: "#/components/schemas/ToolkitName"}
+        stand_ins: {type: boolean, default: true, description: Supply <cstdint> and the like.}
+        set: {$ref: "#/components/schemas/SetName"}
+
+    LinkRequest:
+      type: object
+      required: [inputs]
+      additionalProperties: false
+      properties:
+        inputs:
+          type: array
+          items:
+            oneOf:
+              - $ref: "#/components/schemas/Handle"
+              - type: object
+                required: [base64]
+                additionalProperties: false
+                properties:
+                  base64: {type: string, contentEncoding: base64}
+                  label: {type: string, description: How messages name this input.}
+        options: {$ref: "#/components/schemas/Texts", description: nvJitLink's.}
+        emit: {enum: [cubin, ptx, ltoir, fatbin]}
+        toolkit: {$ref: "#/components/schemas/ToolkitName"}
+        keep_kernels: {$ref: "#/components/schemas/Texts", description: Drop all other kernels.}
+        keep_globals: {$ref: "#/components/schemas/Texts", description: Drop other unused globals.}
+        set: {$ref: "#/components/schemas/SetName"}
+
+    Artifact:
+      type: object
+      required: [handle, kind, arch, toolkit, cached, log, kernels, names, options, unresolved]
+      properties:
+        handle: {$ref: "#/components/schemas/Handle"}
+        kind: {$ref: "#/components/schemas/Kind"}
+        arch: {type: string}
+        toolkit: {type: string}
+        cached: {type: boolean, description: No job ran for this request.}
+        log: {type: string, description: "Warnings and remarks, on a hit too."}
+        kernels: {$ref: "#/components/schemas/Texts"}
+        names: {$ref: "#/components/schemas/TextMap", description: Symbols by name expression.}
+        options: {$ref: "#/components/schemas/Texts", description: What NVIDIA's library was given.}
+        unresolved: {$ref: "#/components/schemas/Texts", description: Left for a later link.}
+
+    Record:
+      type: object
+      required: [handle, kind, arch, toolkit, kernels, names, unresolved, sha256]
+      properties:
+        handle: {$ref: "#/components/schemas/Handle"}
+        kind: {$ref: "#/components/schemas/Kind"}
+        arch: {type: string}
+        toolkit: {type: string}
+        kernels: {$ref: "#/components/schemas/Texts"}
+        names: {$ref: "#/components/schemas/TextMap"}
+        unresolved: {$ref: "#/components/schemas/Texts"}
+        sha256: {$ref: "#/components/schemas/Digest", description: Of the artifact's bytes.}
+
+    Explanation:
+      type: object
+      required: [would_hit, differences]
+      properties:
+        would_hit: {type: boolean}
+        differences:
+          type: array
+          items:
+            type: object
+            required: [what, subject, before, now]
+            properties:
+              what: {type: string, examples: [header, option, toolkit, source]}
+              subject: {type: string}
+              before: {type: string}
+              now: {type: string}
+
+    Library:
+      type: [object, "null"]
+      description: Null if the toolkit lacks it.
+      required: [version, build_id]
+      properties:
+        version: {type: string}
+        build_id: {type: string}
+
+    Toolkit:
+      type: object
+      required:
+        [version, fingerprint, directory, nvrtc, nvjitlink, nvfatbin, architectures, problems,
+         sandbox_gaps]
+      properties:
+        version: {type: string}
+        fingerprint: {$ref: "#/components/schemas/Digest"}
+        directory: {type: string}
+        nvrtc: {$ref: "#/components/schemas/Library"}
+        nvjitlink: {$ref: "#/components/schemas/Library"}
+        nvfatbin: {$ref: "#/components/schemas/Library"}
+        architectures: {$ref: "#/components/schemas/Texts"}
+        problems: {$ref: "#/components/schemas/Texts", description: What the self-test missed.}
+        sandbox_gaps: {$ref: "#/components/schemas/Texts"}
+
+    Stats:
+      type: object
+      required: [compiles, links, hits, misses, running, queued, store, version]
+      properties:
+        compiles: {$ref: "#/components/schemas/Count", description: Jobs run for callers.}
+        links: {$ref: "#/components/schemas/Count"}
+        hits: {$ref: "#/components/schemas/Count"}
+        misses: {$ref: "#/components/schemas/Count"}
+        saved_seconds: {type: number, description: What the jobs behind the hits once took.}
+        hits_by_tier: {$ref: "#/components/schemas/Counts"}
+        misses_by_reason: {$ref: "#/components/schemas/Counts"}
+        running: {$ref: "#/components/schemas/Count"}
+        queued: {$ref: "#/components/schemas/Count"}
+        workers: {$ref: "#/components/schemas/Count"}
+        queue_capacity: {$ref: "#/components/schemas/Count", description: For each tenant.}
+        worker_deaths: {$ref: "#/components/schemas/Count"}
+        connections: {$ref: "#/components/schemas/Count"}
+        requests: {$ref: "#/components/schemas/Count", description: "Under way, this one included."}
+        store:
+          type: object
+          properties:
+            bytes: {$ref: "#/components/schemas/Count"}
+            capacity_bytes: {$ref: "#/components/schemas/Count"}
+            pinned_bytes: {$ref: "#/components/schemas/Count"}
+            disk_bytes: {$ref: "#/components/schemas/Count"}
+            results: {$ref: "#/components/schemas/Count"}
+            evictions: {$ref: "#/components/schemas/Count"}
+            writable: {type: boolean}
+        version: {type: string}
+        pid: {type: integer}
+        uptime_seconds: {type: integer}
+        private: {type: boolean}
+
+    Activity:
+      type: object
+      required: [tenant, history, jobs]
+      properties:
+        tenant: {type: string}
+        history:
+          type: array
+          description: The node's totals every ten seconds, oldest first.
+          items:
+            type: object
+            required: [time, hits, misses, saved_milliseconds]
+            properties:
+              time: {$ref: "#/components/schemas/Time"}
+              hits: {$ref: "#/components/schemas/Count"}
+              misses: {$ref: "#/components/schemas/Count"}
+              saved_milliseconds: {$ref: "#/components/schemas/Count"}
+        jobs:
+          type: array
+          description: Newest first.
+          items:
+            type: object
+            required: [time, kind, label, queued_milliseconds, ran_milliseconds, error, log]
+            properties:
+              time: {$ref: "#/components/schemas/Time"}
+              kind: {enum: [compile, link]}
+              label: {type: string}
+              queued_milliseconds: {$ref: "#/components/schemas/Count"}
+              ran_milliseconds: {$ref: "#/components/schemas/Count"}
+              error: {type: [string, "null"], description: A problem's code.}
+              log: {type: string}
+
+    Problem:
+      type: object
+      required: [type, status, code, detail, log]
+      properties:
+        type: {type: string, description: "urn:kiln:error: and the code."}
+        status: {type: integer}
+        code:
+          type: string
+          examples:
+            [bad-request, bad-option, bad-architecture, unsupported, no-toolkit, unauthorized,
+             forbidden, not-found, handle-gone, too-large, compile-error, link-error, bad-input,
+             compiler-crash, job-timeout, job-memory, header-withheld, internal, busy]
+        detail: {type: string, description: One sentence that names the cause.}
+        log: {type: string, description: What the compiler or linker printed.}
