@@ -7,3 +7,29 @@ target_include_directories(kiln_transport
 kiln_library(kiln_client_static DIRECTORIES . files gpu
   PUBLIC kiln_transport
   PRIVATE kiln_cuda_headers Boost::headers)
+
+# libkiln.so. Objects, not archives, so that it also has what only its callers use.
+add_library(kiln_client SHARED
+  $<TARGET_OBJECTS:kiln_client_static> $<TARGET_OBJECTS:kiln_transport> $<TARGET_OBJECTS:kiln_core>)
+add_library(kiln::client ALIAS kiln_client)
+set_target_properties(kiln_client PROPERTIES
+  OUTPUT_NAME kiln EXPORT_NAME client
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_compile_features(kiln_client PUBLIC cxx_std_20)
+target_include_directories(kiln_client PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>)
+target_link_libraries(kiln_client PRIVATE $<BUILD_INTERFACE:kiln_client_static>)
+target_link_options(kiln_client PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
+  LINKER:--as-needed,--no-undefined)
+# With its own libstdc++ it serves programs from an older compiler. The unwinder stays shared,
+# because an exception cannot pass from one copy of that to another.
+if(KILN_STATIC_RUNTIME)
+  target_link_options(kiln_client PRIVATE -static-libstdc++)
+endif()
+
+if(KILN_BUILD_COMMAND)
+  add_subdirectory(cli)
+endif()

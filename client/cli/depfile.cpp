@@ -1,0 +1,65 @@
+#include "client/cli/depfile.hpp"
+
+#include <cstdint>
+#include <unordered_set>
+
+namespace kiln::cli {
+namespace {
+
+enum class Place : std::uint8_t { target, first_prerequisite, later_prerequisite };
+
+bool cannot_be_quoted(std::string_view name, std::size_t at, Place place) {
+  switch (name[at]) {
+    case ';':
+    case '|':
+    case '[':
+    case '\\':
+      return true;
+    case '=':  // Makes an assignment of the line.
+      return place != Place::later_prerequisite;
+    case '~':  // A home directory.
+      return at == 0;
+    case ' ':  // Dropped with the end of the line.
+    case ')':  // A member of an archive.
+    case '&':  // Before the colon, a group of targets.
+      return at + 1 == name.size();
+    default:
+      return static_cast<unsigned char>(name[at]) < ' ';
+  }
+}
+
+std::string quote_for_make(std::string_view name, Place place) {
+  std::string text;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    const char c = cannot_be_quoted(name, at, place) ? '?' : name[at];
+    if (c == '$') text += '$';
+    if (c == ' ' || c == '#' || c == ':' || (c == '%' && place == Place::target)) text += '\\';
+    text += c;
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string make_rule(std::string_view target, const std::vector<std::string>& prerequisites) {
+  std::string rule = quote_for_make(target, Place::target) + ':';
+  std::unordered_set<std::string_view> seen;
+  for (const std::string& path : prerequisites) {
+    if (!seen.insert(path).second) continue;
+    rule += seen.size() == 1 ? " " + quote_for_make(path, Place::first_prerequisite)
+                             : " \\\n  " + quote_for_make(path, Place::later_prerequisite);
+  }
+  return rule + '\n';
+}
+
+std::string rules_for_headers(const std::vector<std::string>& headers) {
+  std::string rules;
+  for (const std::string& header : headers) {
+    // Ninja would take a second spelling for a second output.
+    const std::string name = quote_for_make(header, Place::target);
+    if (name == quote_for_make(header, Place::later_prerequisite)) rules += name + ":\n";
+  }
+  return rules;
+}
+
+}  // namespace kiln::cli

@@ -1,0 +1,92 @@
+#include "client/cli/commands.hpp"
+#include "client/cli/print.hpp"
+#include "client/cli/service_stats.hpp"
+#include "client/gpu/device.hpp"
+#include "core/codec.hpp"
+#include "core/text.hpp"
+
+namespace kiln::cli {
+namespace {
+
+using protocol::ToolkitInfo;
+
+std::vector<NamedGpu> report_gpus() {
+  const auto gpus = all_gpus();
+  if (!gpus) {
+    print_field("gpu", {"none, so compiles need -arch or KILN_ARCH", gpus.error().message});
+    return {};
+  }
+  print_field("driver", {"for CUDA " + to_string(gpus->front().gpu.driver)});
+  for (std::size_t ordinal = 0; const auto& [name, gpu] : *gpus) {
+    print_field(concat("gpu ", ordinal++), {concat(name, ", ", to_string(gpu.arch))});
+  }
+  return *gpus;
+}
+
+Words problems_of(const ToolkitInfo& toolkit, const std::vector<NamedGpu>& gpus) {
+  Words problems = toolkit.problems;
+  if (gpus.empty()) return problems;
+  if (const Version driver = gpus.front().gpu.driver; toolkit.version.major > driver.major) {
+    problems.push_back(
+        concat("this machine's driver, for CUDA ", to_string(driver), ", cannot load its code"));
+  }
+  for (const auto& [name, gpu] : gpus) {
+    const std::string problem = "it cannot compile for this machine's " + to_string(gpu.arch);
+    if (!contains(toolkit.architectures, gpu.arch.number) && !contains(problems, problem)) {
+      problems.push_back(problem);
+    }
+  }
+  return problems;
+}
+
+void report_toolkit(const ToolkitInfo& toolkit, const std::vector<NamedGpu>& gpus) {
+  const auto version = [](const protocol::LibraryInfo& library) {
+    return library.version ? to_string(library.version) : "missing";
+  };
+  Words targets;
+  for (const std::uint32_t number : toolkit.architectures) targets.push_back(concat(number));
+
+  print_field("toolkit " + to_string(toolkit.version), {toolkit.directory});
+  print_field("  libraries",
+              {concat("NVRTC ", version(toolkit.nvrtc), ", nvJitLink ", version(toolkit.nvjitlink),
+                      ", nvFatbin ", version(toolkit.nvfatbin))});
+  print_field("  targets", {join(targets, " ")});
+  if (toolkit.sandbox_gaps.empty()) print_field("  sandbox", {"Landlock and seccomp"});
+  print_field("  sandbox gap", toolkit.sandbox_gaps);
+  print_field("  problem", problems_of(toolkit, gpus));
+}
+
+Result<int> doctor() {
+  print_field("kiln", {std::string{kiln_version()}});
+  const auto gpus = report_gpus();
+
+  Connection connection{without_fallback()};
+  print_field("service",
+              {concat(connection.address(), connection.is_private() ? " (private)" : "")});
+  // Starting a service can take a while, and its errors belong after these lines.
+  if (auto flushed = flush_output(); !flushed) return flushed.error();
+  const auto stats = ServiceStats::fetch(connection, ServiceStats::IfAbsent::start_private_service);
+  if (!stats) return stats.error();
+  print_field("  kilnd",
+              {concat(stats->text("/version"), ", with ", stats->number("/workers"), " workers")});
+
+  const auto reply = connection.call({.target = "/v1/toolkits"});
+  if (!reply) return reply.error();
+  const auto toolkits = decode<std::vector<ToolkitInfo>>(*reply);
+  if (!toolkits) return Error{ErrorCode::unreachable, "the service's list of toolkits is damaged"};
+  for (const ToolkitInfo& toolkit : *toolkits) report_toolkit(toolkit, gpus);
+  return 0;
+}
+
+}  // namespace
+
+Command doctor_command() {
+  return {
+      .name = "doctor",
+      .summary = "Check the driver, the GPUs, the service and its toolkits",
+      .details = "The status is 0 if the service answers. Compiling needs no GPU.",
+      .run = doctor,
+  };
+}
+
+}  // namespace kiln::cli

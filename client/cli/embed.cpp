@@ -1,0 +1,59 @@
+#include "client/cli/embed.hpp"
+
+#include <cctype>
+
+#include "core/text.hpp"
+
+namespace kiln::cli {
+namespace {
+
+/// A compiler reads a string literal many times as fast as a list of numbers.
+std::string literal(std::string_view bytes) {
+  std::string text = "\"";
+  for (const unsigned char byte : bytes) {
+    if (byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\' && byte != '?') {
+      text += static_cast<char>(byte);
+      continue;
+    }
+    text += '\\';
+    for (const unsigned shift : {6U, 3U, 0U}) text += static_cast<char>('0' + (byte >> shift & 7U));
+  }
+  return text + '"';
+}
+
+}  // namespace
+
+bool is_qualified_name(std::string_view name) {
+  const auto is_identifier = [](std::string_view word) {
+    return !std::isdigit(static_cast<unsigned char>(word.front())) &&
+           std::ranges::all_of(word, [](unsigned char c) { return std::isalnum(c) || c == '_'; });
+  };
+  const auto parts = split(name, ':');
+  return !name.empty() && join(parts, "::") == name && std::ranges::all_of(parts, is_identifier);
+}
+
+std::string embedding_source(std::string_view variable, std::string_view bytes,
+                             const LoweredNames& names) {
+  std::string text = "// Written by kiln. Edits will be lost.\n#include <kiln/embedded.hpp>\n\n";
+
+  text += "static const ::kiln::Embedded::Name kiln_names[] = {\n";
+  for (const auto& [expression, symbol] : names) {
+    text += concat("    {", literal(expression), ", ", literal(symbol), "},\n");
+  }
+  text += "    {nullptr, nullptr}};\n\nstatic const char kiln_bytes[] = \"\"";
+  constexpr std::size_t bytes_a_line = 64;
+  for (std::size_t at = 0; at < bytes.size(); at += bytes_a_line) {
+    text.append("\n    ").append(literal(bytes.substr(at, bytes_a_line)));
+  }
+  text += ";\n\n";
+
+  const std::size_t colons = variable.rfind("::");
+  const bool in_namespace = colons != std::string_view::npos;
+  if (in_namespace) text += concat("namespace ", variable.substr(0, colons), " {\n");
+  text += concat("extern const ::kiln::Embedded ", variable.substr(in_namespace ? colons + 2 : 0),
+                 "{::kiln_bytes, ", bytes.size(), ", ::kiln_names, ", names.size(), "};\n");
+  if (in_namespace) text += "}\n";
+  return text;
+}
+
+}  // namespace kiln::cli

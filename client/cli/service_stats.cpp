@@ -1,0 +1,37 @@
+#include "client/cli/service_stats.hpp"
+
+#include <boost/json/parse.hpp>
+
+#include "core/text.hpp"
+
+namespace kiln::cli {
+
+Result<ServiceStats> ServiceStats::fetch(Connection& connection, IfAbsent if_absent) {
+  const auto body = connection.call({.target = "/v1/stats",
+                                     .media_type = "application/json",
+                                     .insist = if_absent == IfAbsent::start_private_service});
+  if (!body) return body.error();
+  boost::system::error_code malformed;
+  ServiceStats stats;
+  stats.json_ = boost::json::parse(*body, malformed);
+  if (stats.text("/version").empty()) {
+    return Error{ErrorCode::unreachable, concat(printable(connection.address()),
+                                                " does not answer as a Kiln service does")};
+  }
+  return stats;
+}
+
+std::uint64_t ServiceStats::number(std::string_view pointer) const {
+  boost::system::error_code absent;
+  const auto* value = json_.find_pointer(pointer, absent);
+  if (!value || !value->is_number()) return 0;
+  return static_cast<std::uint64_t>(std::clamp(value->to_number<double>(), 0.0, 1e18));
+}
+
+std::string ServiceStats::text(std::string_view pointer) const {
+  boost::system::error_code absent;
+  const auto* value = json_.find_pointer(pointer, absent);
+  return value && value->is_string() ? std::string{value->get_string()} : std::string{};
+}
+
+}  // namespace kiln::cli

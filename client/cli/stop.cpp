@@ -1,0 +1,54 @@
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "client/cli/commands.hpp"
+#include "client/cli/print.hpp"
+#include "client/cli/service_stats.hpp"
+#include "client/transport/socket.hpp"
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace kiln::cli {
+namespace {
+
+/// Becomes readable when the service has ended. None if it runs elsewhere.
+Descriptor watch_process(const Connection& connection, std::uint64_t pid) {
+  // In another container, the number means some other process.
+  const auto name = read_file(concat("/proc/", pid, "/comm"));
+  if (!connection.address().starts_with("unix:") || !name || *name != "kilnd\n") return {};
+  return Descriptor{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))};
+}
+
+Result<int> stop() {
+  Connection connection{without_fallback()};
+  const auto stats = ServiceStats::fetch(connection, ServiceStats::IfAbsent::fail);
+  if (!stats && stats.error().code == ErrorCode::unreachable && connection.is_private()) {
+    print_note("the private service is not running");
+    return 0;
+  }
+  if (!stats) return stats.error();
+
+  const Descriptor process = watch_process(connection, stats->number("/pid"));
+  const auto reply =
+      connection.call({.method = Method::post, .target = "/v1/stop", .insist = false});
+  if (!reply) return reply.error();
+  if (process &&
+      !wait_for(process.get(), POLLIN, Deadline::clock::now() + std::chrono::minutes{1})) {
+    print_note("the service takes no more requests, but is still finishing its jobs");
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command stop_command() {
+  return {
+      .name = "stop",
+      .summary = "Stop the service, once it has finished its jobs",
+      .details = "That is the private service, or the one that KILN_SERVER names. Its cache stays.",
+      .run = stop,
+  };
+}
+
+}  // namespace kiln::cli
