@@ -3,9 +3,13 @@ project(Kiln VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "A JIT kernel compilation service with a caching linker")
 
 option(KILN_BUILD_SERVICE "Build kilnd, not only the client" ${PROJECT_IS_TOP_LEVEL})
+option(KILN_BUILD_COMMAND "Build the kiln command, which needs CLI11" ${KILN_BUILD_SERVICE})
 option(KILN_BUILD_TESTS "Build the tests, examples and benchmarks" ${KILN_BUILD_SERVICE})
 option(KILN_STATIC_RUNTIME "Link libstdc++ and OpenSSL statically, for binaries that travel" OFF)
 
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -16,6 +20,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/KilnKernels.cmake)
 
 add_subdirectory(core)
 add_subdirectory(linker)
@@ -29,6 +34,9 @@ if(KILN_BUILD_TESTS)
   enable_testing()
   add_subdirectory(examples)
   add_subdirectory(tests)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Install.cmake)
 endif()
 
 # kilnd looks for ../toolkit before the usual places, so the build's own needs no flag.

@@ -51,3 +51,12 @@ function(kiln_static_runtime target)
     target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
   endif()
 endfunction()
+
+# All that is installed, which leaves out the tests.
+add_custom_target(kiln_installed)
+
+# kiln_install(TARGET arguments of install(TARGETS)...)
+function(kiln_install target)
+  install(TARGETS ${target} ${ARGN})
+  add_dependencies(kiln_installed ${target})
+endfunction()
