@@ -6,6 +6,7 @@
 
 #include "client/cli/depfile.hpp"
 #include "client/cli/names.hpp"
+#include "client/cli/print.hpp"
 #include "core/compile_options.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
@@ -96,6 +97,8 @@ Result<std::vector<CompileRequest>> CompileJob::requests() const {
     auto text = source == "-" ? read_all(STDIN_FILENO, "stdin", limits::source_bytes)
                               : read_file(source, limits::source_bytes);
     if (!text) return text.error();
+    // Valid C++, but more often what a failed generator has left.
+    if (text->empty()) print_note(concat("warning: ", quote(source), " is empty"));
     CompileRequest& unit = units.emplace_back(common);
     unit.source = std::move(*text);
     unit.path = source == "-" ? "stdin.cu" : source;

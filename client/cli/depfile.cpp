@@ -15,8 +15,8 @@ bool cannot_be_quoted(std::string_view name, std::size_t at, Place place) {
     case '[':
     case '\\':
       return true;
-    case '=':  // Makes an assignment of the line.
-      return place != Place::later_prerequisite;
+    case '=':  // Makes an assignment of the line, if just one word comes before it.
+      return place != Place::later_prerequisite || name.find_first_not_of("+?!:") == at;
     case '~':  // A home directory.
       return at == 0;
     case ' ':  // Dropped with the end of the line.

@@ -12,7 +12,9 @@ namespace {
 
 std::string describe(const Difference& difference) {
   const auto& [what, subject, before, now] = difference;
-  const std::string name = subject.empty() ? what : concat(what, ' ', subject);
+  const bool goes_without_saying =
+      subject.empty() || (what != "header" && (now.empty() ? before : now).starts_with(subject));
+  const std::string name = goes_without_saying ? what : concat(what, ' ', subject);
   if (before.empty() == now.empty()) {
     return before.empty() ? name + " differs" : concat(name, ": was ", before, ", is now ", now);
   }

@@ -17,7 +17,9 @@ Result<LinkInput> read_input(const std::string& word) {
   if (!word.starts_with("kiln:")) return LinkInput::file(word);
   const auto handle = parse_handle(word);
   if (!handle) return handle.error();
-  return LinkInput{*handle};
+  LinkInput input{*handle};
+  input.label = word;
+  return input;
 }
 
 Result<int> link(const Arguments& arguments) {

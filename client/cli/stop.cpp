@@ -30,8 +30,10 @@ Result<int> stop() {
   if (!stats) return stats.error();
 
   const Descriptor process = watch_process(connection, stats->number("/pid"));
-  const auto reply =
-      connection.call({.method = Method::post, .target = "/v1/stop", .insist = false});
+  const auto reply = connection.call({.method = Method::post,
+                                      .target = "/v1/stop",
+                                      .media_type = "application/json",
+                                      .insist = false});
   if (!reply) return reply.error();
   if (process &&
       !wait_for(process.get(), POLLIN, Deadline::clock::now() + std::chrono::minutes{1})) {
