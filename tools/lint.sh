@@ -4,7 +4,7 @@
 project_files() { git ls-files --cached --others --exclude-standard -- "$@" ':!tests/cases'; }
 
 format() {
-  project_files '*.[ch]pp' '*.c' | xargs -d '\n' .env/tools/bin/clang-format -i
+  project_files '*.[ch]pp' '*.c' '*.cc' | xargs -d '\n' .env/tools/bin/clang-format -i
   .env/tools/bin/ruff format --quiet
 }
 
@@ -18,7 +18,7 @@ lint() {
     [[ -f $file ]] || continue
     case $file in
       *.cpp) cpp+=("$file") units+=("$file") ;;
-      *.hpp | *.c) cpp+=("$file") ;;
+      *.hpp | *.c | *.cc) cpp+=("$file") ;;
       *.sh | dev | .ci/run) shell+=("$file") ;;
       tests/*.py) python+=("$file") ;;
       *.py) python+=("$file") typed+=("$file") ;;
