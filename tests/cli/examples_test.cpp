@@ -1,0 +1,167 @@
+#include "shell.hpp"
+#include "tests/support/gpu.hpp"
+
+namespace kiln::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string succeed(const Shell& shell, const Words& words) {
+  const Finished finished = shell.run(words);
+  INFO(join(words, " ") << '\n' << finished.out << finished.err);
+  REQUIRE(finished.status == 0);
+  return finished.out;
+}
+
+std::size_t occurrences(std::string_view text, std::string_view part) {
+  std::size_t count = 0;
+  for (auto at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1))
+    ++count;
+  return count;
+}
+
+/// Kiln installed, a service, and projects that are built with both.
+struct BuildFarm {
+  BuildFarm() {
+    succeed(shell,
+            {KILN_CMAKE, "--install", bin_directory().parent_path(), "--prefix", "installed"});
+  }
+
+  void configure(const std::string& project, const Words& settings = {}) const {
+    Words words{KILN_CMAKE, "-S", project, "-B", project + "/build", "-G", KILN_GENERATOR};
+    words.push_back(concat("-DCMAKE_MAKE_PROGRAM=", KILN_MAKE_PROGRAM));
+    words.push_back(concat("-DCMAKE_CXX_COMPILER=", KILN_CXX));
+    words.push_back(concat("-DCMAKE_PREFIX_PATH=", (shell.directory / "installed").string()));
+    words.insert(words.end(), settings.begin(), settings.end());
+    succeed(shell, words);
+  }
+
+  static Words build(const std::string& project) {
+    return {KILN_CMAKE, "--build", project + "/build"};
+  }
+
+  std::size_t kernels_built_in(const std::string& project) const {
+    return occurrences(succeed(shell, build(project)), "Building kernels");
+  }
+
+  Service service;
+  Shell shell{service.address()};
+};
+
+void check_example_project(const Words& settings, std::size_t operations, std::size_t types) {
+  const BuildFarm farm;
+  const std::size_t kernels = operations * types;
+  for (const std::string checkout : {"first", "the second"}) {
+    fs::copy(source_directory() / "examples", farm.shell.directory / checkout,
+             fs::copy_options::recursive);
+    farm.configure(checkout + "/cmake_project", settings);
+    CHECK(farm.kernels_built_in(checkout + "/cmake_project") == kernels);
+    CHECK(farm.service.stat("compiles") == 2 * kernels);
+  }
+  const std::string project = "the second/cmake_project";
+  CHECK(farm.kernels_built_in(project) == 0);
+
+  const std::string header = project + "/operations/cube.hpp";
+  farm.shell.directory.write(header, read(farm.shell.directory / header) + "#define EDITED\n");
+  CHECK(farm.kernels_built_in(project) == types);
+  CHECK(farm.service.stat("compiles") == 2 * (kernels + types));
+
+  CHECK_THAT(succeed(Shell{no_service}, {farm.shell.directory / project / "build/elementwise"}),
+             ContainsSubstring(concat(kernels, " kernels are embedded")));
+}
+
+TEST_CASE("A second checkout of a CMake project compiles nothing, and an edit only its users",
+          "[cmake]") {
+  check_example_project({"-DOPERATIONS=cube;parity", "-DTYPES=float"}, 2, 1);
+}
+
+TEST_CASE("The same holds for all fifty kernels of the example project", "[cmake][.slow]") {
+  check_example_project({}, 5, 10);
+}
+
+TEST_CASE("Each CMake source gets the names that it declares, and a stray name fails", "[cmake]") {
+  const BuildFarm farm;
+  const TempDir& files = farm.shell.directory;
+  files.write("p/a.cu", "template <class T, int N> __global__ void a(T* x) { *x = N + GAIN; }");
+  files.write("p/2 b.cu", "__global__ void b() {}");
+  files.write("p/main.cpp", R"(#include <cstdio>
+    #include "my/gpu.hpp"
+    int main() {
+      for (const kiln::Embedded& code : {my::gpu::a, my::gpu::_2_b}) {
+        std::printf("%zu %s\n", code.name_count, code.names[0].expression);
+      }
+      std::fwrite(my::gpu::a.bytes, 1, my::gpu::a.size, stdout);
+    })");
+  files.write("p/CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.22)
+    project(P CXX)
+    find_package(Kiln 0.1 REQUIRED)
+    kiln_add_kernels(code SOURCES a.cu "2 b.cu" NAMESPACE my::gpu ARCHITECTURES 90
+                     NAMES b "a<int, 2>" ${MORE} DEFINITIONS GAIN=3)
+    add_executable(p main.cpp)
+    target_link_libraries(p code))");
+
+  farm.configure("p");
+  CHECK(farm.kernels_built_in("p") == 2);
+  const std::string cubin =
+      farm.shell.kiln({"compile", "p/a.cu", "-DGAIN=3", "--name=a<int, 2>", "-o", "-"}).out;
+  CHECK(succeed(farm.shell, {files / "p/build/p"}) == "1 a<int, 2>\n1 b\n" + cubin);
+
+  farm.configure("p", {"-DMORE=stray"});
+  const Finished failed = farm.shell.run(BuildFarm::build("p"));
+  CHECK(failed.status != 0);
+  CHECK_THAT(failed.out + failed.err, ContainsSubstring("no source declares the name 'stray'"));
+}
+
+TEST_CASE("libkiln exports only what its public headers declare", "[cmake]") {
+  std::string headers;
+  for (const char* directory : {"core/include/kiln", "client/include/kiln"}) {
+    for (const auto& header : fs::directory_iterator{source_directory() / directory}) {
+      headers += read(header);
+    }
+  }
+  const std::string symbols =
+      succeed(Shell{no_service}, {KILN_NM, "--dynamic", "--defined-only", "--demangle",
+                                  "--format=just-symbols", bin_directory() / "../lib/libkiln.so"});
+
+  CHECK_THAT(symbols, ContainsSubstring("kiln::Client::compile("));
+  for (const std::string_view symbol : split(symbols, '\n')) {
+    INFO(symbol);
+    CHECK(symbol.starts_with("kiln::"));
+    for (auto at = symbol.find("kiln::"); at != std::string_view::npos;
+         at = symbol.find("kiln::", at)) {
+      at += std::string_view{"kiln::"}.size();
+      const auto name = symbol.substr(at, symbol.find_first_of(":([<>,) &*", at) - at);
+      CHECK(occurrences(headers, name) > 0);
+    }
+  }
+}
+
+TEST_CASE("The demo succeeds, and launches if there is a GPU", "[examples]") {
+  const std::string output = succeed(Shell{no_service}, {bin_directory() / "kiln-demo"});
+  CHECK(occurrences(output, " miss ") == 3);
+  CHECK(occurrences(output, " hit ") == 3);
+  CHECK_THAT(output,
+             ContainsSubstring(example::has_gpu() ? "equals the host's" : "Skipped the launch"));
+}
+
+TEST_CASE("The README's example gets as far as the GPU", "[examples]") {
+  const Service service;
+  const Finished finished = Shell{service.address()}.run({bin_directory() / "example-scale"});
+  CHECK(service.stat("compiles") == 1);
+  if (!example::has_gpu()) CHECK_THAT(finished.err, ContainsSubstring("NVIDIA driver"));
+}
+
+TEST_CASE("The examples give the right numbers", "[examples][gpu]") {
+  require_gpu();
+  const Service service;
+  Shell shell{service.address()};
+  shell.environment.erase("KILN_ARCH");
+
+  CHECK(succeed(shell, {bin_directory() / "example-scale"}) == "10\n20\n30\n40\n");
+  CHECK(succeed(shell, {bin_directory() / "example-user-function", "x", "x * x"}) ==
+        "x: 5050\nx * x: 338350\n");
+  CHECK(service.stat("compiles") == 4);
+}
+
+}  // namespace
+}  // namespace kiln::test
