@@ -19,8 +19,8 @@ constexpr const char* kernels = R"(
 namespace config {
 __device__ int bias = 5;
 __constant__ short table[3] = {1, 2, 3};
-__managed__ int calls = 9;
 }
+__managed__ int calls = 9;
 struct Affine { double factor; char offset; };
 
 template <class T>
@@ -70,7 +70,7 @@ struct OnGpu : NeedsGpu {
   Artifact compile(std::vector<std::string> options = {}, Kind kind = Kind::cubin) const {
     return client
         .compile({.source = kernels,
-                  .names = {"apply<float>", "&config::bias", "&config::table", "&config::calls"},
+                  .names = {"apply<float>", "&config::bias", "&config::table"},
                   .options = std::move(options),
                   .emit = kind})
         .value();
@@ -111,7 +111,7 @@ TEST_CASE_METHOD(OnGpu, "Globals and native handles are the driver's own", "[gpu
   const Global table = loaded.global("config::table").value();
   CHECK(table.bytes == 6);
   CHECK(read_from_device<short>(table.address, 3) == std::vector<short>{1, 2, 3});
-  CHECK(read_from_device<int>(loaded.global("config::calls")->address, 1).front() == 9);
+  CHECK(read_from_device<int>(loaded.global("calls")->address, 1).front() == 9);
   CHECK(error_of(loaded.global("absent")).code == ErrorCode::not_found);
   CHECK(error_of(loaded.kernel("absent")).code == ErrorCode::not_found);
 
