@@ -15,8 +15,16 @@ install(DIRECTORY core/include/kiln client/include/kiln DESTINATION include)
 install(FILES README.md DESTINATION share/doc/kiln OPTIONAL)
 install(DIRECTORY docs DESTINATION share/doc/kiln)
 
-write_basic_package_version_file(KilnConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(EXPORT KilnTargets NAMESPACE kiln:: DESTINATION lib/cmake/Kiln)
-install(FILES cmake/KilnConfig.cmake cmake/KilnKernels.cmake cmake/KilnCheckNames.cmake
-              ${PROJECT_BINARY_DIR}/KilnConfigVersion.cmake
-        DESTINATION lib/cmake/Kiln)
+# The build directory is a package too, so a project can try Kiln without installing it.
+set(package_files cmake/KilnConfig.cmake cmake/KilnKernels.cmake cmake/KilnCheckNames.cmake)
+set(package_directory lib/cmake/Kiln)
+foreach(file IN LISTS package_files)
+  cmake_path(GET file FILENAME name)
+  configure_file(${file} ${package_directory}/${name} COPYONLY)
+endforeach()
+set(version_file ${PROJECT_BINARY_DIR}/${package_directory}/KilnConfigVersion.cmake)
+write_basic_package_version_file(${version_file} COMPATIBILITY SameMajorVersion)
+export(EXPORT KilnTargets NAMESPACE kiln:: FILE ${package_directory}/KilnTargets.cmake)
+
+install(EXPORT KilnTargets NAMESPACE kiln:: DESTINATION ${package_directory})
+install(FILES ${package_files} ${version_file} DESTINATION ${package_directory})

@@ -1,0 +1,1 @@
+"""`./dev bench`: measures Kiln beside its peers. docs/performance.md describes the rows."""

@@ -1,0 +1,83 @@
+"""Rows in which something has to be compiled."""
+
+import os
+from collections.abc import Iterator
+from statistics import median
+
+from bench.figures import Figure
+from bench.processes import Skip, need, seconds_of
+from bench.rig import ARCH, ROOT, Rig, template
+
+IN_PROCESS = "NVRTC in process"
+
+
+def new_kernels(
+    rig: Rig, name: str, *options: str, rounds: int, at_once: int = 1, threads: int = 1
+) -> tuple[float, float]:
+    """Kiln's time and NVRTC's, once both have seen other kernels with the same headers."""
+    with rig.service() as service:
+        for serial in range(3):
+            service.kiln("compile", rig.kernel(name, serial), ARCH, *options)
+        service.settle()
+        toolkit = service.toolkit()["directory"]
+        times = service.probe(
+            "new-kernels", toolkit, template(name), rounds, at_once, threads, ARCH, *options
+        )
+    return median(times["kiln"]), median(times["nvrtc"])
+
+
+def cub(rig: Rig) -> Iterator[Figure]:
+    kiln, nvrtc = new_kernels(rig, "cub", rounds=5)
+    yield Figure("New CUB kernel, headers seen before", kiln, IN_PROCESS, nvrtc, at_least=4)
+
+
+def cute(rig: Rig) -> Iterator[Figure]:
+    cutlass = ROOT / ".env/tools/include"
+    if not (cutlass / "cute").is_dir():
+        raise Skip(f"CuTe is not in {cutlass}")
+    kiln, nvrtc = new_kernels(rig, "cute", f"-I{cutlass}", "-default-device", rounds=5)
+    yield Figure("New CuTe kernel, headers seen before", kiln, IN_PROCESS, nvrtc, at_least=3)
+
+
+def tiny(rig: Rig) -> Iterator[Figure]:
+    kiln, nvrtc = new_kernels(rig, "tiny", rounds=51)
+    yield Figure("New tiny kernel", kiln, IN_PROCESS, nvrtc, at_most=1.15)
+
+
+def from_threads(rig: Rig, name: str, title: str, rounds: int) -> Figure:
+    if (cores := len(os.sched_getaffinity(0))) < 16:
+        raise Skip(f"it is meant for 16 cores, and there are {cores}")
+    kiln, nvrtc = new_kernels(rig, name, rounds=rounds, at_once=64, threads=16)
+    work = f"64 new {title} kernels from 16 threads"
+    return Figure(work, kiln, "NVRTC on 16 threads", nvrtc, at_least=5)
+
+
+def many_cub(rig: Rig) -> Iterator[Figure]:
+    yield from_threads(rig, "cub", "CUB", rounds=1)
+
+
+def many_tiny(rig: Rig) -> Iterator[Figure]:
+    yield from_threads(rig, "tiny", "tiny", rounds=5)
+
+
+def function(rig: Rig) -> Iterator[Figure]:
+    with rig.service() as service:
+        times = service.probe("new-functions", service.toolkit()["directory"], 5)
+    kiln, nvrtc = median(times["kiln"]), median(times["nvrtc"])
+    work = "New function, linked into a CUB kernel"
+    yield Figure(work, kiln, "NVRTC on the whole", nvrtc, at_least=10)
+
+
+def cupy(rig: Rig) -> Iterator[Figure]:
+    rig.need_gpu()
+    rig.need_module("cupy")
+    script = [need(rig.python), str(ROOT / "bench/cupy_kernels.py")]
+    through_kiln = [str(rig.programs / "kiln"), "run", "--", *script]
+
+    with rig.service() as service:
+        cold, warm, bare = (
+            seconds_of(words, service.variables | {"CUPY_CACHE_DIR": rig.directory()})
+            for words in (through_kiln, through_kiln, script)
+        )
+    yield Figure("CuPy script, every cache empty", cold, "the script bare", bare, at_least=1.4)
+    yield Figure("CuPy script, only Kiln's cache warm", warm, "the script bare", bare)

@@ -1,0 +1,122 @@
+"""Kiln's programs, set up for one row of the benchmark."""
+
+import json
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.request import ProxyHandler, build_opener
+
+from bench import processes
+from bench.processes import Skip, Words
+
+ROOT = Path(__file__).resolve().parent.parent
+ARCH = "-arch=sm_90"
+
+
+@dataclass(frozen=True)
+class Rig:
+    programs: Path
+    python: str  # Has CuPy and cuda.core, if any does.
+    scratch: Path
+
+    def directory(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+    def kernel(self, name: str, serial: int) -> Path:
+        """A file with one of the kernels, which its serial makes different from all others."""
+        path = (
+            self.directory() / "kernel.cu"
+        )  # The name is part of the key, and the probe uses this one.
+        path.write_text(template(name).read_text().replace("SERIAL", str(serial)))
+        return path
+
+    def need_gpu(self) -> None:
+        if not Path("/dev/nvidiactl").exists():
+            raise Skip("there is no GPU")
+
+    def need_module(self, module: str) -> None:
+        try:
+            processes.run([self.python, "-c", f"import {module}"])
+        except (RuntimeError, OSError):
+            raise Skip(f"{self.python} cannot import {module}; see --python") from None
+
+    @contextmanager
+    def service(self, *flags: str, data: Path | None = None) -> Iterator["Service"]:
+        """A kilnd with its default settings, and an empty cache unless `data` has one."""
+        home = self.directory()
+        words: Words = [
+            *(self.programs / "kilnd", "--data", data or home / "data", "--log-level", "error"),
+            *("--listen", f"unix:{home}/socket", "--listen", "127.0.0.1:0", *flags),
+        ]
+        start = time.perf_counter()
+        with processes.running(words, {"KILN_HOME": home}) as process:
+            assert process.stdout
+            socket, url = (process.stdout.readline().strip() for _ in range(2))
+            if not url:
+                raise RuntimeError("kilnd did not start")
+            yield Service(self, process.pid, home, socket, url, time.perf_counter() - start)
+
+
+def template(name: str) -> Path:
+    return ROOT / "bench/kernels" / f"{name}.cu"
+
+
+@dataclass(frozen=True)
+class Service:
+    rig: Rig
+    pid: int
+    home: Path
+    socket: str
+    url: str
+    start_seconds: float
+
+    @property
+    def variables(self) -> dict[str, str | Path]:
+        # NVIDIA's own cache would only slow the peers down, since each of their kernels is new.
+        return {"KILN_SERVER": self.socket, "KILN_HOME": self.home, "CUDA_CACHE_DISABLE": "1"}
+
+    def fetch(self, path: str) -> bytes:
+        return bytes(build_opener(ProxyHandler({})).open(self.url + path).read())
+
+    def stat(self, name: str) -> Any:
+        return json.loads(self.fetch("/v1/stats"))[name]
+
+    def toolkit(self) -> Any:
+        return json.loads(self.fetch("/v1/toolkits"))["toolkits"][0]
+
+    def kiln(self, *words: str | Path) -> str:
+        return processes.run([self.rig.programs / "kiln", *words], self.variables).strip()
+
+    def listing(self, kernel: str, serials: range) -> Path:
+        """For `kiln compile --list`."""
+        path = self.home / f"{kernel}.txt"
+        path.write_text("".join(f"'{self.rig.kernel(kernel, n)}' {ARCH}\n" for n in serials))
+        return path
+
+    def probe(self, *words: str | int | Path, server: str = "") -> dict[str, list[float]]:
+        """The times that kiln-probe takes, by series."""
+        variables = self.variables | {"KILN_SERVER": server or self.socket}
+        series = defaultdict(list)
+        for line in processes.run(
+            [self.rig.programs / "kiln-probe", *words], variables
+        ).splitlines():
+            name, seconds = line.split()
+            series[name].append(float(seconds))
+        return series
+
+    def settle(self) -> None:
+        """Waits for the end of what the service does in the background."""
+        last_work = time.monotonic()
+
+        def has_rested() -> bool:
+            nonlocal last_work
+            if processes.is_working(self.pid):
+                last_work = time.monotonic()
+            return time.monotonic() - last_work > 0.15
+
+        processes.wait_until(has_rested, "the service rests")
