@@ -137,6 +137,19 @@ Option recognise(std::string_view word) {
   return {};
 }
 
+bool has_nvrtc_name(std::string_view word, const Spec& spec) {
+  const std::string_view name = word.substr(0, word.find('='));
+  const std::string short_name = concat('-', spec.short_name);
+  const bool may_run_on = spec.value == required && spec.short_name.size() == 1;
+  return name == concat("--", spec.name) || name == short_name ||
+         (may_run_on && name.starts_with(short_name));
+}
+
+bool is_nvrtc_architecture(std::string_view value) {
+  const auto architecture = parse_architecture(value);
+  return architecture && to_string(*architecture) == value;
+}
+
 Error bad_option(std::string_view word, std::string_view problem) {
   return {ErrorCode::bad_option, concat("the option ", quote(word), ' ', problem)};
 }
@@ -222,6 +235,21 @@ bool names_architecture(std::span<const std::string> words) {
     if (spec->use == arch && value != "native") return true;
   }
   return false;
+}
+
+bool is_spelled_for_nvrtc(std::span<const std::string> words) {
+  unsigned architectures = 0;
+  for (auto next = words.begin(); next != words.end();) {
+    const std::string_view word = trim(*next++);
+    auto [spec, value] = recognise(word);
+    if (word.empty() || (spec && !has_nvrtc_name(word, *spec))) return false;
+    if (!spec || spec->value == none) continue;
+    const bool may_be_two_words = spec->use != flag || spec->group == "ptxas";
+    if (!value && may_be_two_words && next != words.end()) value = *next++;
+    if (value.value_or("").empty()) return false;
+    if (spec->use == arch && (++architectures > 1 || !is_nvrtc_architecture(*value))) return false;
+  }
+  return true;
 }
 
 bool compile_option_takes_next(std::string_view word) {

@@ -31,6 +31,9 @@ std::vector<std::string> to_words(const CompileOptions& options);
 
 /// Whether the words choose a target, as NVRTC or nvJitLink takes one. Quicker than parsing them.
 bool names_architecture(std::span<const std::string> words);
+/// Whether NVRTC itself is sure to read the words as `parse_compile_options` does, which also takes
+/// spellings that NVRTC refuses or warns of.
+bool is_spelled_for_nvrtc(std::span<const std::string> words);
 /// Whether `word` is an option whose value is the next word, as in `-I dir`.
 bool compile_option_takes_next(std::string_view word);
 

@@ -37,6 +37,16 @@ TEST_CASE("Options that can override one another keep their order", "[core]") {
   CHECK(canonical({"-w", "--restrict"}) == canonical({"--restrict", "-w"}));
 }
 
+TEST_CASE("Spellings that only Kiln takes are told from NVRTC's own", "[core]") {
+  CHECK(is_spelled_for_nvrtc(Words{"-I", "a", "-Ib", "-D X", "-arch", "sm_90a", "--std=c++17",
+                                   "-std=c++17", "-dc", "-Xptxas", "-v", "--unknown"}));
+  const Words words =
+      GENERATE(Words{"-arch=90"}, Words{"--arch=sm_90"}, Words{"-arch sm_90"}, Words{"-device-c"},
+               Words{"--std", "c++17"}, Words{""}, Words{"--pch-dir="}, Words{"-I"},
+               Words{"-arch=sm_80", "-arch=sm_90"});
+  CHECK_FALSE(is_spelled_for_nvrtc(words));
+}
+
 TEST_CASE("A bad option is named", "[core]") {
   const auto message = [](const Words& words) {
     return error_of(parse_compile_options(words)).message;
