@@ -139,6 +139,10 @@ Result<worker::ToolkitFiles> find_default_toolkit(const std::string& program) {
     if (const char* value = std::getenv(variable); value && *value) places.emplace_back(value);
   }
   places.insert(places.end(), {"/usr/local/cuda", "/opt/cuda", "/usr"});
+  // Set by `kiln run`, whose program may have the only toolkit of the machine.
+  for (const char* variable : {"KILN_NVRTC", "KILN_NVJITLINK"}) {
+    if (const char* value = std::getenv(variable); value && *value) places.emplace_back(value);
+  }
   for (const std::string& place : places) {
     if (auto files = find_toolkit(place)) return files;
   }

@@ -11,7 +11,7 @@ namespace kiln {
 Result<worker::ToolkitFiles> find_toolkit(const std::string& path);
 
 /// The first of: `toolkit` beside the directory of `program`, CUDA_HOME, CUDA_PATH, CONDA_PREFIX,
-/// VIRTUAL_ENV, /usr/local/cuda, /opt/cuda and /usr.
+/// VIRTUAL_ENV, /usr/local/cuda, /opt/cuda, /usr, KILN_NVRTC and KILN_NVJITLINK.
 Result<worker::ToolkitFiles> find_default_toolkit(const std::string& program);
 
 }  // namespace kiln

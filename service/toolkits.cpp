@@ -24,7 +24,13 @@ Result<void> Toolkits::start() {
 }
 
 Result<protocol::ToolkitInfo> Toolkits::adopt(const std::string& path) {
+  const List before = list();
   const std::scoped_lock launching{launching_};
+  // Programs that start together all bring the same library.
+  if (list() != before) {
+    const std::scoped_lock lock{mutex_};
+    if (entries_.back().path == path) return entries_.back().worker->info();
+  }
   // A path that is known may hold another build by now, so only its fingerprint can tell.
   auto entry = launch(path);
   if (!entry) return entry.error();
