@@ -31,5 +31,6 @@ if(KILN_STATIC_RUNTIME)
 endif()
 
 if(KILN_BUILD_COMMAND)
+  add_subdirectory(dropin)
   add_subdirectory(cli)
 endif()

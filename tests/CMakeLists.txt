@@ -35,6 +35,9 @@ kiln_tests(cli LINK kiln_cli kiln_json NEEDS kiln_installed example-scale exampl
 set_property(SOURCE cli/examples_test.cpp PROPERTY COMPILE_DEFINITIONS
   KILN_CMAKE="${CMAKE_COMMAND}" KILN_GENERATOR="${CMAKE_GENERATOR}" KILN_NM="${CMAKE_NM}"
   KILN_MAKE_PROGRAM="${CMAKE_MAKE_PROGRAM}" KILN_CXX="${CMAKE_CXX_COMPILER}")
+add_subdirectory(dropin)
+kiln_tests(dropin NEEDS kiln_installed dropin-programs)
+target_compile_definitions(test-dropin PRIVATE KILN_NM="${CMAKE_NM}")
 kiln_tests(cache LINK kiln_cache)
 kiln_tests(linker LINK kiln_client_static kiln_linker NEEDS kilnd kiln-worker)
 kiln_tests(fuzz LINK kiln_client_static kiln_daemon)

@@ -1,6 +1,6 @@
 find_package(CLI11 2.6 CONFIG REQUIRED)
 
-kiln_library(kiln_cli PUBLIC kiln_client_static PRIVATE kiln_json CLI11::CLI11)
+kiln_library(kiln_cli PUBLIC kiln_client_static PRIVATE kiln_dropin_launch kiln_json CLI11::CLI11)
 
 kiln_program(kiln SOURCES main.cpp LINK kiln_cli)
 kiln_static_runtime(kiln)

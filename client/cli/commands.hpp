@@ -12,6 +12,7 @@ Command link_command();
 Command get_command();
 Command inspect_command();
 Command explain_command();
+Command run_command();
 Command stats_command();
 Command doctor_command();
 Command stop_command();

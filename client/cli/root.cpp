@@ -28,6 +28,7 @@ Exit status:
               get_command(),
               inspect_command(),
               explain_command(),
+              run_command(),
               stats_command(),
               doctor_command(),
               stop_command(),

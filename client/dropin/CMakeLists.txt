@@ -1,0 +1,69 @@
+# What `kiln run` and the libraries agree on.
+kiln_library(kiln_dropin_common DIRECTORIES common PUBLIC kiln_core)
+kiln_library(kiln_dropin_launch DIRECTORIES launch PUBLIC kiln_dropin_common)
+kiln_library(kiln_dropin DIRECTORIES shim PUBLIC kiln_dropin_common kiln_client_static PRIVATE kiln_json)
+add_custom_target(kiln_dropins)
+
+# dropin(NAME MAJOR FUNCTIONS name... [VERSIONED name...]): lib/kiln/libNAME.so.MAJOR, from the folder
+# NAME. A VERSIONED function also goes by __name_MAJOR_MINOR, for each minor.
+function(dropin name major)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "FUNCTIONS;VERSIONED")
+  string(TOLOWER ${name} folder)
+  set(target kiln_${folder}${major})
+  set(soname lib${name}.so.${major})
+  if(NOT TARGET kiln_${folder})
+    kiln_library(kiln_${folder} DIRECTORIES ${folder}
+      PRIVATE kiln_dropin kiln_link_policy kiln_cuda_headers)
+  endif()
+
+  add_library(${target} SHARED soname.cpp $<TARGET_OBJECTS:kiln_${folder}>)
+  target_compile_definitions(${target} PRIVATE KILN_SONAME="${soname}")
+  target_link_libraries(${target} PRIVATE kiln_dropin kiln_link_policy)
+  kiln_configure(${target})
+  kiln_static_runtime(${target})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} SUFFIX .so.${major}
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/kiln
+    SKIP_BUILD_RPATH ${KILN_STATIC_RUNTIME})
+
+  set(exports ${arg_FUNCTIONS} ${arg_VERSIONED})
+  foreach(function IN LISTS arg_VERSIONED)
+    foreach(minor RANGE 9)
+      list(APPEND exports __${function}_${major}_${minor})
+      target_link_options(${target} PRIVATE LINKER:--defsym=__${function}_${major}_${minor}=${function})
+    endforeach()
+  endforeach()
+  set(map ${CMAKE_CURRENT_BINARY_DIR}/${soname}.map)
+  file(CONFIGURE OUTPUT ${map} CONTENT "@soname@ { global: @exports@; local: *; };\n" @ONLY)
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${map})
+  # A thread that waits for the service may outlive a dlclose.
+  target_link_options(${target} PRIVATE
+    "LINKER:--version-script=${map}" LINKER:--no-undefined,--gc-sections,-Bsymbolic,-z,nodelete)
+
+  add_dependencies(kiln_dropins ${target})
+  kiln_install(${target} LIBRARY DESTINATION lib/kiln)
+endfunction()
+
+# with_sizes(VARIABLE name...): each getter, and the one that tells its size.
+function(with_sizes variable)
+  list(TRANSFORM ARGN APPEND Size OUTPUT_VARIABLE sizes)
+  set(${variable} ${ARGN} ${sizes} PARENT_SCOPE)
+endfunction()
+
+with_sizes(getters nvrtcGetCUBIN nvrtcGetPTX nvrtcGetLTOIR nvrtcGetOptiXIR nvrtcGetProgramLog)
+set(functions ${getters}
+  nvrtcVersion nvrtcGetErrorString nvrtcGetNumSupportedArchs nvrtcGetSupportedArchs
+  nvrtcCreateProgram nvrtcDestroyProgram nvrtcCompileProgram nvrtcSetFlowCallback
+  nvrtcAddNameExpression nvrtcGetLoweredName nvrtcGetPCHCreateStatus
+  nvrtcGetPCHHeapSize nvrtcSetPCHHeapSize nvrtcGetPCHHeapSizeRequired __nvrtcCPEx)
+dropin(nvrtc 12 FUNCTIONS ${functions} nvrtcGetNVVM nvrtcGetNVVMSize)
+dropin(nvrtc 13 FUNCTIONS ${functions} nvrtcGetTileIR nvrtcGetTileIRSize __nvrtcNvvmHandle
+  nvrtcGetBundledHeadersInfo nvrtcInstallBundledHeaders nvrtcRemoveBundledHeaders)
+
+with_sizes(getters
+  nvJitLinkGetLinkedCubin nvJitLinkGetLinkedPtx nvJitLinkGetErrorLog nvJitLinkGetInfoLog)
+set(functions ${getters}
+  nvJitLinkCreate nvJitLinkDestroy nvJitLinkAddData nvJitLinkAddFile nvJitLinkComplete)
+dropin(nvJitLink 12 FUNCTIONS nvJitLinkVersion __nvJitLinkAPI VERSIONED ${functions})
+dropin(nvJitLink 13 FUNCTIONS nvJitLinkVersion __nvJitLinkAPI VERSIONED ${functions}
+  nvJitLinkGetLinkedLTOIR nvJitLinkGetLinkedLTOIRSize)

@@ -1,0 +1,168 @@
+#include "client/dropin/nvjitlink/link.hpp"
+
+#include "client/dropin/shim/toolkit.hpp"
+#include "core/files.hpp"
+#include "core/inspect.hpp"
+#include "core/text.hpp"
+#include "linker/policy/input_names.hpp"
+#include "linker/policy/link_policy.hpp"
+
+namespace kiln::dropin {
+namespace {
+
+/// Host objects and libraries are not among these: the service takes them apart by its own rules.
+bool is_served_as(nvJitLinkInputType type, Kind kind) {
+  constexpr std::array<std::pair<Kind, nvJitLinkInputType>, 4> types{{
+      {Kind::cubin, NVJITLINK_INPUT_CUBIN},
+      {Kind::ptx, NVJITLINK_INPUT_PTX},
+      {Kind::ltoir, NVJITLINK_INPUT_LTOIR},
+      {Kind::fatbin, NVJITLINK_INPUT_FATBIN},
+  }};
+  return std::ranges::any_of(types, [&](const auto& pair) {
+    return pair.first == kind && (type == pair.second || type == NVJITLINK_INPUT_ANY);
+  });
+}
+
+auto meaning_of(LinkOptions options) {
+  std::ranges::sort(options.kernels_used);
+  std::ranges::sort(options.variables_used);
+  return std::tuple{options.architectures, options.lto,
+                    options.ptx,           options.optimize_unused_variables,
+                    options.kernels_used,  options.variables_used,
+                    options.flags};
+}
+
+}  // namespace
+
+Version real_nvjitlink_version() {
+  Version version;
+  real_nvjitlink("nvJitLinkVersion", &version.major, &version.minor);
+  return version;
+}
+
+Version nvjitlink_version() {
+  const auto* chosen = chosen_toolkit(&protocol::ToolkitInfo::nvjitlink);
+  return chosen ? chosen->nvjitlink.version : real_nvjitlink_version();
+}
+
+bool Link::hold(nvJitLinkInputType type, std::string_view bytes, const char* name) noexcept {
+  return attempt([&] {
+    return take({type, std::string{bytes}, name ? std::optional<std::string>{name} : std::nullopt});
+  });
+}
+
+bool Link::hold_file(nvJitLinkInputType type, const char* path) noexcept {
+  return attempt([&]() -> Result<void> {
+    auto bytes = read_file(path);
+    return bytes ? take({type, *std::move(bytes), path}) : bytes.error();
+  });
+}
+
+bool Link::complete() noexcept {
+  return attempt([&] { return link(); });
+}
+
+bool Link::attempt(const std::function<Result<void>()>& step) noexcept try {
+  if (state_ != State::holding) return false;
+  const auto start = Remote::Clock::now();
+  const auto done = step();
+  waited_ += Remote::Clock::now() - start;
+  if (!done) Remote::get().fall_back(done.error());
+  if (is_served()) Remote::get().count(*answer_, waited_);
+  return done.has_value();
+} catch (const std::exception& fault) {
+  tell(fault.what());
+  return false;
+}
+
+// nvJitLink refuses a bad input as it is added, so only one that it would take can be held back.
+Result<void> Link::take(Input input) {
+  const std::string label = input.name ? quote(*input.name) : "an input";
+  auto record = describe(input.bytes);
+  if (!record) return Error{record.error().code, concat(label, ": ", record.error().message)};
+  input.record = *std::move(record);
+  if (!is_served_as(input.type, input.record.kind)) {
+    return unhandled(concat(label, " is a host object or a library, or not of its stated type"));
+  }
+  const auto given = parse_link_options(options_);
+  if (!given) return given.error();
+  if (given->relocatable) return unhandled("the link is incremental (-r)");
+  if (input.record.kind == Kind::ltoir && !given->lto)
+    return unhandled("LTO-IR comes without -lto");
+  if (const auto fits = planned_options({&input, 1}); !fits) return fits.error();
+
+  std::optional<protocol::Answer> alone;
+  if (input.record.kind == Kind::ptx) {
+    // Only assembling PTX shows whether it is sound. Its unresolved symbols do not matter yet.
+    auto linked = ask({&input, 1});
+    if (!linked && linked.error().library_status != NVJITLINK_ERROR_INTERNAL) return linked.error();
+    if (linked && inputs_.empty()) alone = *std::move(linked);
+  }
+  inputs_.push_back(std::move(input));
+  answer_ = std::move(alone);
+  return {};
+}
+
+Result<void> Link::link() {
+  const auto planned = planned_options(inputs_);
+  if (!planned) return planned.error();
+  if (meaning_of(*planned) != meaning_of(parse_link_options(options_).value())) {
+    return unhandled("the service would link these inputs with other options");
+  }
+  if (!answer_) {
+    auto linked = ask(inputs_);
+    if (!linked) return linked.error();
+    answer_ = *std::move(linked);
+  }
+  // The service keeps one log, where nvJitLink has two and also writes to stderr.
+  if (!answer_->log.empty()) return unhandled("the link has messages");
+  if (auto& [record, bytes] = answer_->products.front(); record.kind == Kind::ptx) bytes += '\0';
+  state_ = State::served;
+  return {};
+}
+
+Result<LinkOptions> Link::planned_options(std::span<const Input> inputs) const {
+  auto given = parse_link_options(options_);
+  if (!given) return given;
+  std::vector<Record> records;
+  std::vector<std::string> labels;
+  for (const Input& input : inputs) {
+    records.push_back(input.record);
+    labels.push_back(input.name.value_or("an input"));
+  }
+  const auto plan = decide_link({*std::move(given)}, records, {nvjitlink_version()});
+  if (!plan) return with_labels(plan.error(), labels);
+  return parse_link_options(plan->steps.at(0).options);
+}
+
+Result<protocol::Answer> Link::ask(std::span<const Input> inputs) const {
+  LinkRequest request{.options = options_};
+  for (const Input& input : inputs) {
+    request.inputs.emplace_back(input.bytes).label = input.name.value_or("");
+  }
+  return Remote::get().ask<protocol::Answer>(
+      [request = std::move(request)](Session& session, const std::string& toolkit) mutable {
+        request.toolkit = toolkit;
+        return session.link(request);
+      });
+}
+
+const std::string* Link::output(Kind kind) const {
+  if (!is_served() || answer_->products.front().record.kind != kind) return nullptr;
+  return &answer_->products.front().bytes;
+}
+
+nvJitLinkResult Link::hand_over() {
+  const bool was_complete = is_served();
+  state_ = State::handed_over;
+  answer_.reset();
+  for (const Input& input : std::exchange(inputs_, {})) {
+    const nvJitLinkResult status = real_nvjitlink(
+        "nvJitLinkAddData", real_, input.type, static_cast<const void*>(input.bytes.c_str()),
+        input.bytes.size(), input.name ? input.name->c_str() : nullptr);
+    if (status != NVJITLINK_SUCCESS) return status;
+  }
+  return was_complete ? real_nvjitlink("nvJitLinkComplete", real_) : NVJITLINK_SUCCESS;
+}
+
+}  // namespace kiln::dropin

@@ -1,0 +1,71 @@
+#pragma once
+
+#define NVJITLINK_NO_INLINE
+#include <nvJitLink.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/dropin/shim/real_library.hpp"
+#include "client/dropin/shim/remote.hpp"
+#include "core/link_options.hpp"
+
+namespace kiln::dropin {
+
+template <class... Arguments>
+nvJitLinkResult real_nvjitlink(const char* name, Arguments... arguments) {
+  return RealLibrary::get().call(name, NVJITLINK_ERROR_INTERNAL, arguments...);
+}
+
+/// 0.0 for a library that is too old to tell.
+Version real_nvjitlink_version();
+/// The version that the program is told.
+Version nvjitlink_version();
+
+/// The shadow of an `nvJitLinkHandle`. It holds the inputs back from the real link for as long as
+/// the service can be expected to give what that would, and hands them over once it cannot.
+class Link {
+ public:
+  /// `options` are the program's.
+  Link(nvJitLinkHandle real, std::vector<std::string> options)
+      : real_{real}, options_{std::move(options)} {}
+
+  // Each is false if the call is left to the real link, which `hand_over` must then catch up.
+  bool hold(nvJitLinkInputType type, std::string_view bytes, const char* name) noexcept;
+  bool hold_file(nvJitLinkInputType type, const char* path) noexcept;
+  bool complete() noexcept;
+
+  /// What the service linked, if it is of that kind. PTX ends in a NUL.
+  const std::string* output(Kind kind) const;
+  bool is_served() const { return state_ == State::served; }
+
+  /// Makes the calls that were held back, and gives the first failure. All later ones go straight
+  /// to the real link.
+  nvJitLinkResult hand_over();
+
+ private:
+  enum class State : std::uint8_t { holding, served, handed_over };
+  struct Input {
+    nvJitLinkInputType type;
+    std::string bytes;
+    std::optional<std::string> name;
+    Record record;
+  };
+
+  /// Runs a step while the inputs are held back, and tells why if it fails.
+  bool attempt(const std::function<Result<void>()>& step) noexcept;
+  Result<void> take(Input input);
+  Result<void> link();
+  Result<LinkOptions> planned_options(std::span<const Input> inputs) const;
+  Result<protocol::Answer> ask(std::span<const Input> inputs) const;
+
+  nvJitLinkHandle real_;
+  std::vector<std::string> options_;
+  std::vector<Input> inputs_;
+  State state_ = State::holding;
+  std::optional<protocol::Answer> answer_;  // For all of `inputs_`.
+  Remote::Clock::duration waited_{};
+};
+
+}  // namespace kiln::dropin

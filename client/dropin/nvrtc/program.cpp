@@ -1,0 +1,150 @@
+#include "client/dropin/nvrtc/program.hpp"
+
+#include "client/dropin/shim/toolkit.hpp"
+#include "core/paths.hpp"
+#include "core/text.hpp"
+
+namespace kiln::dropin {
+namespace {
+
+/// Refuses what the service would not do as NVRTC does.
+Result<void> check_served_alike(const CompileRequest& request, const CompileOptions& options) {
+  if (!is_spelled_for_nvrtc(request.options)) {
+    return unhandled("NVRTC has to judge how its options are spelled");
+  }
+  if (request.source.starts_with("\xEF\xBB\xBF")) {
+    return unhandled("the source starts with a byte order mark");
+  }
+  if (request.path.ends_with('/') || harmless_path(request.path) != request.path) {
+    return unhandled(concat("the program is named ", quote(request.path)));
+  }
+  for (const std::string& word : request.options) {
+    if (word.find("-create-pch") <= 1) return unhandled("--create-pch writes a file");
+  }
+  for (const char* option : {"--enable-tile", "--tile-only", "--default-tile", "--tile-preview"}) {
+    if (options.has(option)) return unhandled("Kiln does not keep Tile IR");
+  }
+  return {};
+}
+
+/// Spells out what NVRTC implies, where Kiln has other defaults.
+void add_defaults(CompileRequest& request, const CompileOptions& options) {
+  if (options.architectures.empty()) {
+    const Version version = nvrtc_version();
+    request.options.emplace_back(version.major < 13 ? "-arch=compute_52" : "-arch=compute_75");
+    // These warn of their own default, but only if it is named.
+    if (version.major == 12 && version.minor >= 8) {
+      request.options.emplace_back("-Wno-deprecated-gpu-targets");
+    }
+  }
+  const bool has_machine_code = !options.architectures.empty() &&
+                                options.architectures[0].code == Architecture::Code::machine;
+  if (!has_machine_code && !options.has("--dlink-time-opt") && !options.has("--optix-ir")) {
+    request.emit = Kind::ptx;
+  }
+}
+
+Served served_from(protocol::Answer answer) {
+  Served served{.log = std::move(answer.log), .names = answer.products.front().record.names};
+  for (auto& [record, bytes] : answer.products) {
+    if (record.kind == Kind::ptx) served.ptx.swap(bytes);
+    if (record.kind == Kind::cubin) served.cubin.swap(bytes);
+    if (record.kind == Kind::ltoir) served.ltoir.swap(bytes);
+    if (record.kind == Kind::optixir) served.optixir.swap(bytes);
+  }
+  return served;
+}
+
+Version real_version() {
+  int major = 0;
+  int minor = 0;
+  real_nvrtc("nvrtcVersion", &major, &minor);
+  return {static_cast<std::uint32_t>(major), static_cast<std::uint32_t>(minor)};
+}
+
+/// Some of NVIDIA's wheels do not say where this lies, and leave it to whoever loads NVRTC.
+void load_builtins() {
+  std::ignore = SharedLibrary::open(concat(parent_of(RealLibrary::get().path()),
+                                           "/libnvrtc-builtins.so.", to_string(real_version())));
+}
+
+}  // namespace
+
+Version nvrtc_version() {
+  const auto* chosen = chosen_toolkit(&protocol::ToolkitInfo::nvrtc);
+  return chosen ? chosen->nvrtc.version : real_version();
+}
+
+Program::Program(const char* source, const char* name, int header_count, const char* const* headers,
+                 const char* const* header_names)
+    : request_{.source = source ? source : "", .path = name && *name ? name : "default_program"},
+      is_whole_{source != nullptr} {
+  for (int i = 0; i < header_count && is_whole_; ++i) {
+    is_whole_ = headers && header_names && headers[i] && header_names[i];
+    if (is_whole_) manner_.named_headers.push_back({header_names[i], headers[i]});
+  }
+}
+
+void Program::add_name(const char* expression) noexcept try {
+  request_.names.emplace_back(expression);
+} catch (const std::exception&) {
+  is_whole_ = false;
+}
+
+void Program::set_flow_callback(FlowCallback callback, void* payload) {
+  callback_ = callback;
+  payload_ = payload;
+}
+
+void Program::compile(int option_count, const char* const* options) noexcept try {
+  served_.reset();
+  const std::span words{options, static_cast<std::size_t>(options ? std::max(option_count, 0) : 0)};
+  const bool is_sound = std::ssize(words) == option_count && !contains(words, nullptr);
+  if (is_whole_ && is_sound) {
+    auto served = serve({words.begin(), words.end()});
+    if (is_cancelled()) served = Served{.status = NVRTC_ERROR_CANCELLED};
+    if (served) {
+      served_ = *std::move(served);
+      served_->log += '\0';
+      served_->ptx += '\0';
+      return;
+    }
+    Remote::get().fall_back(served.error());
+  }
+  load_builtins();
+} catch (const std::exception& fault) {
+  served_.reset();
+  tell(fault.what());
+}
+
+Result<Served> Program::serve(std::vector<std::string> options) const {
+  if (is_cancelled()) return Served{.status = NVRTC_ERROR_CANCELLED};
+  const auto start = Remote::Clock::now();
+  CompileRequest request = request_;
+  request.options = std::move(options);
+  const auto parsed = parse_compile_options(request.options);
+  if (!parsed) return parsed.error();
+  if (const auto alike = check_served_alike(request, *parsed); !alike) return alike.error();
+  add_defaults(request, *parsed);
+
+  Remote& remote = Remote::get();
+  auto compiled = remote.ask<Compiled>(
+      [request = std::move(request), manner = manner_](Session& session,
+                                                       const std::string& toolkit) mutable {
+        request.toolkit = toolkit;
+        return session.compile(request, &manner);
+      },
+      callback_ ? [this] { return is_cancelled(); } : Remote::Cancelled{});
+  if (compiled) {
+    remote.count(compiled->answer, Remote::Clock::now() - start);
+    return served_from(std::move(compiled->answer));
+  }
+  const Error& error = compiled.error();
+  if (error.code != ErrorCode::compile_error || error.library_status != NVRTC_ERROR_COMPILATION) {
+    return error;
+  }
+  remote.count(Ending::error);
+  return Served{.status = NVRTC_ERROR_COMPILATION, .log = error.log};
+}
+
+}  // namespace kiln::dropin

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <future>
+
+#include "client/dropin/common/tally.hpp"
+#include "client/session.hpp"
+
+namespace kiln::dropin {
+
+/// The service as a drop-in uses it: it may be given up on at any moment, and after a failure it
+/// is left alone for a while. One for each process. Safe to share between threads.
+class Remote {
+ public:
+  using Clock = std::chrono::steady_clock;
+  /// Runs on a thread of its own, which may outlive the wait, so it must own all that it uses.
+  template <class T>
+  using Call = std::function<Result<T>(Session& session, const std::string& toolkit)>;
+  using Cancelled = std::function<bool()>;
+
+  /// A forked child gets a new one, since the parent's may have been in use.
+  static Remote& get();
+  Remote();
+
+  /// Waits for as long as the service shows that it is working and has no queue. `cancelled` is
+  /// polled on the calling thread.
+  template <class T>
+  Result<T> ask(Call<T> call, const Cancelled& cancelled = {}) {
+    const auto result = std::make_shared<Result<T>>();
+    const auto attempt = [result, call = std::move(call)](Session& session,
+                                                          const std::string& toolkit) {
+      *result = call(session, toolkit);
+      return *result ? Result<void>{} : result->error();
+    };
+    if (const auto ended = supervise(attempt, cancelled); !ended) return ended.error();
+    return std::move(*result);
+  }
+
+  /// KILN_TOOLKIT. Empty if the program is to get the build that it came with.
+  const std::string& chosen_toolkit() const { return session_.settings().toolkit; }
+
+  void count(const protocol::Answer& answer, Clock::duration waited) const;
+  void count(Ending ending) const { add_to_tally(tally_, ending); }
+  /// For work that goes to the real library. Tells each kind of reason once.
+  void fall_back(const Error& reason);
+
+ private:
+  Result<void> supervise(Call<void> attempt, const Cancelled& cancelled);
+  Result<void> with_toolkit(const Call<void>& attempt);
+  Result<void> wait(const std::future<Result<void>>& ending, const Cancelled& cancelled);
+  Result<void> check_health();
+
+  const pid_t process_;
+  const std::chrono::milliseconds deadline_;
+  const std::string tally_;
+  Session session_;
+
+  std::mutex mutex_;  // Guards the next three.
+  unsigned failures_ = 0;
+  Clock::time_point paused_until_;
+  Error pause_reason_;
+  std::atomic<std::uint64_t> told_ = 0;  // A bit for each `ErrorCode`.
+};
+
+/// The reason for a call that Kiln leaves to the real library.
+inline Error unhandled(std::string what) {
+  return {ErrorCode::unsupported, std::move(what)};
+}
+
+}  // namespace kiln::dropin

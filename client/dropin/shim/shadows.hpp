@@ -1,0 +1,63 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+namespace kiln::dropin {
+
+/// What a drop-in keeps beside each of the real library's handles. The program holds the real
+/// handle, so whatever the drop-in does not know of works on it too. Safe across threads and
+/// `fork`; like the handles, each shadow is for one thread at a time.
+template <class Shadow>
+class Shadows {
+ public:
+  /// Without the memory for one, the handle is left to the real library.
+  template <class... Arguments>
+  static void add(const void* handle, const Arguments&... arguments) noexcept {
+    remove(handle);
+    try {
+      auto shadow = std::make_unique<Shadow>(arguments...);
+      const auto guard = lock();
+      table->emplace(handle, std::move(shadow));
+    } catch (const std::bad_alloc&) {
+      return;
+    }
+  }
+
+  /// Null if the handle has none.
+  static Shadow* find(const void* handle) {
+    const auto guard = lock();
+    const auto found = table->find(handle);
+    return found == table->end() ? nullptr : found->second.get();
+  }
+
+  /// Comes before the handle's end, after which another thread may get its address.
+  static std::unique_ptr<Shadow> remove(const void* handle) {
+    const auto guard = lock();
+    auto node = table->extract(handle);
+    return node ? std::move(node.mapped()) : nullptr;
+  }
+
+ private:
+  using Table = std::unordered_map<const void*, std::unique_ptr<Shadow>>;
+
+  static std::unique_lock<std::mutex> lock() {
+    // Unlike the guard of a static local, this starts over in a child that was forked meanwhile.
+    ::pthread_once(&once, [] {
+      if (table) return;
+      table = new Table;
+      const auto unlock = [] { mutex.unlock(); };
+      ::pthread_atfork([] { mutex.lock(); }, unlock, unlock);
+    });
+    return std::unique_lock{mutex};
+  }
+
+  static inline pthread_once_t once = PTHREAD_ONCE_INIT;
+  static inline std::mutex mutex;
+  static inline Table* table = nullptr;  // Never destroyed: exit handlers still use handles.
+};
+
+}  // namespace kiln::dropin

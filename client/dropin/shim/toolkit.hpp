@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/protocol.hpp"
+
+namespace kiln::dropin {
+
+/// The service's toolkit that KILN_TOOLKIT names, whose version and targets the drop-in then
+/// reports as its own. Null without that variable, or if the service could not tell at the first
+/// call. `library` is the part of a toolkit that the name is compared with.
+const protocol::ToolkitInfo* chosen_toolkit(
+    protocol::LibraryInfo protocol::ToolkitInfo::* library) noexcept;
+
+}  // namespace kiln::dropin

@@ -1,0 +1,27 @@
+# The programs that the tests run under `kiln run`.
+add_custom_target(dropin-programs)
+
+# program.c as dropin-program-NAME, built with the headers and libraries below a directory.
+function(dropin_program name toolkit)
+  file(GLOB_RECURSE libraries ${toolkit}/libnvrtc.so.1? ${toolkit}/libnvJitLink.so.1?)
+  list(TRANSFORM libraries REPLACE "/lib/[^/]*$" /include OUTPUT_VARIABLE includes)
+  kiln_program(dropin-program-${name} SOURCES program.c LINK ${libraries} Threads::Threads)
+  target_include_directories(dropin-program-${name} SYSTEM PRIVATE ${includes})
+  add_dependencies(dropin-programs dropin-program-${name})
+endfunction()
+
+cmake_path(GET KILN_CUDA_INCLUDE PARENT_PATH own_toolkit)
+dropin_program(own ${own_toolkit})
+foreach(toolkit IN LISTS other_toolkits)
+  cmake_path(GET toolkit FILENAME name)
+  dropin_program(${name} ${toolkit})
+endforeach()
+
+kiln_program(dropin-link-options SOURCES spy.c LINK ${CMAKE_DL_LIBS})
+# The compiler may add a run path to the real library, which LD_LIBRARY_PATH must outrank.
+target_link_options(dropin-link-options PRIVATE LINKER:--enable-new-dtags)
+add_library(dropin-spy MODULE spy.c)
+target_compile_definitions(dropin-spy PRIVATE AS_LIBRARY)
+set_target_properties(dropin-spy PROPERTIES
+  OUTPUT_NAME nvJitLink SUFFIX .so.13 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/spy)
+add_dependencies(dropin-programs dropin-link-options dropin-spy)
