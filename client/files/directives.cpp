@@ -9,10 +9,6 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-bool is_word_character(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
-}
-
 std::string with_lines_spliced(std::string text) {
   std::size_t kept = text.find("\\\n");
   if (kept == npos) return text;
@@ -25,94 +21,6 @@ std::string with_lines_spliced(std::string text) {
   text.resize(kept);
   return text;
 }
-
-/// Cuts a file into lines as the preprocessor does: a comment or a raw string can span several.
-class LineReader {
- public:
-  explicit LineReader(std::string_view text) : text_{text} {}
-
-  /// What follows the `#` of the next directive, with a space for each comment.
-  std::optional<std::string> next_directive() {
-    while (at_ < text_.size()) {
-      skip_blanks();
-      const bool is_directive = take("#") || take("%:");
-      std::string line;
-      read_to_end_of_line(is_directive ? &line : nullptr);
-      if (is_directive) return line;
-    }
-    return std::nullopt;
-  }
-
- private:
-  bool take(std::string_view token) {
-    if (!text_.substr(at_).starts_with(token)) return false;
-    at_ += token.size();
-    return true;
-  }
-
-  void skip_past(std::string_view token) {
-    const std::size_t found = text_.find(token, at_);
-    at_ = found == npos ? text_.size() : found + token.size();
-  }
-
-  void skip_blanks() {
-    while (true) {
-      while (at_ < text_.size() &&
-             (text_[at_] == ' ' || (text_[at_] >= '\t' && text_[at_] <= '\r'))) {
-        ++at_;
-      }
-      if (!take("/*")) return;
-      skip_past("*/");
-    }
-  }
-
-  void read_to_end_of_line(std::string* copy) {
-    while (at_ < text_.size()) {
-      const std::size_t start = at_;
-      const char c = text_[at_++];
-      if (c == '\n') return;
-      if (c == '/' && take("/")) {
-        skip_past("\n");
-        return;
-      }
-      if (c == '/' && take("*")) {
-        skip_past("*/");
-        if (copy) *copy += ' ';
-        continue;
-      }
-      const char before = start == 0 ? ' ' : text_[start - 1];
-      if (c == '"' && before == 'R' && !copy) {
-        skip_raw_string();
-      } else if (c == '"' || (c == '\'' && !is_word_character(before))) {
-        skip_literal(c);
-      } else if (c == '<' && copy && copy->size() < 64 && trim(*copy).starts_with("include")) {
-        skip_literal('>');  // A header's name may hold what looks like a comment.
-      }
-      if (copy) copy->append(text_.substr(start, at_ - start));
-    }
-  }
-
-  void skip_literal(char closing) {
-    while (at_ < text_.size() && text_[at_] != '\n') {
-      const char c = text_[at_++];
-      if (c == closing) return;
-      if (c == '\\' && at_ < text_.size() && text_[at_] != '\n') ++at_;
-    }
-  }
-
-  void skip_raw_string() {
-    constexpr std::size_t longest_delimiter = 16;
-    const std::size_t length = text_.substr(at_, longest_delimiter + 1).find('(');
-    if (length == npos) {
-      skip_literal('"');
-    } else {
-      skip_past(concat(')', text_.substr(at_, length), '"'));
-    }
-  }
-
-  std::string_view text_;
-  std::size_t at_ = 0;
-};
 
 void add_include(std::string_view operand, bool is_next, Directives& directives) {
   operand = trim(operand.substr(0, limits::path_bytes));
@@ -146,10 +54,6 @@ bool could_name_a_header(const Macro& macro) {
 
 }  // namespace
 
-std::string_view leading_word(std::string_view text) {
-  return {text.begin(), std::ranges::find_if_not(text, is_word_character)};
-}
-
 std::optional<Include> parse_header_name(std::string_view text) {
   const bool is_quoted = text.starts_with('"');
   if (!is_quoted && !text.starts_with('<')) return std::nullopt;
@@ -179,8 +83,8 @@ std::optional<Macro> parse_macro(std::string_view definition) {
 Directives scan_directives(std::string_view bytes) {
   const std::string text = with_lines_spliced(decode_text(bytes));
   Directives directives;
-  LineReader reader{text};
-  while (const auto line = reader.next_directive()) {
+  DirectiveReader reader{text};
+  while (const auto line = reader.next()) {
     const std::string_view keyword = leading_word(trim(*line));
     const std::string_view rest = trim(*line).substr(keyword.size());
     if (keyword == "include" || keyword == "include_next") {

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/directive_reader.hpp"
+
 namespace kiln {
 
 /// The operand of an `#include` or a `__has_include`.
@@ -39,7 +41,5 @@ Directives scan_directives(std::string_view bytes);
 std::optional<Include> parse_header_name(std::string_view text);
 /// Reads what follows `#define`.
 std::optional<Macro> parse_macro(std::string_view definition);
-/// The letters, digits and underscores that `text` starts with.
-std::string_view leading_word(std::string_view text);
 
 }  // namespace kiln
