@@ -1,8 +1,9 @@
 #include "service/flights.hpp"
 
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/error.hpp>
 #include <boost/asio/experimental/concurrent_channel.hpp>
 #include <boost/asio/this_coro.hpp>
-#include <boost/asio/use_awaitable.hpp>
 #include <set>
 
 namespace kiln {
@@ -44,7 +45,9 @@ asio::awaitable<Landing> Flights::join(FlightKey key, Launch launch) {
   const std::unique_ptr<Bell, decltype(leave)> seat{&bell, leave};
 
   if (is_first) launch(flight);
-  co_await bell.async_receive(asio::use_awaitable);
+  if (const auto [cancelled] = co_await bell.async_receive(asio::as_tuple); cancelled) {
+    throw boost::system::system_error{asio::error::operation_aborted};
+  }
   co_return Landing{flight->landing.output, is_first && flight->landing.ran_job};
 }
 
