@@ -1,7 +1,9 @@
 #include "compiler/compile.hpp"
 
+#include <iterator>
 #include <memory>
 
+#include "compiler/precompiled_header.hpp"
 #include "compiler/virtual_tree.hpp"
 #include "core/inspect.hpp"
 #include "core/limits.hpp"
@@ -74,7 +76,8 @@ Error explain_failure(const Nvrtc& nvrtc, const CompileJob& job, nvrtcResult sta
 }
 
 nvrtcResult create_and_compile(const Nvrtc& nvrtc, const CompileJob& job,
-                               const std::vector<std::string>& options, Program& program) {
+                               std::vector<std::string> options, Program& program) {
+  std::ranges::move(pch::options(job.pch.step), std::inserter(options, options.begin()));
   std::vector<std::string> header_names;
   std::vector<std::string> header_texts;
   for (const auto& [name, text] : job.files.named_headers) {
@@ -161,6 +164,17 @@ JobOutput compile(const Nvrtc& nvrtc, const CompileJob& job) {
   Program program{nullptr, DestroyProgram{&nvrtc}};
   const nvrtcResult status = create_and_compile(nvrtc, job, outcome.options, program);
   std::string log = fetch_log(nvrtc, program);
+  if (job.pch.step == PchPlan::Step::make) {
+    const bool is_made = nvrtc.pch_create_status &&
+                         nvrtc.pch_create_status(program.get()) == NVRTC_SUCCESS &&
+                         pch::was_made_quietly(job, log);
+    if (!is_made) outcome.error = Error{.message = "the prefix cannot be precompiled", .log = log};
+    return output;
+  }
+  if (job.pch.step == PchPlan::Step::use && !pch::hide_from_log(log)) {
+    outcome.error = Error{.message = "the precompiled header does not fit", .log = log};
+    return output;
+  }
   if (status != NVRTC_SUCCESS) {
     outcome.error = explain_failure(nvrtc, job, status, std::move(log));
     return output;

@@ -14,6 +14,7 @@ std::vector<std::string> nvrtc_options(const CompileJob& job, Version nvrtc);
 
 /// Runs NVRTC, which finds its files through libc: the caller puts a `VirtualTree` behind that,
 /// and adds the read set to the outcome. A compile that fails has its error in the outcome.
+/// Making a precompiled header gives no product. An `internal` error blames the header.
 JobOutput compile(const Nvrtc& nvrtc, const CompileJob& job);
 
 }  // namespace kiln

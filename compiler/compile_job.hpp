@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
@@ -21,6 +22,14 @@ struct CallerFiles {
   std::map<BlobDigest, std::string> contents;  ///< Of every file that the table has found.
 };
 
+/// What a job does with the precompiled header whose file comes with it.
+struct PchPlan {
+  enum class Step : std::uint8_t { none, make, use };
+
+  Step step = Step::none;
+  ReadSet reads;  ///< Of the header that is used: the compiler does not look these up again.
+};
+
 /// All that a worker needs for one compile.
 struct CompileJob {
   std::string source;
@@ -30,6 +39,7 @@ struct CompileJob {
   bool keep_ptx = false;
   protocol::BuiltinHeaders builtin_headers = protocol::BuiltinHeaders::all;
   CallerFiles files;
+  PchPlan pch;
 };
 
 }  // namespace kiln

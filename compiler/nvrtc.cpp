@@ -62,6 +62,9 @@ Result<Nvrtc> Nvrtc::load(const std::string& library, const std::string& builtin
                                                "; Kiln needs NVRTC 12.0 or later")};
   }
 
+  loaded->find("nvrtcSetPCHHeapSize", nvrtc.set_pch_heap_size);
+  loaded->find("nvrtcGetPCHCreateStatus", nvrtc.pch_create_status);
+
   int major = 0;
   int minor = 0;
   get_version(&major, &minor);

@@ -38,6 +38,9 @@ struct Nvrtc {
   Getter ptx;
   Getter ltoir;
   Getter optixir;
+  /// Both null before precompiled headers.
+  decltype(&nvrtcSetPCHHeapSize) set_pch_heap_size = nullptr;
+  decltype(&nvrtcGetPCHCreateStatus) pch_create_status = nullptr;
 };
 
 }  // namespace kiln

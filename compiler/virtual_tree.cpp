@@ -1,5 +1,10 @@
 #include "compiler/virtual_tree.hpp"
 
+#include <algorithm>
+#include <filesystem>
+#include <ranges>
+
+#include "compiler/deep_roots.hpp"
 #include "core/paths.hpp"
 #include "core/source_text.hpp"
 
@@ -39,33 +44,62 @@ std::string compilable_text(std::string_view bytes) {
 }
 
 VirtualTree::VirtualTree(const CallerFiles& files, const BuiltinPacks& packs)
-    : files_{files}, packs_{packs} {
+    : files_{files}, packs_{packs}, working_directory_{files.directory} {
   programs_ = {absolute(files.program), absolute("__nv_nvrtc_builtin_header.h"),
                absolute("__nv_name_map")};
   for (const auto& header : files.named_headers) programs_.insert(absolute(header.name));
   for (const std::string& path : programs_) directories_.emplace(parent_of(path));
 }
 
-// NVRTC also stats the texts that it holds, and the directories of files, to compare two names.
-// Neither is recorded: every header that it looks for is opened too, and two names in one
-// directory are one inode anyway. So a result does not depend on where its caller stands.
+void VirtualTree::resume(const ReadSet& reads) {
+  reads_ = reads;
+  for (const auto& [path, read] : reads.files) {
+    directories_.emplace(parent_of(path));
+    if (!read.digest) continue;
+    identities_.emplace(files_.table.files.at(path).identity, read.identity);
+    note_opened(path, inode(Range::client, read.identity));
+  }
+}
+
+void VirtualTree::deepen_roots() {
+  working_directory_ = with_deep_root(files_.directory);
+}
+
+// NVRTC also stats the texts that it holds, directories, and names that it has escaped or shortened
+// itself. None of that is recorded: every header that it looks for is opened too, and two names in
+// one directory are one inode anyway. So a result does not depend on where its caller stands.
 std::optional<Node> VirtualTree::stat(std::string_view path) {
   std::string full = absolute(path);
-  if (programs_.contains(full) && !reads_.files.contains(full)) return std::nullopt;
   if (full.size() > 1 && full.ends_with('/')) full.pop_back();
-  if (directories_.contains(full) && !reads_.files.contains(full)) {
-    return Node{.inode = inode(Range::directory, full)};
-  }
-  return find(full);
+  if (reads_.files.contains(full)) return find(full);
+  if (programs_.contains(full)) return std::nullopt;
+  if (directories_.contains(full)) return Node{.inode = inode(Range::directory, full)};
+  auto node = find(full);
+  if (!node) reads_.files.erase(full);
+  return node;
 }
 
 std::optional<std::string_view> VirtualTree::open(std::string_view path) {
-  const auto node = find(absolute(path));
-  return node ? node->text : std::nullopt;
+  const std::string full = absolute(path);
+  const auto node = find(full);
+  if (!node) return std::nullopt;
+  note_opened(full, node->inode);
+  return node->text;
+}
+
+void VirtualTree::note_opened(const std::string& path, std::uint64_t inode) {
+  const std::string as_text = std::filesystem::path{path}.lexically_normal();
+  needs_deep_roots_ |= inodes_.try_emplace(as_text, inode).first->second != inode;
+}
+
+bool VirtualTree::mentions(std::string_view text) const {
+  const auto holds_it = [&](std::string_view file) { return file.find(text) != file.npos; };
+  return std::ranges::any_of(std::views::values(texts_), holds_it) ||
+         std::ranges::any_of(files_.named_headers, holds_it, &protocol::NamedHeader::text);
 }
 
 std::string VirtualTree::absolute(std::string_view path) const {
-  return tidy_path(join_path(files_.directory, path));
+  return tidy_path(with_shallow_roots(join_path(files_.directory, path)));
 }
 
 std::optional<Node> VirtualTree::find(const std::string& path) {

@@ -34,25 +34,39 @@ class VirtualTree {
   /// Both must outlive the tree.
   VirtualTree(const CallerFiles& files, const BuiltinPacks& packs);
 
+  /// Takes up where the job that made a precompiled header left off. It must have seen the same.
+  void resume(const ReadSet& reads);
+
   std::optional<Node> stat(std::string_view path);
   std::optional<std::string_view> open(std::string_view path);
 
-  const std::string& working_directory() const { return files_.directory; }
+  /// From now on the working directory has a deep root. Other such paths are understood anyway.
+  void deepen_roots();
+  /// Whether two different files were opened by paths that NVRTC takes for one.
+  bool needs_deep_roots() const { return needs_deep_roots_; }
+
+  const std::string& working_directory() const { return working_directory_; }
   const ReadSet& reads() const { return reads_; }
+  /// Whether a caller's header that was opened, or a named one, holds this text.
+  bool mentions(std::string_view text) const;
 
  private:
   std::string absolute(std::string_view path) const;
   std::optional<Node> find(const std::string& path);
   std::optional<Node> find_in_memory(std::string_view relative_path);
   std::optional<Node> find_on_client(const std::string& path);
+  void note_opened(const std::string& path, std::uint64_t inode);
   std::string_view compilable(const std::string& bytes);
 
   const CallerFiles& files_;
   const BuiltinPacks& packs_;
+  std::string working_directory_;
   std::set<std::string, std::less<>> programs_;     // Texts that NVRTC holds itself.
   std::set<std::string, std::less<>> directories_;  // Above each path that was looked up.
   std::unordered_map<std::uint32_t, std::uint32_t> identities_;  // The table's, to the read set's.
   std::unordered_map<const std::string*, std::string> texts_;
+  std::unordered_map<std::string, std::uint64_t> inodes_;  // By path, with `..` resolved as text.
+  bool needs_deep_roots_ = false;
   ReadSet reads_;
 };
 

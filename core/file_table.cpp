@@ -1,5 +1,6 @@
 #include "core/file_table.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 namespace kiln {
@@ -52,6 +53,15 @@ Comparison compare(const ReadSet& reads, const FileTable* table) {
     }
   }
   return comparison;
+}
+
+bool is_what_a_job_would_read(const ReadSet& reads, const FileTable* table) {
+  const Comparison comparison = compare(reads, table);
+  const auto was_found = [&](const std::string& path) {
+    return reads.files.at(path).status == Status::found;
+  };
+  return comparison.different.empty() && std::ranges::none_of(comparison.unanswered, was_found) &&
+         std::ranges::none_of(comparison.withheld, was_found);
 }
 
 }  // namespace kiln

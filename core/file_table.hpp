@@ -59,5 +59,7 @@ struct Comparison {
 
 /// A null table belongs to a caller who has no files.
 Comparison compare(const ReadSet& reads, const FileTable* table);
+/// The same for a job, which takes what the table withholds or does not answer as absent.
+bool is_what_a_job_would_read(const ReadSet& reads, const FileTable* table);
 
 }  // namespace kiln

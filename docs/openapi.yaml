@@ -376,6 +376,8 @@ components:
         workers: {$ref: "#/components/schemas/Count"}
         queue_capacity: {$ref: "#/components/schemas/Count", description: For each tenant.}
         worker_deaths: {$ref: "#/components/schemas/Count"}
+        pch_made: {$ref: "#/components/schemas/Count", description: Precompiled headers made.}
+        pch_used: {$ref: "#/components/schemas/Count", description: Compiles that started from one.}
         connections: {$ref: "#/components/schemas/Count"}
         requests: {$ref: "#/components/schemas/Count", description: "Under way, this one included."}
         store:

@@ -7,3 +7,4 @@ kiln_library(kiln_service
 add_subdirectory(http)
 add_subdirectory(daemon)
 kiln_program(kilnd SOURCES main.cpp LINK kiln_daemon)
+add_dependencies(kilnd kiln-worker)

@@ -47,6 +47,8 @@ class Activity {
     Histogram queue_times;
     Counter saved_milliseconds;
     Counter worker_deaths;
+    Counter pch_made;
+    Counter pch_used;
   };
 
   /// The totals since the start, as they stood at one time.
@@ -67,6 +69,8 @@ class Activity {
   void job_finished(FinishedJob job);
   /// A job or a template ended without a reply.
   void worker_died();
+  void pch_made() { counts_.pch_made.add(); }
+  void pch_used() { counts_.pch_used.add(); }
   /// Adds the present totals to the history, which keeps the last 360.
   void sample();
 

@@ -1,6 +1,5 @@
 #include "service/jobs.hpp"
 
-#include "core/codec.hpp"
 #include "service/lookup.hpp"
 
 namespace kiln {
@@ -17,15 +16,6 @@ FlightKey flight_key(const Task& task) {
     if (file.digest) key.add(path, *file.digest).add("identity", std::to_string(file.identity));
   }
   return key.finish<FlightKey>();
-}
-
-Result<std::string> encoded_job(const Task& task) {
-  const auto job = task.make_job();
-  if (!job) return job.error();
-  std::string bytes = encode(*job);
-  if (bytes.size() <= limits::job_bytes) return bytes;
-  return Error{ErrorCode::too_large, concat("the job's inputs are larger than the limit of ",
-                                            limits::job_bytes / limits::mib, " MiB")};
 }
 
 }  // namespace
@@ -74,9 +64,9 @@ Landing Jobs::fly(const Task& task, const Flights::Handle& flight, Clock::time_p
   }
 
   const auto started = Clock::now();
-  const auto job = encoded_job(task);
+  auto job = task.make_job();
   if (!job) return {job.error()};
-  auto output = toolkits_.run(task.toolkit, *job, is_wanted);
+  auto output = toolkits_.run(task.tenant, task.toolkit, *std::move(job), is_wanted);
   const auto ran = Clock::now() - started;
 
   const std::optional<Error> error = output ? output->outcome.error : output.error();

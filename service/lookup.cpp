@@ -41,14 +41,7 @@ Lookup look_up(Store& store, const Task& task) {
 
 std::optional<JobOutput> already_done(Store& store, const Task& task) {
   for (Outcome& outcome : store.outcomes(task.tenant, task.key)) {
-    const Comparison comparison = compare(outcome.reads, task.files.get());
-    const auto was_found = [&](const std::string& path) {
-      return outcome.reads.files.at(path).status == FileState::Status::found;
-    };
-    if (!comparison.different.empty() || std::ranges::any_of(comparison.unanswered, was_found) ||
-        std::ranges::any_of(comparison.withheld, was_found)) {
-      continue;
-    }
+    if (!is_what_a_job_would_read(outcome.reads, task.files.get())) continue;
     if (auto output = store.with_products(task.tenant, std::move(outcome))) return output;
   }
   return std::nullopt;

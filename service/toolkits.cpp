@@ -44,12 +44,12 @@ Toolkits::List Toolkits::list() const {
   return list_;
 }
 
-Result<JobOutput> Toolkits::run(const Fingerprint& toolkit, std::string_view job,
+Result<JobOutput> Toolkits::run(const Tenant& tenant, const Fingerprint& toolkit, worker::Job job,
                                 const worker::Channel::Patience& is_wanted) {
   for (bool is_last_try = false;; is_last_try = true) {
     const auto worker = living_template(toolkit);
     if (!worker) return worker.error();
-    auto ending = (*worker)->run(job, is_wanted);
+    auto ending = precompiler_.run(*worker, tenant, job, is_wanted);
     if (auto* output = std::get_if<JobOutput>(&ending)) return std::move(*output);
 
     activity_.worker_died();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "service/activity.hpp"
+#include "service/precompiler.hpp"
 #include "service/worker_template.hpp"
 
 namespace kiln {
@@ -17,7 +18,9 @@ class Toolkits {
   using List = std::shared_ptr<const std::vector<protocol::ToolkitInfo>>;
 
   Toolkits(WorkerSettings settings, Activity& activity)
-      : settings_{std::move(settings)}, activity_{activity} {}
+      : settings_{std::move(settings)},
+        activity_{activity},
+        precompiler_{settings_.pch_memory, activity} {}
 
   /// Starts those that the settings name, side by side, or else the default one.
   Result<void> start();
@@ -29,8 +32,8 @@ class Toolkits {
   /// Changes whenever the list does.
   std::uint64_t generation() const { return generation_; }
 
-  /// Runs an encoded `worker::Job`, and once more if something other than the job killed it.
-  Result<JobOutput> run(const Fingerprint& toolkit, std::string_view job,
+  /// Runs the job, and once more if something other than the job killed it.
+  Result<JobOutput> run(const Tenant& tenant, const Fingerprint& toolkit, worker::Job job,
                         const worker::Channel::Patience& is_wanted);
 
  private:
@@ -51,6 +54,7 @@ class Toolkits {
   std::vector<Entry> entries_;
   List list_;
   std::atomic<std::uint64_t> generation_ = 0;
+  Precompiler precompiler_;
 };
 
 }  // namespace kiln

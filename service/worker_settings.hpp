@@ -16,6 +16,7 @@ struct WorkerSettings {
   std::size_t queue_length = 1024;    ///< Jobs that one tenant may have waiting.
   std::chrono::milliseconds job_timeout = std::chrono::seconds{300};
   std::uint64_t job_memory = std::uint64_t{8} << 30U;
+  std::uint64_t pch_memory = std::uint64_t{1} << 30U;  ///< For all precompiled headers.
   SandboxMode sandbox = SandboxMode::best_effort;
 };
 

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <cstring>
 #include <thread>
@@ -34,13 +35,23 @@ worker::JobLimits limits_of(const WorkerSettings& settings) {
   return {settings.job_memory, static_cast<std::uint64_t>(seconds) * cores};
 }
 
-bool is_sound(const JobOutput& output) {
+bool is_sound(const JobOutput& output, const worker::Job& job) {
   const Outcome& outcome = output.outcome;
-  return outcome.error.has_value() == outcome.handles.empty() &&
+  const auto* compile = std::get_if<CompileJob>(&job);
+  const bool makes_pch = compile && compile->pch.step == PchPlan::Step::make;
+  return (outcome.error || makes_pch) == outcome.handles.empty() &&
          std::ranges::equal(output.products, outcome.handles, is_intact);
 }
 
+std::uint64_t next_serial() {
+  static std::atomic<std::uint64_t> count = 0;
+  return ++count;
+}
+
 }  // namespace
+
+WorkerTemplate::WorkerTemplate(const WorkerSettings& settings)
+    : settings_{settings}, serial_{next_serial()} {}
 
 Result<std::shared_ptr<WorkerTemplate>> WorkerTemplate::start(const worker::ToolkitFiles& files,
                                                               const WorkerSettings& settings) {
@@ -104,7 +115,7 @@ Result<void> WorkerTemplate::spawn() {
 }
 
 void WorkerTemplate::fork_spares() {
-  const std::size_t wanted = std::clamp(settings_.count, 2U, 4U);
+  const std::size_t wanted = std::clamp(settings_.count, 2U, 16U);
   std::erase_if(spares_, [](const Child& child) { return child.job.is_readable(); });  // Dead.
   while (spares_.size() < wanted) {
     auto [job, their_job] = Channel::pair();
@@ -123,16 +134,24 @@ WorkerTemplate::Child WorkerTemplate::take_child() {
   return child;
 }
 
-std::variant<JobOutput, JobDeath> WorkerTemplate::run(std::string_view job,
-                                                      const Channel::Patience& is_wanted) {
+JobEnding WorkerTemplate::run(const worker::Job& job, const Channel::Patience& is_wanted,
+                              const Descriptor& pch) {
+  const std::string bytes = encode(job);
+  if (bytes.size() > limits::job_bytes) {
+    return JobDeath{{ErrorCode::too_large, concat("the job's inputs are larger than the limit of ",
+                                                  limits::job_bytes / limits::mib, " MiB")}};
+  }
+  const auto files = pch ? std::vector{pch.get()} : std::vector<int>{};
+
   const Child child = take_child();  // Letting go of it kills it.
   const auto deadline = Clock::now() + settings_.job_timeout;
   const auto patience = [&] { return Clock::now() < deadline && is_wanted(); };
 
-  const auto reply = child.job.send(job, {}, patience) ? child.job.receive(patience) : std::nullopt;
+  const auto reply =
+      child.job.send(bytes, files, patience) ? child.job.receive(patience) : std::nullopt;
   if (const std::scoped_lock lock{mutex_}; is_alive()) fork_spares();
   if (auto output = reply ? decode<JobOutput>(reply->bytes) : std::nullopt) {
-    if (is_sound(*output)) return *std::move(output);
+    if (is_sound(*output, job)) return *std::move(output);
   }
 
   if (Clock::now() >= deadline) {

@@ -19,6 +19,8 @@ struct JobDeath {
   bool from_outside = false;  ///< The job is not to blame, so another try may well succeed.
 };
 
+using JobEnding = std::variant<JobOutput, JobDeath>;
+
 /// One running kiln-worker, and the children that it has forked ahead of their jobs. Safe to share
 /// between threads.
 class WorkerTemplate {
@@ -32,10 +34,13 @@ class WorkerTemplate {
   const protocol::ToolkitInfo& info() const { return info_; }
   bool is_alive() const { return !control_.is_readable(); }
 
-  /// Runs an encoded `worker::Job` in a fresh child. Blocks until it ends, or is killed for passing
-  /// its deadline or for no longer being wanted.
-  std::variant<JobOutput, JobDeath> run(std::string_view job,
-                                        const worker::Channel::Patience& is_wanted);
+  /// Tells it from every other template that this process starts.
+  std::uint64_t serial() const { return serial_; }
+
+  /// Runs the job in a fresh child. Blocks until it ends, or is killed for passing its deadline or
+  /// for no longer being wanted. `pch` is the file for a compile's precompiled header.
+  JobEnding run(const worker::Job& job, const worker::Channel::Patience& is_wanted,
+                const Descriptor& pch = {});
 
  private:
   struct Child {
@@ -43,13 +48,14 @@ class WorkerTemplate {
     worker::Channel watch;
   };
 
-  explicit WorkerTemplate(const WorkerSettings& settings) : settings_{settings} {}
+  explicit WorkerTemplate(const WorkerSettings& settings);
   Result<void> spawn();
   void fork_spares();
   Child take_child();
   JobDeath post_mortem(const Child& child, const worker::Channel::Patience& patience) const;
 
   const WorkerSettings& settings_;
+  std::uint64_t serial_;
   pid_t pid_ = 0;
   worker::Channel control_;
   protocol::ToolkitInfo info_;

@@ -31,6 +31,10 @@ Setter size(Target& target) {
   return [&](const std::string& text) { target = parse_size(text).value(); };
 }
 
+Setter size_or_zero(std::uint64_t& target) {
+  return [&](const std::string& text) { target = text == "0" ? 0 : parse_size(text).value(); };
+}
+
 template <class Target>
 Setter duration(Target& target) {
   return [&](const std::string& text) { target = parse_duration(text).value(); };
@@ -102,6 +106,8 @@ std::vector<Flag> flags_for(Settings& settings, Choices& choices) {
      duration(workers.job_timeout)},
     {"job-memory", "SIZE", "How much memory one job may take. Default: 8G.",
      size(workers.job_memory)},
+    {"pch-memory", "SIZE", "Memory for precompiled headers; 0 turns them off. "
+     "Default: an eighth of what is available, up to 4G.", size_or_zero(workers.pch_memory)},
     {"sandbox", "MODE", "require or best-effort. Default: require if listening beyond loopback.",
      choice<SandboxMode>(choices.sandbox, {"best-effort", "require"})},
     {"tokens", "FILE", "Lines of TOKEN TENANT ROLE, read again on SIGHUP.",
@@ -139,6 +145,7 @@ Settings machine_defaults() {
   settings.workers.program =
       std::filesystem::read_symlink("/proc/self/exe").replace_filename("kiln-worker");
   settings.workers.count = default_workers(resources);
+  settings.workers.pch_memory = std::min(resources.memory / 8, std::uint64_t{4} << 30U);
   settings.server.threads = std::min(resources.cores, 16U);
   settings.log.format = ::isatty(STDERR_FILENO) ? LogFormat::text : LogFormat::json;
   return settings;

@@ -98,6 +98,9 @@ void add_jobs(Exposition& out, const Node& node) {
       .samples("kind", counts.failed_jobs, job_kind_names);
   out.counter("worker_deaths_total", "Jobs and templates that ended without a reply.")
       .sample(counts.worker_deaths.value());
+  out.counter("pch_made_total", "Precompiled headers made.").sample(counts.pch_made.value());
+  out.counter("pch_used_total", "Compiles that started from a precompiled header.")
+      .sample(counts.pch_used.value());
 }
 
 void add_traffic(Exposition& out, const Traffic& traffic) {

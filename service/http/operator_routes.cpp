@@ -48,6 +48,8 @@ Response get_stats(const Node& node, const Request&) {
               {"workers", node.workers.count},
               {"queue_capacity", node.workers.queue_length},
               {"worker_deaths", counts.worker_deaths.value()},
+              {"pch_made", counts.pch_made.value()},
+              {"pch_used", counts.pch_used.value()},
               {"connections", node.traffic.connections.value()},
               {"requests", node.traffic.requests.value()},
               {"store", json::object{{"bytes", store.bytes},

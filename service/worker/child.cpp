@@ -42,8 +42,11 @@ void run_child(const Inheritance& inheritance, const Channel& service) try {
 
   if (auto message = service.receive()) {
     const Job job = decode<Job>(std::exchange(message->bytes, {})).value();
-    const auto run = [&](const auto& work) { return inheritance.toolkit.run(work); };
-    service.send(encode(std::visit(run, job)));
+    Descriptor pch =
+        message->descriptors.empty() ? Descriptor{} : std::move(message->descriptors[0]);
+    const auto* compile = std::get_if<CompileJob>(&job);
+    service.send(encode(compile ? inheritance.toolkit.run(*compile, std::move(pch))
+                                : inheritance.toolkit.run(std::get<LinkJob>(job))));
   }
   ::_exit(EXIT_SUCCESS);
 } catch (const std::exception& error) {

@@ -5,19 +5,25 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <ctime>
+
+#include "compiler/precompiled_header.hpp"
 
 namespace kiln::worker {
 namespace {
 
-// A libc function has no argument to pass this in.
+// A libc function has no argument to pass these in.
 VirtualTree* mounted = nullptr;
+Descriptor unopened_pch;
+int pch_descriptor = -1;
 
 template <class Function>
 Function* from_libc(const char* name) {
@@ -30,7 +36,19 @@ T fail(int error, T result) {
   return result;
 }
 
-FILE* open_in_tree(const char* path, std::string_view mode) {
+/// NVRTC backs the heap for precompiled headers with a temporary file.
+bool is_pch_heap(std::string_view path) {
+  return pch_descriptor >= 0 && path.starts_with("/tmp/edg");
+}
+
+int make_pch_heap() {
+  return ::memfd_create("pch-heap", 0);
+}
+
+FILE* open_in_tree(const char* path, const char* how) {
+  if (unopened_pch && path == pch::path) return ::fdopen(unopened_pch.release(), how);
+  const std::string_view mode = how;
+  if (is_pch_heap(path) && mode.starts_with('w')) return ::fdopen(make_pch_heap(), how);
   if (mode.find_first_of("wa+") != std::string_view::npos) return fail<FILE*>(EROFS, nullptr);
   const auto text = mounted->open(path);
   if (!text) return fail<FILE*>(ENOENT, nullptr);
@@ -38,6 +56,10 @@ FILE* open_in_tree(const char* path, std::string_view mode) {
 }
 
 int stat_in_tree(const char* path, struct stat& status) {
+  // NVRTC would try to delete a precompiled header that is there before it has opened it.
+  if (pch_descriptor >= 0 && !unopened_pch && path == pch::path) {
+    return ::fstat(pch_descriptor, &status);
+  }
   const auto node = mounted->stat(path);
   if (!node) return fail(ENOENT, -1);
   status = {};
@@ -59,12 +81,16 @@ char* copy_working_directory(char* buffer, std::size_t size) {
 
 }  // namespace
 
-MountedTree::MountedTree(VirtualTree& tree) {
+MountedTree::MountedTree(VirtualTree& tree, Descriptor pch) {
   mounted = &tree;
+  pch_descriptor = pch.get();
+  unopened_pch = std::move(pch);
 }
 
 MountedTree::~MountedTree() {
   mounted = nullptr;
+  pch_descriptor = -1;
+  unopened_pch = {};
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, bugprone-reserved-identifier)
@@ -90,6 +116,11 @@ int stat(const char* path, struct stat* status) noexcept {
 char* getcwd(char* buffer, std::size_t size) noexcept {
   return mounted ? copy_working_directory(buffer, size)
                  : from_libc<char*(char*, std::size_t)>("getcwd")(buffer, size);
+}
+
+int mkstemp(char* pattern) {
+  if (!mounted) return from_libc<decltype(mkstemp)>("mkstemp")(pattern);
+  return is_pch_heap(pattern) ? make_pch_heap() : fail(EROFS, -1);
 }
 
 std::time_t time(std::time_t* copy) noexcept {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/virtual_tree.hpp"
+#include "core/files.hpp"
 
 namespace kiln::worker {
 
@@ -8,7 +9,8 @@ namespace kiln::worker {
 /// tree, and the clock and all file times read 0.
 class MountedTree {
  public:
-  explicit MountedTree(VirtualTree& tree);
+  /// `pch` is the file of the precompiled header that the job makes or uses, if it does.
+  explicit MountedTree(VirtualTree& tree, Descriptor pch = {});
   ~MountedTree();
   MountedTree(const MountedTree&) = delete;
   MountedTree& operator=(const MountedTree&) = delete;

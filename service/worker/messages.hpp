@@ -4,8 +4,10 @@
 //
 //   control socket   kilnd: Start, then an empty message with two sockets for each child
 //                    template: Started
-//   job socket       kilnd: Job                        child: JobOutput
-//   watch socket     kilnd: closes it to kill the child  template: Exit, once the child has ended
+//   job socket       kilnd: Job, with the file of its precompiled header if it has one
+//                    child: JobOutput
+//   watch socket     kilnd: closes it to kill the child
+//                    template: Exit, once the child has ended
 
 #include <cstdint>
 #include <string>

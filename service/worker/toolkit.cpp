@@ -1,6 +1,10 @@
 #include "service/worker/toolkit.hpp"
 
+#include <sys/mman.h>
+
 #include "compiler/compile.hpp"
+#include "compiler/deep_roots.hpp"
+#include "compiler/precompiled_header.hpp"
 #include "compiler/stand_ins.hpp"
 #include "core/paths.hpp"
 #include "core/text.hpp"
@@ -14,6 +18,15 @@ CompileJob self_test(const Nvrtc& nvrtc) {
           .options = {.architectures = {{.number = nvrtc.architectures.at(0)}}},
           .files = {.program = join_path(neutral::source, "self_test.cu"),
                     .directory = std::string{neutral::working}}};
+}
+
+JobOutput compile_with_deep_roots(const Nvrtc& nvrtc, const CompileJob& job) {
+  JobOutput output = compile(nvrtc, with_deep_roots(job));
+  Outcome& outcome = output.outcome;
+  outcome.options = nvrtc_options(job, nvrtc.version);
+  std::string& log = outcome.error ? outcome.error->log : outcome.log;
+  log = with_shallow_roots(log);
+  return output;
 }
 
 std::vector<std::string> missing_headers(const HeaderPack& headers) {
@@ -63,10 +76,19 @@ Result<void> Toolkit::load_compiler(const ToolkitFiles& files) {
     return Error{ErrorCode::no_toolkit,
                  concat(hint, "NVRTC failed its self-test: ", quote(trim(to_string(*error))))};
   }
+  reserve_pch_heap();
   info_.nvrtc = {nvrtc_->version, nvrtc_->build_id};
   info_.architectures = nvrtc_->architectures;
   info_.problems = missing_headers(packs_.toolkit);
   return {};
+}
+
+/// A precompiled header holds addresses. Making one here maps the heap that they point into, so
+/// that every child has it in the same place.
+void Toolkit::reserve_pch_heap() const {
+  if (!nvrtc_->set_pch_heap_size) return;
+  nvrtc_->set_pch_heap_size(1024 * limits::mib);  // CuTe outgrows the default of 256 MiB.
+  run(pch::making_job(self_test(*nvrtc_), ""), Descriptor{::memfd_create("pch", 0)});
 }
 
 Result<void> Toolkit::load_linker(const LinkerFiles& files) {
@@ -79,10 +101,19 @@ Result<void> Toolkit::load_linker(const LinkerFiles& files) {
   return {};
 }
 
-JobOutput Toolkit::run(const CompileJob& job) const {
+JobOutput Toolkit::run(const CompileJob& job, Descriptor pch) const {
   VirtualTree tree{job.files, packs_};
-  const MountedTree mounted{tree};
+  tree.resume(job.pch.reads);
+  const MountedTree mounted{tree, std::move(pch)};
   JobOutput output = compile(nvrtc_.value(), job);
+  if (job.pch.step == PchPlan::Step::make && tree.mentions("__BASE_FILE__")) {
+    output.outcome.error = Error{.message = "the prefix depends on its source's name"};
+  } else if (tree.needs_deep_roots() && job.pch.step != PchPlan::Step::none) {
+    output = {.outcome = {.error = Error{.message = "the prefix needs deep roots"}}};
+  } else if (tree.needs_deep_roots()) {
+    tree.deepen_roots();
+    output = compile_with_deep_roots(*nvrtc_, job);
+  }
   output.outcome.reads = tree.reads();
   return output;
 }

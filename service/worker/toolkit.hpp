@@ -4,6 +4,7 @@
 
 #include "compiler/nvrtc.hpp"
 #include "compiler/virtual_tree.hpp"
+#include "core/files.hpp"
 #include "service/worker/messages.hpp"
 
 namespace kiln::worker {
@@ -15,12 +16,14 @@ class Toolkit {
   static Result<Toolkit> load(const ToolkitFiles& files);
 
   const protocol::ToolkitInfo& info() const { return info_; }
-  JobOutput run(const CompileJob& job) const;
+  /// `pch` is the file for `job.pch`.
+  JobOutput run(const CompileJob& job, Descriptor pch = {}) const;
   JobOutput run(const LinkJob& job) const;
 
  private:
   explicit Toolkit(BuiltinPacks packs) : packs_{std::move(packs)} {}
   Result<void> load_compiler(const ToolkitFiles& files);
+  void reserve_pch_heap() const;
   Result<void> load_linker(const LinkerFiles& files);
 
   BuiltinPacks packs_;

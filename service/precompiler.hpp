@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <thread>
+
+#include "compiler/prefixes.hpp"
+#include "core/lru_cache.hpp"
+#include "service/activity.hpp"
+#include "service/worker_template.hpp"
+
+namespace kiln {
+
+/// Starts compiles from precompiled headers, and makes one in the background when a prefix
+/// repeats. A header only ever saves time: whatever goes wrong with one, the job runs plainly.
+/// Safe to share between threads.
+class Precompiler {
+ public:
+  /// Headers are files in memory, of `memory_bytes` in all. `activity` must outlive this.
+  Precompiler(std::uint64_t memory_bytes, Activity& activity)
+      : is_enabled_{memory_bytes > 0}, activity_{activity}, headers_{memory_bytes} {}
+
+  /// As `WorkerTemplate::run`. The job is changed meanwhile, to save a copy of all its files.
+  JobEnding run(const std::shared_ptr<WorkerTemplate>& worker, const Tenant& tenant,
+                worker::Job& job, const worker::Channel::Patience& is_wanted);
+
+ private:
+  struct Header {
+    PrefixKey key;
+    Descriptor file;  ///< Sealed.
+    ReadSet reads;
+  };
+
+  /// A header may fail, go stale or be evicted unused. So each one that is made doubles the
+  /// repeats that its prefix needs for the next, until one is of use.
+  struct Demand {
+    std::uint64_t seen = 0;
+    std::uint64_t needed = 2;
+  };
+
+  std::shared_ptr<const Header> choose(const std::shared_ptr<WorkerTemplate>& worker,
+                                       const Tenant& tenant, const CompileJob& job);
+  void note_demand(const std::shared_ptr<WorkerTemplate>& worker, const CompileJob& job,
+                   std::span<const Prefix> prefixes);
+  void make(WorkerTemplate& worker, const PrefixKey& key, const worker::Job& job,
+            const std::stop_token& stop);
+
+  const bool is_enabled_;
+  Activity& activity_;
+  LruCache<PrefixKey, std::shared_ptr<const Header>> headers_;
+  LruCache<PrefixKey, Demand> demands_{8192};
+  std::mutex mutex_;  // Guards the maker, and makes counting a demand one step.
+  std::atomic<bool> is_making_ = false;
+  std::jthread maker_;  // Last, so that it ends first.
+};
+
+}  // namespace kiln
