@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/version.hpp"
+#include "kiln/client.hpp"
+#include "tests/support/matchers.hpp"
+#include "tests/support/service.hpp"
+
+namespace kiln::test {
+
+using Words = std::vector<std::string>;
+
+struct BareResult {
+  bool succeeded = false;
+  std::string log;
+  std::string bytes;  ///< Of the kind that the request names.
+  LoweredNames names;
+};
+
+/// The request through the toolkit's NVRTC in this process, on the real disk.
+BareResult compile_bare(const CompileRequest& request);
+Version bare_version();
+
+/// Each function's instructions.
+std::map<std::string, std::string> code_of(const std::string& cubin);
+
+/// The real service and a client of it.
+struct Kiln {
+  explicit Kiln(Words flags = {}) : service{std::move(flags)} {}
+
+  /// For sm_90 unless the request says otherwise, from a client that remembers nothing.
+  Result<Artifact> compile(const CompileRequest& request) const;
+  Client newcomer() const;
+  std::string bytes(const Result<Artifact>& artifact) const;
+  /// The number that the source's one kernel stores.
+  int stored_number(CompileRequest request) const;
+
+  /// Compiles variants of the request until one of them starts from a precompiled header.
+  void precompile(CompileRequest request) const;
+
+  Service service;
+};
+
+/// A source whose kernel stores the expression, after the given lines.
+std::string storing(std::string_view expression, std::string_view lines = "");
+
+}  // namespace kiln::test
