@@ -1,11 +1,12 @@
 """Rows in which something has to be compiled."""
 
+import json
 import os
 from collections.abc import Iterator
 from statistics import median
 
 from bench.figures import Figure
-from bench.processes import Skip, need, seconds_of
+from bench.processes import Skip, run
 from bench.rig import ARCH, ROOT, Rig, template
 
 IN_PROCESS = "NVRTC in process"
@@ -71,13 +72,9 @@ def function(rig: Rig) -> Iterator[Figure]:
 def cupy(rig: Rig) -> Iterator[Figure]:
     rig.need_gpu()
     rig.need_module("cupy")
-    script = [need(rig.python), str(ROOT / "bench/cupy_kernels.py")]
-    through_kiln = [str(rig.programs / "kiln"), "run", "--", *script]
-
-    with rig.service() as service:
-        cold, warm, bare = (
-            seconds_of(words, service.variables | {"CUPY_CACHE_DIR": rig.directory()})
-            for words in (through_kiln, through_kiln, script)
-        )
-    yield Figure("CuPy script, every cache empty", cold, "the script bare", bare, at_least=1.4)
-    yield Figure("CuPy script, only Kiln's cache warm", warm, "the script bare", bare)
+    compare = ROOT / "bench/cupy_compare.py"
+    found = json.loads(run([rig.python, compare, "--kiln", rig.programs / "kiln", "--json"]))
+    cold, warm, bare = (found[f"{state}_seconds"] for state in ("cold", "warm", "bare"))
+    script = f"CuPy script of {found['kernels']} kernels"
+    yield Figure(f"{script}, every cache empty", cold, "the script bare", bare, at_least=1.4)
+    yield Figure(f"{script}, only Kiln's cache warm", warm, "the script bare", bare)
