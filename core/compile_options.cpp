@@ -170,8 +170,7 @@ class Parser {
         return take_architecture(*value);
       case define:
       case undefine:
-        options_.macros.push_back(concat('-', spec->short_name, *value));
-        break;
+        return take_macro(word, spec->short_name, *value);
       case include:
         options_.include_directories.emplace_back(*value);
         break;
@@ -203,6 +202,13 @@ class Parser {
     if (option.value) return concat("--", option.spec->name, '=', *option.value);
     if (option.spec->means.empty()) return concat("--", option.spec->name);
     return std::string{option.spec->means};
+  }
+
+  Result<void> take_macro(std::string_view word, std::string_view letter, std::string_view value) {
+    value.remove_prefix(std::min(value.size(), value.find_first_not_of(' ')));
+    if (value.empty() || value.starts_with('=')) return bad_option(word, "needs a macro's name");
+    options_.macros.push_back(concat('-', letter, value));
+    return {};
   }
 
   Result<void> take_architecture(std::string_view value) {
