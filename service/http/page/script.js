@@ -135,10 +135,10 @@ async function refresh() {
     byId("trouble").hidden = byId("sign-in").hidden = true;
     byId("status").hidden = false;
     showStats(stats);
-    showHistory(activity.history);
     byId("toolkits").replaceChildren(...toolkits.map(toolkitRow));
     setText("tenant", activity.tenant);
     showJobs(activity.jobs);
+    showHistory(activity.history); // Last, since a scroll bar changes the charts' width.
   } catch (error) {
     setText("trouble", `No status: ${error.message}`);
     byId("trouble").hidden = error.needsToken && !sessionStorage.getItem("token");
