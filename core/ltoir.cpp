@@ -33,7 +33,7 @@ constexpr std::uint16_t wide_value_follows = 0xffff;
 
 Version release_of(const ContainerHeader& header) {
   constexpr std::size_t first_minor = 64;
-  constexpr auto releases = std::to_array<Version>({{12, 9}, {13, 0}, {13, 2}, {13, 5}});
+  constexpr auto releases = std::to_array<Version>({{12, 9}, {13, 0}, {13, 2}, {13, 3}});
   const std::size_t index = header.minor - first_minor;
   return header.major == 1 && index < releases.size() ? releases[index] : Version{};
 }

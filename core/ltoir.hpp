@@ -13,7 +13,7 @@ namespace kiln {
 /// What NVIDIA's container says of the module inside, which only nvJitLink can read.
 struct LtoIrHeader {
   Architecture architecture;
-  /// A release that is known to write this container, as its neighbours may. 0.0 if none is.
+  /// The first release that is known to write this container. 0.0 if none is.
   Version release;
 };
 

@@ -71,10 +71,11 @@ Error refused_input(const LinkAttempt& attempt, Version nvjitlink) {
   if (attempt.log.find("may need newer version") != std::string::npos) {
     const auto header = read_ltoir_header(piece.bytes);
     const bool known = header && header->release > nvjitlink;
-    return {ErrorCode::link_error, concat(piece.name,
-                                          known ? " was made by CUDA " + to_string(header->release)
-                                                : " is damaged, or was made by a newer CUDA",
-                                          ", and ", linker, " cannot read it")};
+    return {ErrorCode::link_error,
+            concat(piece.name,
+                   known ? concat(" was made by CUDA ", to_string(header->release), " or later")
+                         : " is damaged, or was made by a newer CUDA",
+                   ", and ", linker, " cannot read it")};
   }
   return {ErrorCode::link_error, concat(linker, " could not take ", piece.name, " (error ",
                                         static_cast<unsigned>(attempt.status), ')')};

@@ -121,7 +121,12 @@ JobOutput Linker::link(const LinkJob& job) const {
   outcome.options = job.plan.steps.empty() ? std::vector<std::string>{fatbin_option}
                                            : job.plan.steps.front().options;
   std::string log = job.plan.remarks;
-  if (auto product = make_product(job, log)) {
+  auto product = make_product(job, log);
+  if (product && product->bytes.size() > limits::blob_bytes) {
+    product = Error{ErrorCode::too_large, concat("the output is larger than the limit of ",
+                                                 limits::blob_bytes / limits::mib, " MiB")};
+  }
+  if (product) {
     output.add(std::move(*product));
     outcome.log = std::move(log);
   } else {

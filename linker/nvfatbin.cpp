@@ -93,7 +93,7 @@ Result<Product> bundle(const NvFatbinApi& api, std::span<const Product> entries)
       return Error{ErrorCode::unsupported,
                    concat(input_name(i), " is a partial LTO link of nvJitLink ",
                           printable(entries[i].record.toolkit),
-                          ", and a fatbin takes only those of 13.3 or later")};
+                          ", and a fatbin takes only those of 13.4 or later")};
     }
     const auto status = add(api, builder, entries[i]);
     if (status != 0) return failure(api, status, "add the code for " + entries[i].record.arch);

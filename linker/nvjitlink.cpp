@@ -43,12 +43,11 @@ std::string_view without_mark(std::string_view line) {
   return line.size() >= 3 && line[0] == '@' && line[2] == '@' ? line.substr(3) : line;
 }
 
-/// Without blank lines, and without the line that 13.3 and later write for every LTO link.
+/// Without blank lines, and without the line that 13.4 and later write for every LTO link.
 std::string tidy(std::string_view log) {
   std::string tidied;
   for (const std::string_view line : split(log.substr(0, limits::log_bytes), '\n')) {
-    const bool routine = line.starts_with("INFO: ") &&
-                         line.find("LTOIR Container created") != std::string_view::npos;
+    const bool routine = line.find("LTOIR Container created") != std::string_view::npos;
     if (!routine) tidied.append(without_mark(line)) += '\n';
   }
   return tidied;
@@ -115,7 +114,6 @@ Result<NvJitLinkApi> NvJitLinkApi::open(const std::string& path) {
   if (!complete || get_version(&api.version.major, &api.version.minor) != NVJITLINK_SUCCESS) {
     return Error{ErrorCode::unsupported, concat(quote(path), " is not nvJitLink 12.3 or later")};
   }
-  // 13.2 exports these too, but there they only fail.
   if (api.version >= first_with_ltoir_output) find_getter(*library, "LinkedLTOIR", api.ltoir);
   return api;
 }

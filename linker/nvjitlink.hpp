@@ -29,7 +29,7 @@ struct NvJitLinkApi {
   decltype(&nvJitLinkComplete) complete = nullptr;
   Getter<void> cubin;
   Getter<char> ptx;
-  Getter<void> ltoir;  ///< Null before 13.3.
+  Getter<void> ltoir;  ///< Null before 13.4.
   Getter<char> error_log;
   Getter<char> info_log;
 

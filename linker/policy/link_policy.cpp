@@ -14,7 +14,7 @@ namespace kiln {
 namespace {
 
 constexpr Version first_with_partial_links{13, 2};
-constexpr Version first_known_to_keep_functions{13, 5};
+constexpr Version first_that_keeps_functions{13, 3};
 constexpr Version first_known_with_nvvm_latest{13, 3};
 
 Error conflict(std::string message) {
@@ -140,7 +140,7 @@ Result<LinkStep> decide_step(const LinkWishes& wishes, std::span<const Record> i
   if (step.lto) step.options.emplace_back("-lto");
   if (step.output == Kind::ptx) step.options.emplace_back("-ptx");
   if (is_partial(wishes)) step.options.emplace_back("-r");
-  if (is_partial(wishes) && step.lto && nvjitlink < first_known_to_keep_functions) {
+  if (is_partial(wishes) && step.lto && nvjitlink < first_that_keeps_functions) {
     // Left alone, 13.2 takes the inputs for the whole program: it refuses calls to functions
     // that are still to come, and drops those that nothing calls yet.
     step.options.insert(step.options.end(), {"-Xptxas=-c", std::string{keep_functions_option}});

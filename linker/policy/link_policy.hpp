@@ -46,7 +46,8 @@ struct LinkPlan {
   std::string remarks;                    ///< Lines for the log.
 };
 
-constexpr Version first_with_ltoir_output{13, 3};
+/// 13.3 documents the call, and 13.2 exports it, but in both it only fails.
+constexpr Version first_with_ltoir_output{13, 4};
 
 /// Makes NVVM keep and export device functions, called or not.
 constexpr std::string_view keep_functions_option = "-Xnvvm=--force-device-c";

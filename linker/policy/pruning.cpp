@@ -72,6 +72,9 @@ Result<void> add_pruning(const LinkWishes& wishes, LinkPlan& plan) {
   }
   for (LinkStep& step : plan.steps) step.options = joined(std::move(step.options), options);
 
+  if (plan.partial && prunes(wishes)) {
+    plan.remarks += "warning: -r keeps all kernels; say what to keep in the last link\n";
+  }
   if (plan.keep.globals && std::ranges::none_of(plan.steps, &LinkStep::lto)) {
     plan.remarks += "warning: all globals stay, since only those of LTO-IR can be dropped\n";
   }

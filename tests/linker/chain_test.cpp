@@ -1,5 +1,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
+#include "client/transport/connection.hpp"
+#include "core/codec.hpp"
 #include "tests/linker/workbench.hpp"
 
 namespace kiln::test {
@@ -102,6 +104,10 @@ TEST_CASE_PERSISTENT_FIXTURE(Workbench, "Links can be made in stages",
     CHECK(staged.names == owner.names);
     CHECK(code(staged) == code(link({user, owner}).value()));
   }
+  SECTION("of which only the last can be pruned") {
+    const auto pruned = link({kernel}, {"-r", "-kernels-used=scale"});
+    CHECK_THAT(pruned ? pruned->log : pruned.error().message, ContainsSubstring("the last link"));
+  }
   SECTION("and the last adds the device runtime") {
     const Artifact partial = link({fragment(kind, read_case("device_launch.cu"))}, {"-r"}).value();
     CHECK_FALSE(partial.unresolved.empty());
@@ -166,7 +172,27 @@ TEST_CASE("One service serves several toolkits, and shares nothing between them"
   CHECK_THAT(error_of(link_with("12.4", old)).message, names("12.4", "12.9"));
   const std::string newer = bench.bytes(compile("lib.cu", "13.5").value());
   CHECK_THAT(error_of(bench.client.link({.inputs = {newer}, .toolkit = "13.2"})).message,
-             names("13.5", "13.2"));
+             names("13.3 or later", "13.2"));
+
+  const Artifact pack = link_with("13.2", compile("main.cu", "13.2").value(), {"-r"}).value();
+  CHECK(bench.link({pack, compile("lib.cu", "13.5").value()})->toolkit == "13.5");
+
+  const auto chosen_for = [&](Version driver, Kind emit) {
+    const char* target = emit == Kind::ptx ? "-arch=compute_90" : "-arch=sm_90";
+    const std::string request = encode(protocol::CompileRequest{{.source = read_case("link/lib.cu"),
+                                                                 .options = {target},
+                                                                 .emit = emit,
+                                                                 .toolkit = {.driver = driver}}});
+    const auto reply =
+        Connection{bench.service.settings()}.call({Method::post, "/v1/compile", request});
+    return std::get<protocol::Answer>(*decode<protocol::Reply>(*reply))
+        .products.at(0)
+        .record.toolkit;
+  };
+  CHECK(chosen_for({}, Kind::cubin) == "13.5");
+  CHECK(chosen_for({12, 4}, Kind::cubin) == "12.9");
+  CHECK(chosen_for({13, 0}, Kind::cubin) == "13.5");
+  CHECK(chosen_for({13, 3}, Kind::ptx) == "13.2");
 }
 
 }  // namespace kiln::test

@@ -33,7 +33,7 @@ constexpr int round_trips = 500;
 TEST_CASE("A three-stage chain, native or LTO, gives the right numbers", "[linker][gpu]") {
   require_gpu();
   const Workbench bench;
-  if (bench.version() < Version{13, 2}) SKIP("-r needs CUDA 13.2");
+  if (bare_nvjitlink().version < Version{13, 2}) SKIP("-r needs CUDA 13.2");
   const Artifact linked = chain::link_in_stages(bench, GENERATE(Kind::cubin, Kind::ltoir));
 
   CHECK(launch(bench, linked, chain::kernel_name, {0, 1, 10, -5}) == Numbers{10, 16, 70, -20});
@@ -83,17 +83,18 @@ TEST_CASE("The bare nvJitLink survives 500 incremental LTO round trips", "[.roun
   require_gpu();
   const Workbench bench;
   const NvJitLinkApi api = bare_nvjitlink();
-  if (!api.ltoir.get) SKIP("LTO-IR output needs nvJitLink 13.3");
+  if (api.version < Version{13, 3}) SKIP("-r -lto needs further options before 13.3");
   Words caching;
   SECTION("with its cache") {}
   SECTION("without it") {
     caching = {"-no-cache"};
   }
-  const auto link = [&](Words options, const Words& modules) {
-    options.insert(options.end(), {"-arch=sm_90", "-lto"});
+  const auto link = [&](Words options, Kind kind, const Words& modules) {
+    options.emplace_back("-arch=sm_90");
+    if (kind == Kind::ltoir) options.emplace_back("-lto");
     options.insert(options.end(), caching.begin(), caching.end());
     std::vector<Piece> pieces;
-    for (const std::string& module : modules) pieces.push_back({"module", Kind::ltoir, module});
+    for (const std::string& module : modules) pieces.push_back({"module", kind, module});
     LinkAttempt attempt = run_nvjitlink(api, options, pieces);
     INFO(attempt.log);
     REQUIRE_FALSE(attempt.failed());
@@ -106,7 +107,9 @@ TEST_CASE("The bare nvJitLink survives 500 incremental LTO round trips", "[.roun
   for (int trip = 0; trip < round_trips; ++trip) {
     CAPTURE(caching, trip);
     const std::string function = bench.bytes(bench.fragment(Kind::ltoir, multiplier(trip % 10)));
-    cubin = link({}, {link({"-r"}, {kernel, function}).ltoir}).code;
+    const LinkAttempt partial = link({"-r"}, Kind::ltoir, {kernel, function});
+    cubin = api.ltoir.get ? link({}, Kind::ltoir, {partial.ltoir}).code
+                          : link({}, Kind::cubin, {partial.code}).code;
   }
   CHECK(launch(load(cubin).value(), "k", {2}) == Numbers{18});
 }

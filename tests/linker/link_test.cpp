@@ -1,6 +1,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include "core/inspect.hpp"
+#include "core/limits.hpp"
 #include "tests/linker/workbench.hpp"
 
 namespace kiln::test {
@@ -294,6 +295,20 @@ TEST_CASE_PERSISTENT_FIXTURE(Workbench, "Pruning drops only what the caller gave
     CHECK_THAT(refusal(client.link({.inputs = {unit}, .keep_globals = Words{"gain"}})),
                ContainsSubstring(R"(no global "gain")"));
   }
+}
+
+TEST_CASE_METHOD(Workbench,
+                 "A fatbin of 100 MiB comes out and goes in, and a far larger input does not",
+                 "[linker][limits]") {
+  const std::string table =
+      concat(".version 8.0\n.target sm_90\n.address_size 64\n.visible .global .b8 table[",
+             100 * limits::mib, "] = {1};\n.visible .entry k() { ret; }\n");
+  const std::string fatbin = bytes(link({table}, {"-arch=sm_90", "-r"}, Kind::fatbin).value());
+
+  CHECK(fatbin.size() > 100 * limits::mib);
+  CHECK(link({fatbin})->kernels == Words{"k"});
+  CHECK_THAT(refusal(link({std::string(limits::blob_bytes + 1, 'a')})),
+             ContainsSubstring("256 MiB"));
 }
 
 TEST_CASE_METHOD(Workbench, "A pruned CUB kernel sheds its unused constants", "[linker]") {

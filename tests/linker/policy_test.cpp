@@ -1,6 +1,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include "core/inspect.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "linker/linker.hpp"
 #include "linker/policy/input_names.hpp"
@@ -101,8 +102,8 @@ TEST_CASE("The mitigation leaves other lists of options as they are", "[linker]"
 
 TEST_CASE("An incremental LTO link gives LTO-IR unless a cubin is asked for", "[linker]") {
   const std::vector inputs{record(Kind::ltoir)};
-  const LinkPlan packed = decide(wishes({"-r"}), inputs, {13, 2}).value();
-  const LinkPlan merged = decide(wishes({"-r"}), inputs, {13, 3}).value();
+  const LinkPlan packed = decide(wishes({"-r"}), inputs, {13, 3}).value();
+  const LinkPlan merged = decide(wishes({"-r"}), inputs, {13, 4}).value();
 
   CHECK(packed.output == Kind::ltoir);
   CHECK(packed.steps.at(0).packs);
@@ -222,6 +223,20 @@ TEST_CASE("The real nvJitLink receives what the policy chose", "[linker][toolkit
   CHECK(Spy::created == std::vector<Words>{job.plan.steps.at(0).options});
   CHECK(outcome.options == Spy::created.at(0));
   CHECK(contains(outcome.options, "-no-cache") == (relocatable && lto && version < Version{13, 6}));
+}
+
+TEST_CASE("An output past the limit is refused by that limit's name", "[linker][limits]") {
+  NvJitLinkApi api = bare_nvjitlink();
+  api.cubin.size = [](nvJitLinkHandle, std::size_t* size) {
+    *size = limits::blob_bytes + 1;
+    return NVJITLINK_SUCCESS;
+  };
+
+  const JobOutput output = Linker{api}.link(job_for("libboth.a", {}, api.version));
+
+  CHECK(output.products.empty());
+  CHECK(output.outcome.error.value().code == ErrorCode::too_large);
+  CHECK_THAT(output.outcome.error->message, ContainsSubstring("256 MiB"));
 }
 
 TEST_CASE("A newer library works, and its unknown errors are reported by number", "[linker]") {
