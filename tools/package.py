@@ -18,6 +18,7 @@ PATCHELF = ROOT / ".env/tools/bin/patchelf"
 STRIP = ENVIRONMENT / "bin/x86_64-conda-linux-gnu-strip"
 RUNTIME = "lib/kiln/runtime"
 SIZE_LIMIT_MIB = 60
+ET_REL, EM_CUDA = 1, 190
 # Compiled into the binaries, so no list of needed libraries shows them.
 BUILT_IN = {"cli11", "libboost-headers", "libstdcxx", "openssl"}
 
@@ -26,11 +27,14 @@ def run(*words: str | Path) -> str:
     return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def is_elf(path: Path) -> bool:
+def is_linked_binary(path: Path) -> bool:
+    """A program or a shared library for the host: no object file, and no cubin."""
     if path.is_symlink() or not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.read(4) == b"\x7fELF"
+        header = file.read(20)
+    kind, machine = (int.from_bytes(header[at : at + 2], "little") for at in (16, 18))
+    return header.startswith(b"\x7fELF") and kind != ET_REL and machine != EM_CUDA
 
 
 def relocate(binary: Path, runtime: Path) -> None:
@@ -79,7 +83,7 @@ def install(tree: Path) -> None:
 
     runtime = tree / RUNTIME
     runtime.mkdir(parents=True)
-    for binary in [path for path in tree.rglob("*") if is_elf(path)]:
+    for binary in [path for path in tree.rglob("*") if is_linked_binary(path)]:
         relocate(binary, runtime)
     gather_licenses(runtime, tree / "share/doc/kiln/licenses")
     completion = tree / "share/bash-completion/completions/kiln"
