@@ -22,12 +22,18 @@ struct CallerFiles {
   std::map<BlobDigest, std::string> contents;  ///< Of every file that the table has found.
 };
 
+/// What a compile has seen of its tree.
+struct Visits {
+  ReadSet reads;
+  std::map<std::string, std::uint64_t> inodes;  ///< Of every path that was opened.
+};
+
 /// What a job does with the precompiled header whose file comes with it.
 struct PchPlan {
   enum class Step : std::uint8_t { none, make, use };
 
   Step step = Step::none;
-  ReadSet reads;  ///< Of the header that is used: the compiler does not look these up again.
+  Visits visits;  ///< Those behind the header that is used, which the compiler does not repeat.
 };
 
 /// All that a worker needs for one compile.

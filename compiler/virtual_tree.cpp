@@ -51,14 +51,28 @@ VirtualTree::VirtualTree(const CallerFiles& files, const BuiltinPacks& packs)
   for (const std::string& path : programs_) directories_.emplace(parent_of(path));
 }
 
-void VirtualTree::resume(const ReadSet& reads) {
-  reads_ = reads;
-  for (const auto& [path, read] : reads.files) {
+void VirtualTree::resume(const Visits& visits) {
+  visits_ = visits;
+  for (const auto& [path, read] : visits.reads.files) {
     directories_.emplace(parent_of(path));
-    if (!read.digest) continue;
-    identities_.emplace(files_.table.files.at(path).identity, read.identity);
-    note_opened(path, inode(Range::client, read.identity));
+    if (read.digest) identities_.emplace(files_.table.files.at(path).identity, read.identity);
   }
+  for (const auto& [path, number] : visits.inodes) precompiled_.insert(number);
+}
+
+bool VirtualTree::revisits_alias() const {
+  std::set<std::uint64_t> seen;
+  return std::ranges::any_of(std::views::values(visits_.inodes), [&](std::uint64_t number) {
+    return reopened_.contains(number) && !seen.insert(number).second;
+  });
+}
+
+bool VirtualTree::needs_deep_roots() const {
+  std::map<std::filesystem::path, std::uint64_t> by_text;
+  return std::ranges::any_of(visits_.inodes, [&](const auto& opened) {
+    const auto text = std::filesystem::path{opened.first}.lexically_normal();
+    return by_text.try_emplace(text, opened.second).first->second != opened.second;
+  });
 }
 
 void VirtualTree::deepen_roots() {
@@ -71,11 +85,11 @@ void VirtualTree::deepen_roots() {
 std::optional<Node> VirtualTree::stat(std::string_view path) {
   std::string full = absolute(path);
   if (full.size() > 1 && full.ends_with('/')) full.pop_back();
-  if (reads_.files.contains(full)) return find(full);
+  if (visits_.reads.files.contains(full)) return find(full);
   if (programs_.contains(full)) return std::nullopt;
   if (directories_.contains(full)) return Node{.inode = inode(Range::directory, full)};
   auto node = find(full);
-  if (!node) reads_.files.erase(full);
+  if (!node) visits_.reads.files.erase(full);
   return node;
 }
 
@@ -83,13 +97,9 @@ std::optional<std::string_view> VirtualTree::open(std::string_view path) {
   const std::string full = absolute(path);
   const auto node = find(full);
   if (!node) return std::nullopt;
-  note_opened(full, node->inode);
+  visits_.inodes.emplace(full, node->inode);
+  if (precompiled_.contains(node->inode)) reopened_.insert(node->inode);
   return node->text;
-}
-
-void VirtualTree::note_opened(const std::string& path, std::uint64_t inode) {
-  const std::string as_text = std::filesystem::path{path}.lexically_normal();
-  needs_deep_roots_ |= inodes_.try_emplace(as_text, inode).first->second != inode;
 }
 
 bool VirtualTree::mentions(std::string_view text) const {
@@ -126,7 +136,7 @@ std::optional<Node> VirtualTree::find_in_memory(std::string_view relative_path) 
 // A path that the table does not answer counts as absent. The service sees that in the read set,
 // and asks the client before it trusts the result.
 std::optional<Node> VirtualTree::find_on_client(const std::string& path) {
-  FileState& read = reads_.files[path];
+  FileState& read = visits_.reads.files[path];
   const FileState* state = files_.table.find(path);
   if (!state || state->status != FileState::Status::found) return std::nullopt;
 

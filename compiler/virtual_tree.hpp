@@ -35,7 +35,10 @@ class VirtualTree {
   VirtualTree(const CallerFiles& files, const BuiltinPacks& packs);
 
   /// Takes up where the job that made a precompiled header left off. It must have seen the same.
-  void resume(const ReadSet& reads);
+  void resume(const Visits& visits);
+  /// Whether a file behind the precompiled header was opened since, and has more than one path.
+  /// `#pragma once` would miss that: such a header remembers names, but no inodes.
+  bool revisits_alias() const;
 
   std::optional<Node> stat(std::string_view path);
   std::optional<std::string_view> open(std::string_view path);
@@ -43,10 +46,10 @@ class VirtualTree {
   /// From now on the working directory has a deep root. Other such paths are understood anyway.
   void deepen_roots();
   /// Whether two different files were opened by paths that NVRTC takes for one.
-  bool needs_deep_roots() const { return needs_deep_roots_; }
+  bool needs_deep_roots() const;
 
   const std::string& working_directory() const { return working_directory_; }
-  const ReadSet& reads() const { return reads_; }
+  const Visits& visits() const { return visits_; }
   /// Whether a caller's header that was opened, or a named one, holds this text.
   bool mentions(std::string_view text) const;
 
@@ -55,7 +58,6 @@ class VirtualTree {
   std::optional<Node> find(const std::string& path);
   std::optional<Node> find_in_memory(std::string_view relative_path);
   std::optional<Node> find_on_client(const std::string& path);
-  void note_opened(const std::string& path, std::uint64_t inode);
   std::string_view compilable(const std::string& bytes);
 
   const CallerFiles& files_;
@@ -65,9 +67,9 @@ class VirtualTree {
   std::set<std::string, std::less<>> directories_;  // Above each path that was looked up.
   std::unordered_map<std::uint32_t, std::uint32_t> identities_;  // The table's, to the read set's.
   std::unordered_map<const std::string*, std::string> texts_;
-  std::unordered_map<std::string, std::uint64_t> inodes_;  // By path, with `..` resolved as text.
-  bool needs_deep_roots_ = false;
-  ReadSet reads_;
+  std::set<std::uint64_t> precompiled_;
+  std::set<std::uint64_t> reopened_;  // Those of them that were opened since.
+  Visits visits_;
 };
 
 }  // namespace kiln

@@ -26,7 +26,7 @@ bool blames_header(const JobEnding& ending) {
     return !death->from_outside && (death->error.code == ErrorCode::compiler_crash ||
                                     death->error.code == ErrorCode::job_memory);
   }
-  const auto& error = std::get<JobOutput>(ending).outcome.error;
+  const auto& error = std::get<worker::Reply>(ending).output.outcome.error;
   return error && error->code == ErrorCode::internal;
 }
 
@@ -39,7 +39,7 @@ JobEnding Precompiler::run(const std::shared_ptr<WorkerTemplate>& worker, const 
   const Descriptor file = header ? open_again(header->file) : Descriptor{};
   if (!file) return worker->run(job, is_wanted);
 
-  compile->pch = {PchPlan::Step::use, header->reads};
+  compile->pch = {PchPlan::Step::use, header->visits};
   JobEnding ending = worker->run(job, is_wanted, file);
   compile->pch = {};
   if (blames_header(ending)) {
@@ -63,7 +63,7 @@ std::shared_ptr<const Precompiler::Header> Precompiler::choose(
   auto prefix = prefixes.begin();
   for (; prefix != prefixes.end(); ++prefix) {
     const auto header = headers_.find(prefix->key);
-    if (!header || !sees_the_same(job, (*header)->reads)) continue;
+    if (!header || !sees_the_same(job, (*header)->visits.reads)) continue;
     chosen = *header;
     break;
   }
@@ -91,13 +91,12 @@ void Precompiler::make(WorkerTemplate& worker, const PrefixKey& key, const worke
   if (!file) throw_system_error("memfd_create");
   JobEnding ending = worker.run(job, [&] { return !stop.stop_requested(); }, file);
   if (const auto* death = std::get_if<JobDeath>(&ending)) throw Failure{death->error};
-  Outcome& outcome = std::get<JobOutput>(ending).outcome;
-  if (outcome.error) throw Failure{*outcome.error};
+  auto& [output, visits] = std::get<worker::Reply>(ending);
+  if (output.outcome.error) throw Failure{*output.outcome.error};
   if (!seal(file)) throw_system_error("sealing");
 
   const auto size = static_cast<std::size_t>(::lseek(file.get(), 0, SEEK_END));
-  headers_.put(key, std::make_shared<const Header>(key, std::move(file), std::move(outcome.reads)),
-               size);
+  headers_.put(key, std::make_shared<const Header>(key, std::move(file), std::move(visits)), size);
   is_making_ = false;
   activity_.pch_made();
 } catch (const std::exception& error) {

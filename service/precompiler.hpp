@@ -30,7 +30,7 @@ class Precompiler {
   struct Header {
     PrefixKey key;
     Descriptor file;  ///< Sealed.
-    ReadSet reads;
+    Visits visits;
   };
 
   /// A header may fail, go stale or be evicted unused. So each one that is made doubles the

@@ -50,7 +50,7 @@ Result<JobOutput> Toolkits::run(const Tenant& tenant, const Fingerprint& toolkit
     const auto worker = living_template(toolkit);
     if (!worker) return worker.error();
     auto ending = precompiler_.run(*worker, tenant, job, is_wanted);
-    if (auto* output = std::get_if<JobOutput>(&ending)) return std::move(*output);
+    if (auto* reply = std::get_if<worker::Reply>(&ending)) return std::move(reply->output);
 
     activity_.worker_died();
     const auto& death = std::get<JobDeath>(ending);

@@ -150,8 +150,8 @@ JobEnding WorkerTemplate::run(const worker::Job& job, const Channel::Patience& i
   const auto reply =
       child.job.send(bytes, files, patience) ? child.job.receive(patience) : std::nullopt;
   if (const std::scoped_lock lock{mutex_}; is_alive()) fork_spares();
-  if (auto output = reply ? decode<JobOutput>(reply->bytes) : std::nullopt) {
-    if (is_sound(*output, job)) return *std::move(output);
+  if (auto decoded = reply ? decode<worker::Reply>(reply->bytes) : std::nullopt) {
+    if (is_sound(decoded->output, job)) return *std::move(decoded);
   }
 
   if (Clock::now() >= deadline) {

@@ -19,7 +19,7 @@ struct JobDeath {
   bool from_outside = false;  ///< The job is not to blame, so another try may well succeed.
 };
 
-using JobEnding = std::variant<JobOutput, JobDeath>;
+using JobEnding = std::variant<worker::Reply, JobDeath>;
 
 /// One running kiln-worker, and the children that it has forked ahead of their jobs. Safe to share
 /// between threads.

@@ -5,7 +5,7 @@
 //   control socket   kilnd: Start, then an empty message with two sockets for each child
 //                    template: Started
 //   job socket       kilnd: Job, with the file of its precompiled header if it has one
-//                    child: JobOutput
+//                    child: Reply
 //   watch socket     kilnd: closes it to kill the child
 //                    template: Exit, once the child has ended
 
@@ -45,6 +45,11 @@ struct Start {
 using Started = std::variant<protocol::ToolkitInfo, Error>;
 
 using Job = std::variant<CompileJob, LinkJob>;
+
+struct Reply {
+  JobOutput output;
+  Visits visits;  ///< Only from a job that makes a precompiled header.
+};
 
 struct Exit {
   std::uint32_t wait_status = 0;

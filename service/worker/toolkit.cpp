@@ -71,7 +71,7 @@ Result<void> Toolkit::load_compiler(const ToolkitFiles& files) {
   nvrtc_ = *std::move(nvrtc);
 
   // This is also the first compile, which costs a process far more than its later ones.
-  if (const auto error = run(self_test(*nvrtc_)).outcome.error) {
+  if (const auto error = run(self_test(*nvrtc_)).output.outcome.error) {
     const char* hint = files.builtins.empty() ? "libnvrtc-builtins is missing, and " : "";
     return Error{ErrorCode::no_toolkit,
                  concat(hint, "NVRTC failed its self-test: ", quote(trim(to_string(*error))))};
@@ -101,28 +101,31 @@ Result<void> Toolkit::load_linker(const LinkerFiles& files) {
   return {};
 }
 
-JobOutput Toolkit::run(const CompileJob& job, Descriptor pch) const {
+Reply Toolkit::run(const CompileJob& job, Descriptor pch) const {
   VirtualTree tree{job.files, packs_};
-  tree.resume(job.pch.reads);
+  tree.resume(job.pch.visits);
   const MountedTree mounted{tree, std::move(pch)};
   JobOutput output = compile(nvrtc_.value(), job);
-  if (job.pch.step == PchPlan::Step::make && tree.mentions("__BASE_FILE__")) {
-    output.outcome.error = Error{.message = "the prefix depends on its source's name"};
-  } else if (tree.needs_deep_roots() && job.pch.step != PchPlan::Step::none) {
-    output = {.outcome = {.error = Error{.message = "the prefix needs deep roots"}}};
+
+  const bool makes_pch = job.pch.step == PchPlan::Step::make;
+  if (job.pch.step != PchPlan::Step::none) {
+    if (tree.needs_deep_roots() || tree.revisits_alias() ||
+        (makes_pch && tree.mentions("__BASE_FILE__"))) {
+      return {{{.error = Error{.message = "a precompiled header would change the result"}}}};
+    }
   } else if (tree.needs_deep_roots()) {
     tree.deepen_roots();
     output = compile_with_deep_roots(*nvrtc_, job);
   }
-  output.outcome.reads = tree.reads();
-  return output;
+  output.outcome.reads = tree.visits().reads;
+  return {std::move(output), makes_pch ? tree.visits() : Visits{}};
 }
 
-JobOutput Toolkit::run(const LinkJob& job) const {
+Reply Toolkit::run(const LinkJob& job) const {
   const CallerFiles none{.directory = std::string{neutral::working}};
   VirtualTree tree{none, packs_};
   const MountedTree mounted{tree};
-  return linker_.value().link(job);
+  return {linker_.value().link(job)};
 }
 
 }  // namespace kiln::worker

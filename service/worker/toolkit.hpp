@@ -17,8 +17,8 @@ class Toolkit {
 
   const protocol::ToolkitInfo& info() const { return info_; }
   /// `pch` is the file for `job.pch`.
-  JobOutput run(const CompileJob& job, Descriptor pch = {}) const;
-  JobOutput run(const LinkJob& job) const;
+  Reply run(const CompileJob& job, Descriptor pch = {}) const;
+  Reply run(const LinkJob& job) const;
 
  private:
   explicit Toolkit(BuiltinPacks packs) : packs_{std::move(packs)} {}

@@ -155,9 +155,9 @@ TEST_CASE("Real libraries give bare NVRTC's code, with a precompiled header too"
         int keys[2] = {p[threadIdx.x], p[64 + threadIdx.x]};
         Sort(scratch).Sort(keys);
         p[threadIdx.x] = keys[0];)"},
-      RealKernel{"Thrust", "#include <thrust/complex.h>\n#include <thrust/tuple.h>\n", R"(
-        const thrust::complex<float> z(p[0], p[1]);
-        *p = thrust::get<0>(thrust::make_tuple(thrust::abs(z * z), 1));)"},
+      RealKernel{"Thrust", "#include <thrust/iterator/counting_iterator.h>\n#include <thrust/iterator/zip_iterator.h>\n", R"(
+        const auto pairs = thrust::make_zip_iterator(p, thrust::make_counting_iterator(3));
+        *p = thrust::get<0>(pairs[threadIdx.x]) * thrust::get<1>(pairs[threadIdx.x]);)"},
       RealKernel{"cooperative groups",
                  "#include <cooperative_groups.h>\n#include <cooperative_groups/reduce.h>\n", R"(
         namespace cg = cooperative_groups;
@@ -176,14 +176,14 @@ TEST_CASE("Real libraries give bare NVRTC's code, with a precompiled header too"
   CAPTURE(kernel.library);
   CompileRequest request{
       .source = concat(kernel.includes, "__global__ void k(int* p) {", kernel.body, "\n}\n"),
-      .options = {"-std=c++17"}};
+      .options = {"-std=c++17", "-default-device"}};
   if (kernel.client_directory) {
     const auto directory = source_directory() / ".env/tools" / kernel.client_directory;
     if (!std::filesystem::exists(directory)) SKIP("./dev test installs " << kernel.library);
     request.options.push_back("-I" + directory.string());
   }
   const BareResult bare = compile_bare(request);
-  INFO(bare.log);
+  INFO(bare.log.substr(0, 2000));
   REQUIRE(bare.succeeded);
 
   const Kiln kiln;

@@ -92,6 +92,8 @@ TEST_CASE("What a precompiled header would get wrong is compiled without one", "
   const auto [header, code] = GENERATE(
       std::pair{"#warning untuned\n", ""},
       std::pair{"__device__ char from[] = __BASE_FILE__;\n", ""},
+      std::pair{"#pragma once\nstruct Once {};\n",
+                "struct Code;\n#include \"h.h\"\n"},  // By two paths.
       std::pair{"namespace open {\n", "}\n"},
       std::pair{"", "struct Code;\n#define TILE 2\n"});  // The warning names the first definition.
   CAPTURE(header, code);
