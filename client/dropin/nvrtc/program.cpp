@@ -30,18 +30,19 @@ Result<void> check_served_alike(const CompileRequest& request, const CompileOpti
 /// Spells out what NVRTC implies, where Kiln has other defaults.
 void add_defaults(CompileRequest& request, const CompileOptions& options) {
   if (options.architectures.empty()) {
-    const Version version = nvrtc_version();
-    request.options.emplace_back(version.major < 13 ? "-arch=compute_52" : "-arch=compute_75");
-    // These warn of their own default, but only if it is named.
-    if (version.major == 12 && version.minor >= 8) {
-      request.options.emplace_back("-Wno-deprecated-gpu-targets");
-    }
+    request.options.emplace_back(nvrtc_version().major < 13 ? "-arch=compute_52"
+                                                            : "-arch=compute_75");
   }
   const bool has_machine_code = !options.architectures.empty() &&
                                 options.architectures[0].code == Architecture::Code::machine;
   if (!has_machine_code && !options.has("--dlink-time-opt") && !options.has("--optix-ir")) {
     request.emit = Kind::ptx;
   }
+}
+
+/// Late versions of CUDA 12 warn of their default architecture, but only if it is named.
+void drop_warning_of_default(std::string& log) {
+  if (log.starts_with("nvrtc: warning: Architectures prior to")) log.erase(0, log.find('\n') + 1);
 }
 
 Served served_from(protocol::Answer answer) {
@@ -135,16 +136,20 @@ Result<Served> Program::serve(std::vector<std::string> options) const {
         return session.compile(request, &manner);
       },
       callback_ ? [this] { return is_cancelled(); } : Remote::Cancelled{});
+  Served served;
   if (compiled) {
     remote.count(compiled->answer, Remote::Clock::now() - start);
-    return served_from(std::move(compiled->answer));
-  }
-  const Error& error = compiled.error();
-  if (error.code != ErrorCode::compile_error || error.library_status != NVRTC_ERROR_COMPILATION) {
+    served = served_from(std::move(compiled->answer));
+  } else if (const Error& error = compiled.error();
+             error.code == ErrorCode::compile_error &&
+             error.library_status == NVRTC_ERROR_COMPILATION) {
+    remote.count(Ending::error);
+    served = {.status = NVRTC_ERROR_COMPILATION, .log = error.log};
+  } else {
     return error;
   }
-  remote.count(Ending::error);
-  return Served{.status = NVRTC_ERROR_COMPILATION, .log = error.log};
+  if (parsed->architectures.empty()) drop_warning_of_default(served.log);
+  return served;
 }
 
 }  // namespace kiln::dropin
