@@ -21,7 +21,13 @@ CompileCall::CompileCall(DiskMemory& memory, protocol::CompileRequest request,
   inputs.directory = paths_.working_directory();
   inputs.options = to_words(options_);
   if (const auto* content = headers_.content()) inputs.header_tree = content->digest;
-  look_at_disk();
+  walk_key_ = walk_key(inputs, options_);
+  repeat_ = memory_.walks.recall(walk_key_, paths_);
+  if (repeat_) {
+    request_.file_table = repeat_->walk->digest;
+  } else {
+    look_at_disk();
+  }
 }
 
 void CompileCall::look_at_disk() {
@@ -36,6 +42,7 @@ void CompileCall::look_at_disk() {
 void CompileCall::state_table() {
   table_ = encode(snapshot().table());
   request_.file_table = digest_of(table_);
+  memory_.walks.remember(walk_key_, snapshot(), *request_.file_table);
   // A table that fits into the same packet is cheaper to send than to be asked for.
   constexpr std::size_t small = 1024;
   if (table_.size() <= small) uploads_.add(table_);
@@ -44,6 +51,10 @@ void CompileCall::state_table() {
 Result<void> CompileCall::meet(const protocol::Need& need) {
   request_.envelope.after_job |= need.ran_job;
   uploads_.next_round(need);
+  if (!files_) {
+    look_at_disk();
+    if (request_.file_table != repeat_->walk->digest) return {};  // The need is out of date.
+  }
 
   for (const BlobDigest& digest : need.blobs) {
     std::optional<std::string> bytes;
@@ -73,7 +84,7 @@ Result<void> CompileCall::meet(const protocol::Need& need) {
 }
 
 Evidence CompileCall::evidence() const {
-  Evidence evidence = snapshot().evidence();
+  Evidence evidence = files_ ? snapshot().evidence() : repeat_->evidence;
   if (options_.records_paths()) evidence.add(".", Stamp::of("."));
   return evidence;
 }
@@ -95,7 +106,7 @@ Explanation CompileCall::for_caller(Explanation explanation) const {
 }
 
 Error CompileCall::for_caller(Error error) const {
-  if (error.code == ErrorCode::header_withheld) {
+  if (files_ && error.code == ErrorCode::header_withheld) {
     for (const auto& [path, reason] : snapshot().reasons_withheld()) {
       if (error.message.find(quote(path)) != std::string::npos) error.message += ": " + reason;
     }

@@ -6,6 +6,7 @@
 
 #include "client/files/asked_paths.hpp"
 #include "client/files/include_walk.hpp"
+#include "client/files/recent_walks.hpp"
 #include "client/uploads.hpp"
 
 namespace kiln {
@@ -14,6 +15,7 @@ namespace kiln {
 struct DiskMemory {
   HeaderReader reader;
   AskedPaths asked;
+  RecentWalks walks;
 };
 
 /// One compile request over its rounds: it tells the service about the caller's files, and puts
@@ -45,6 +47,7 @@ class CompileCall {
   };
 
   const Snapshot& snapshot() const { return files_->snapshot; }
+  const FileTable& table() const { return files_ ? snapshot().table() : repeat_->walk->table; }
   void look_at_disk();
   void state_table();
 
@@ -54,6 +57,8 @@ class CompileCall {
   const PathMap paths_;
   const Headers headers_;
   Uploads uploads_{request_.envelope};
+  WalkKey walk_key_;
+  std::optional<RecentWalks::Repeat> repeat_;  // Stands in until `files_` are needed.
   std::optional<Files> files_;
   std::string table_;  // Encoded.
   std::optional<WalkTopic> topic_;

@@ -47,8 +47,12 @@ Result<Reading> read_header(const std::string& path) {
 }  // namespace
 
 Stamp Stamp::of(const std::string& path) {
+  return of(AT_FDCWD, path.empty() ? "." : path.c_str());
+}
+
+Stamp Stamp::of(int directory, const char* path) {
   struct stat status{};
-  if (::stat(path.empty() ? "." : path.c_str(), &status) == 0) return stamp_from(status);
+  if (::fstatat(directory, path, &status, 0) == 0) return stamp_from(status);
   const bool is_absent =
       errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG;
   return {is_absent ? Type::nothing : Type::unknown};

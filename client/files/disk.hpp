@@ -19,6 +19,8 @@ struct Stamp {
   enum class Type : std::uint8_t { nothing, file, directory, other, unknown };
 
   static Stamp of(const std::string& path);
+  /// `path` is relative to the open directory.
+  static Stamp of(int directory, const char* path);
 
   /// Whether any later change is sure to give another stamp. File times are coarse, so a file that
   /// changed a moment ago can change again without a trace.

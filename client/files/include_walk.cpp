@@ -103,6 +103,7 @@ void IncludeWalk::search(const Include& include, const std::string& directory) {
     return;
   }
   if (is_quoted && try_name(directory, name) && !is_next) return;
+  if (!searched_.at(is_next ? 1 : 0).insert(name).second) return;
   // Where `#include_next` resumes depends on how its file was found, so it tries everywhere.
   for (const std::string& place : search_path_) {
     if (try_name(place, name) && !is_next) return;

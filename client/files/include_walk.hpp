@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <set>
 #include <span>
@@ -60,6 +61,8 @@ class IncludeWalk {
   std::vector<Visit> stack_;
   std::vector<Visit> entered_;
   std::unordered_set<std::string> entered_paths_;
+  // The search path gives the same for a name each time. By `#include`, and by `#include_next`.
+  std::array<std::unordered_set<std::string>, 2> searched_;
   // A file in one directory has the same includes by every route, and `..` makes routes without
   // end. So only the first is followed until the service shows that the compiler took another.
   std::set<std::pair<Inode, Inode>> entered_files_;

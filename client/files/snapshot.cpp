@@ -1,7 +1,10 @@
 #include "client/files/snapshot.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
+#include "core/files.hpp"
 #include "core/paths.hpp"
 
 namespace kiln {
@@ -13,10 +16,23 @@ void Evidence::add(std::string path, const Stamp& stamp) {
   stamps_.emplace_back(std::move(path), stamp);
 }
 
+// Most of a `stat` goes into following the path, so neighbours share that part.
 bool Evidence::still_holds() const {
-  return is_reliable_ && std::ranges::all_of(stamps_, [](const auto& entry) {
-           return Stamp::of(entry.first) == entry.second;
-         });
+  constexpr std::ptrdiff_t worth_opening = 4;
+  for (auto next = stamps_.begin(); is_reliable_ && next != stamps_.end();) {
+    const std::string parent{parent_of(next->first)};
+    const auto end = std::find_if(
+        next, stamps_.end(), [&](const auto& entry) { return parent_of(entry.first) != parent; });
+    const Descriptor directory{
+        end - next < worth_opening ? -1 : ::open(parent.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
+    for (; next != end; ++next) {
+      const auto& [path, then] = *next;
+      const char* name = path.c_str() + path.size() - base_name(path).size();
+      const bool is_inside = directory && *name != '\0';
+      if ((is_inside ? Stamp::of(directory.get(), name) : Stamp::of(path)) != then) return false;
+    }
+  }
+  return is_reliable_;
 }
 
 const ScannedFile* Snapshot::look_up(const std::string& path) {
@@ -30,6 +46,7 @@ const ScannedFile* Snapshot::look_up(const std::string& path) {
     return nullptr;
   }
   evidence_.add(real, stamp);
+  stamps_.emplace_back(path, stamp);
   if (stamp.type == Stamp::Type::directory || stamp.type == Stamp::Type::other) {
     table_.files[path] = {Status::absent};
     return nullptr;
@@ -60,6 +77,7 @@ void Snapshot::add_absence(const std::string& path) {
     missing = above;
   }
   evidence_.add(paths_.real(missing), {});
+  stamps_.emplace_back(missing, Stamp{});
   table_.files[missing] = {missing == path ? Status::absent : Status::no_directory};
 }
 

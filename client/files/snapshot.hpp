@@ -19,6 +19,7 @@ class Evidence {
   /// For a snapshot that rests on something which no stamp shows.
   void spoil() { is_reliable_ = false; }
 
+  bool is_reliable() const { return is_reliable_; }
   bool still_holds() const;
   std::size_t size() const { return stamps_.size(); }
 
@@ -31,6 +32,8 @@ class Evidence {
 /// compiler sees them, and each is looked up once.
 class Snapshot {
  public:
+  using Stamps = std::vector<std::pair<std::string, Stamp>>;
+
   /// Both must outlive the snapshot.
   Snapshot(HeaderReader& reader, const PathMap& paths) : reader_{reader}, paths_{paths} {}
 
@@ -42,6 +45,8 @@ class Snapshot {
 
   const FileTable& table() const { return table_; }
   const Evidence& evidence() const { return evidence_; }
+  /// The evidence, under the paths that the compiler sees.
+  const Stamps& stamps() const { return stamps_; }
   const std::map<std::string, std::string>& reasons_withheld() const { return reasons_; }
 
   bool has(const BlobDigest& digest) const { return path_of_.contains(digest); }
@@ -55,6 +60,7 @@ class Snapshot {
   const PathMap& paths_;
   FileTable table_;
   Evidence evidence_;
+  Stamps stamps_;
   std::unordered_map<std::string, std::shared_ptr<const ScannedFile>> files_;
   std::unordered_map<std::string, Stamp> directories_;
   std::unordered_map<BlobDigest, std::string> path_of_;

@@ -255,6 +255,42 @@ struct Rounds {
   CompileCall call;
 };
 
+TEST_CASE("Kernels that include the same many headers see every change to them", "[headers]") {
+  const Kiln kiln;
+  const TempDir disk;
+  std::string includes;
+  for (int i = 0; i < 40; ++i) {
+    disk.write(concat("inc/part", i, ".h"), "");
+    includes += concat("#include <part", i, ".h>\n");
+  }
+  disk.write("inc/gain.h", "#define GAIN 3\n");
+  disk.write("other/gain.h", "#define GAIN 5\n");
+  const fs::path last = disk.write("first/unrelated.h", "");
+  REQUIRE(eventually([&] { return Stamp::of(last).is_settled(); }));
+
+  const Client client = kiln.newcomer();
+  int kernels = 0;
+  const auto gain_beside = [&](std::string_view directory) {
+    const auto artifact = client.compile(
+        {.source = storing("GAIN", concat(includes, "#include \"gain.h\"\n// ", ++kernels, '\n')),
+         .path = disk / directory / "k.cu",
+         .options = {"-arch=sm_90", include_option(disk / "first"), include_option(disk / "inc")}});
+    return artifact.value().handle;
+  };
+  const Handle three = gain_beside("src");
+  CHECK(gain_beside("elsewhere") == three);
+  const Handle five = gain_beside("other");
+  CHECK(five != three);
+  CHECK(gain_beside("src") == three);
+
+  disk.write("first/gain.h", "#define GAIN 5\n");
+  CHECK(gain_beside("src") == five);
+  fs::remove(disk / "first/gain.h");
+  CHECK(gain_beside("src") == three);
+  disk.write("inc/gain.h", "#define GAIN 5\n");
+  CHECK(gain_beside("src") == five);
+}
+
 TEST_CASE("Only missing bytes travel, and a repeat is one round trip", "[headers]") {
   const Kiln kiln;
   const TempDir disk;
