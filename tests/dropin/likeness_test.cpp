@@ -1,9 +1,11 @@
 // Under `kiln run`, a program sees what it would see bare.
 
+#include <catch2/generators/catch_generators.hpp>
 #include <set>
 
 #include "core/text.hpp"
 #include "tests/dropin/scene.hpp"
+#include "tests/support/gpu.hpp"
 #include "tests/support/private_home.hpp"
 
 namespace kiln::test {
@@ -72,6 +74,25 @@ TEST_CASE("A Python program gets the same under kiln run, from the private servi
   home.kill();
   CHECK_THAT(stage.run_alike(words, environment),
              ContainsSubstring("kiln: 4 hits, 0 compiles, 1 compile error, 2 fallbacks"));
+}
+
+TEST_CASE("Python's GPU frameworks give the same results under kiln run", "[dropin][gpu]") {
+  require_gpu();
+  const auto [scene, module] =
+      GENERATE(table<std::string, std::string>({{"cupy", "cupy"},
+                                                {"torch", "torch"},
+                                                {"cuda_core", "cuda.core"},
+                                                {"numba_cuda", "numba_cuda"}}));
+  if (run({{"python3", "-c", "import " + module}}).status != 0) SKIP("python3 lacks " << module);
+  const PrivateHome home;
+  Environment environment = home.environment();
+  environment["CUPY_CACHE_IN_MEMORY"] = "1";
+  environment["USE_PYTORCH_KERNEL_CACHE"] = "0";
+  const Stage::Words words{"python3", source_directory() / "tests/dropin/frameworks.py", scene};
+
+  const std::string cold = Stage{}.run_alike(words, environment);
+  CHECK_THAT(cold, ContainsSubstring("kiln: ") && !ContainsSubstring(" 0 compiles"));
+  CHECK_THAT(Stage{}.run_alike(words, environment), ContainsSubstring(" 0 compiles"));
 }
 
 TEST_CASE("Under kiln run an edited header is compiled again, and a moved one is not", "[dropin]") {
