@@ -38,6 +38,14 @@ const FileState* FileTable::find(const std::string& path) const {
   return nullptr;
 }
 
+std::vector<std::string> ReadSet::found_paths() const {
+  std::vector<std::string> paths;
+  for (const auto& [path, file] : files) {
+    if (file.digest) paths.push_back(path);
+  }
+  return paths;
+}
+
 Comparison compare(const ReadSet& reads, const FileTable* table) {
   Comparison comparison;
   IdentityMatcher identities;

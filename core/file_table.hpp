@@ -43,6 +43,7 @@ struct FileTable {
 struct ReadSet {
   FileStates files;
 
+  std::vector<std::string> found_paths() const;
   bool operator==(const ReadSet&) const = default;
 };
 

@@ -57,6 +57,8 @@ struct Envelope {
   bool wants_dependencies = false;
   bool after_job = false;  ///< An earlier round of this request ran the job, so this is no hit.
   std::string set;         ///< The working set that the result joins, if any.
+  /// Inputs of a link whose handles the service said were gone.
+  std::vector<Product> products;
 };
 
 /// POST /v1/compile gives a `Reply`; POST /v1/explain gives an `ExplainReply`.

@@ -5,6 +5,7 @@
 
 #include "cache/store.hpp"
 #include "core/lru_cache.hpp"
+#include "service/fleet.hpp"
 #include "service/flights.hpp"
 #include "service/job_queue.hpp"
 #include "service/task.hpp"
@@ -12,11 +13,13 @@
 
 namespace kiln {
 
-/// Turns misses into stored results: one job for all equal tasks, queued, run and written.
+/// Turns misses into stored results: one job for all equal tasks, queued, run and written. In a
+/// fleet, one node runs it under a lease while the others wait.
 class Jobs {
  public:
-  /// The references must outlive this.
-  Jobs(const WorkerSettings& settings, Toolkits& toolkits, Store& store, Activity& activity);
+  /// `fleet` may be null. All four must outlive this.
+  Jobs(const WorkerSettings& settings, Toolkits& toolkits, Store& store, Fleet* fleet,
+       Activity& activity);
   /// Kills the jobs that still run.
   ~Jobs();
 
@@ -28,15 +31,33 @@ class Jobs {
  private:
   using Clock = std::chrono::steady_clock;
 
-  Landing fly(const Task& task, const Flights::Handle& flight, Clock::time_point submitted);
+  /// A flight on its way to a landing.
+  struct Trip {
+    FlightKey key;
+    Flights::Handle flight;
+    Task task;
+    Clock::time_point submitted = Clock::now();
+    Clock::duration waited_for_others{};
+  };
 
+  void enqueue(const Trip& trip);
+  /// Empty while another node has the lease.
+  std::optional<Landing> attempt(const Trip& trip);
+  Landing fly(const Trip& trip);
+  boost::asio::awaitable<void> wait_for_other_node(Trip trip);
+  bool is_wanted(const Trip& trip) { return !is_closing_ && flights_.is_wanted(trip.flight); }
+
+  const std::chrono::milliseconds job_timeout_;
   Toolkits& toolkits_;
   Store& store_;
+  Fleet* fleet_;
   Activity& activity_;
   Flights flights_;
   /// Crashes and limits are not stored, but callers that retry should not keep every worker busy.
   LruCache<FlightKey, Error> recent_deaths_{1024, std::chrono::minutes{1}};
   std::atomic<bool> is_closing_ = false;
+  /// Waiting for another node takes no place in the queue, so the workers stay busy meanwhile.
+  boost::asio::thread_pool waiting_room_{fleet_ ? 2U : 0U};
   JobQueue queue_;  // Last, so that its threads end first.
 };
 

@@ -1,5 +1,6 @@
 #include "service/kernels.hpp"
 
+#include "cache/working_sets.hpp"
 #include "core/codec.hpp"
 #include "service/compile_task.hpp"
 #include "service/explain.hpp"
@@ -46,19 +47,59 @@ Result<protocol::Reply> labelled(Result<protocol::Reply> reply,
 }  // namespace
 
 struct Kernels::Parts {
-  Parts(const WorkerSettings& settings, Store& the_store, Activity& activity)
-      : store{the_store},
+  Parts(const WorkerSettings& settings, Storage storage, Activity& activity)
+      : store{storage.store},
+        sets{storage.sets},
+        fleet{storage.shared ? std::make_unique<Fleet>(store, *storage.shared) : nullptr},
         toolkits{settings, activity},
-        jobs{settings, toolkits, store, activity},
-        resolver{jobs, store, activity, disk} {}
+        jobs{settings, toolkits, store, fleet.get(), activity},
+        resolver{jobs, store, fleet.get(), activity, disk} {}
 
-  KeyBuilder request_key(const Tenant& tenant) const {
+  /// With the set in it, so that an answer from memory has joined that set already.
+  KeyBuilder request_key(const Resolver::Inquiry& inquiry) const {
     KeyBuilder key;
-    key.add("tenant", tenant.name).add("toolkits", std::to_string(toolkits.generation()));
+    key.add("tenant", inquiry.tenant.name).add("toolkits", std::to_string(toolkits.generation()));
+    key.add("set", inquiry.envelope.set);
     return key;
   }
 
+  /// Has the result join the working set that the envelope names. `inputs_of` gives
+  /// `SetMember::inputs`.
+  Result<void> enrol(Resolver::Inquiry& inquiry,
+                     std::function<std::optional<InputsDigest>(const Outcome&)> inputs_of) {
+    const std::string& set = inquiry.envelope.set;
+    if (set.empty()) return {};
+    inquiry.on_result = [this, set, offered = toolkits.list(), inputs_of = std::move(inputs_of)](
+                            const Task& task, const Outcome& outcome) {
+      SetMember member{.key = task.key,
+                       .reads = digest_of(outcome.reads),
+                       .inputs = inputs_of(outcome),
+                       .toolkit = task.toolkit,
+                       .release = std::string{kiln_version()}};
+      for (const auto& toolkit : *offered) member.toolkits_offered.push_back(toolkit.fingerprint);
+      sets.join(task.tenant, set, std::move(member));
+    };
+    return check_set_name(set);
+  }
+
+  /// What `read` finds of a handle in the store, if need be after fetching it from the fleet.
+  template <class Read, class Value = std::invoke_result_t<Read>::value_type>
+  Awaitable<Value> find(const Tenant& tenant, const Handle& handle, Read read) {
+    auto found = co_await offload(disk, read);
+    if (!found && fleet) {
+      const auto fetch_and_read = [&] {
+        fleet->fetch(tenant, handle);
+        return read();
+      };
+      found = co_await offload(fleet->threads(), fetch_and_read);
+    }
+    if (!found) co_return gone(handle);
+    co_return *std::move(found);
+  }
+
   Store& store;
+  WorkingSets& sets;
+  std::unique_ptr<Fleet> fleet;
   Toolkits toolkits;
   CompilePlanner planner{store};
   Jobs jobs;
@@ -72,59 +113,81 @@ Kernels::Kernels(std::unique_ptr<Parts> parts) : parts_{std::move(parts)} {}
 
 Kernels::~Kernels() = default;
 
-Result<std::unique_ptr<Kernels>> Kernels::start(const WorkerSettings& settings, Store& store,
+Result<std::unique_ptr<Kernels>> Kernels::start(const WorkerSettings& settings, Storage storage,
                                                 Activity& activity) {
-  auto parts = std::make_unique<Parts>(settings, store, activity);
+  auto parts = std::make_unique<Parts>(settings, storage, activity);
   if (auto started = parts->toolkits.start(); !started) return started.error();
   return std::unique_ptr<Kernels>{new Kernels{std::move(parts)}};
 }
 
 Kernels::Awaitable<protocol::Reply> Kernels::compile(Tenant tenant,
                                                      protocol::CompileRequest request) {
-  protocol::Envelope envelope = std::exchange(request.envelope, {});
-  std::optional<RequestDigest> digest;
+  Resolver::Inquiry inquiry{.tenant = tenant, .envelope = std::exchange(request.envelope, {})};
   if (request.inputs.source.size() <= largest_hot_source) {
-    digest = parts_->request_key(tenant).add("compile", encode(request)).finish<RequestDigest>();
-    if (auto answer = parts_->resolver.recall(*digest, envelope)) co_return *std::move(answer);
+    inquiry.digest =
+        parts_->request_key(inquiry).add("compile", encode(request)).finish<RequestDigest>();
+    if (auto answer = parts_->resolver.recall(*inquiry.digest, inquiry.envelope))
+      co_return *std::move(answer);
   }
-  const auto plan = [&]() -> Resolver::Plan {
-    auto planned = parts_->planner.plan(tenant, std::move(request), *parts_->toolkits.list());
+
+  std::optional<InputsDigest> inputs;
+  const auto enrolled = parts_->enrol(inquiry, [&](const Outcome&) { return inputs; });
+  if (!enrolled) co_return enrolled.error();
+  inquiry.plan = [&, is_in_set = !inquiry.envelope.set.empty()]() -> Resolver::Plan {
+    if (is_in_set) inputs = digest_of(request.inputs);
+    auto planned = parts_->planner.plan(tenant, request, *parts_->toolkits.list());
     if (!planned) return planned.error();
     if (auto* compile = std::get_if<CompileTask>(&*planned)) return std::move(compile->task);
     return std::get<protocol::Need>(*std::move(planned));
   };
-  co_return co_await parts_->resolver.resolve(tenant, digest, std::move(envelope), plan);
+  co_return co_await parts_->resolver.resolve(std::move(inquiry));
 }
 
 Kernels::Awaitable<protocol::Reply> Kernels::link(Tenant tenant, protocol::LinkRequest request) {
-  protocol::Envelope envelope = std::exchange(request.envelope, {});
-  const auto digest =
-      parts_->request_key(tenant).add("link", encode(request)).finish<RequestDigest>();
-  if (auto answer = parts_->resolver.recall(digest, envelope)) {
+  Resolver::Inquiry inquiry{.tenant = tenant, .envelope = std::exchange(request.envelope, {})};
+  inquiry.digest =
+      parts_->request_key(inquiry).add("link", encode(request)).finish<RequestDigest>();
+  if (auto answer = parts_->resolver.recall(*inquiry.digest, inquiry.envelope)) {
     co_return labelled(*std::move(answer), request);
   }
 
-  const auto plan = [&]() -> Resolver::Plan {
+  // A log names the inputs by the labels of each caller.
+  const auto enrolled = parts_->enrol(inquiry, [&](const Outcome& outcome) {
+    return outcome.log.empty() ? std::optional{digest_of(request)} : std::nullopt;
+  });
+  if (!enrolled) co_return enrolled.error();
+  for (const protocol::LinkInput& input : request.inputs) {
+    if (const auto* handle = std::get_if<Handle>(&input.content)) inquiry.inputs.push_back(*handle);
+  }
+  inquiry.plan = [&]() -> Resolver::Plan {
     const Toolkits::List toolkits = parts_->toolkits.list();
     auto planned = plan_link(parts_->store, tenant, request, *toolkits);
     if (!planned) return planned.error();
     if (auto* link = std::get_if<LinkTask>(&*planned)) return to_task(tenant, std::move(*link));
     return std::get<protocol::Need>(*std::move(planned));
   };
-  auto reply = co_await parts_->resolver.resolve(tenant, digest, std::move(envelope), plan);
+  auto reply = co_await parts_->resolver.resolve(std::move(inquiry));
   co_return labelled(std::move(reply), request);
 }
 
 Kernels::Awaitable<protocol::ExplainReply> Kernels::explain(Tenant tenant,
                                                             protocol::CompileRequest request) {
-  const auto work = [&]() -> Result<protocol::ExplainReply> {
-    const auto stored = store_blobs(parts_->store, tenant, std::move(request.envelope.blobs));
-    if (!stored) return stored.error();
-    auto planned = parts_->planner.plan(tenant, std::move(request), *parts_->toolkits.list());
+  Resolver::Inquiry inquiry{.tenant = tenant, .envelope = std::exchange(request.envelope, {})};
+  CompileTask compile;
+  inquiry.plan = [&]() -> Resolver::Plan {
+    auto planned = parts_->planner.plan(tenant, request, *parts_->toolkits.list());
     if (!planned) return planned.error();
     if (auto* need = std::get_if<protocol::Need>(&*planned)) return std::move(*need);
-    return kiln::explain(parts_->store, std::get<CompileTask>(*planned));
+    compile = std::get<CompileTask>(*std::move(planned));
+    return compile.task;
   };
+  // This brings a hit from the fleet into the store, where the explanation sees it.
+  std::optional<Task> task;
+  auto lookup = co_await parts_->resolver.search(inquiry, task);
+  if (!lookup) co_return lookup.error();
+  auto* need = std::get_if<protocol::Need>(&*lookup);
+  if (need && (!task || !need->paths.empty())) co_return std::move(*need);
+  const auto work = [&] { return kiln::explain(parts_->store, compile); };
   co_return co_await offload(parts_->disk, work);
 }
 
@@ -132,22 +195,17 @@ Kernels::Awaitable<SharedProduct> Kernels::product(Tenant tenant, Handle handle)
   const std::string key = entry_key(EntryKind::record, tenant, handle);
   if (auto recent = parts_->products.find(key)) co_return *std::move(recent);
 
-  const auto read = [&]() -> Result<SharedProduct> {
-    auto stored = parts_->store.product(tenant, handle);
-    if (!stored) return gone(handle);
-    auto shared = std::make_shared<const Product>(*std::move(stored));
-    parts_->products.put(key, shared, shared->bytes.size() + 1024);
-    return shared;
-  };
-  co_return co_await offload(parts_->disk, read);
+  const auto read = [&] { return parts_->store.product(tenant, handle); };
+  auto stored = co_await parts_->find(tenant, handle, read);
+  if (!stored) co_return stored.error();
+  auto shared = std::make_shared<const Product>(*std::move(stored));
+  parts_->products.put(key, shared, shared->bytes.size() + 1024);
+  co_return shared;
 }
 
 Kernels::Awaitable<Record> Kernels::record(Tenant tenant, Handle handle) {
-  const auto read = [&]() -> Result<Record> {
-    if (auto stored = parts_->store.record(tenant, handle)) return *std::move(stored);
-    return gone(handle);
-  };
-  co_return co_await offload(parts_->disk, read);
+  const auto read = [&] { return parts_->store.record(tenant, handle); };
+  co_return co_await parts_->find(tenant, handle, read);
 }
 
 Kernels::Awaitable<protocol::ToolkitInfo> Kernels::adopt_toolkit(std::string path) {

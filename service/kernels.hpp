@@ -13,6 +13,16 @@
 
 namespace kiln {
 
+class SharedTier;
+class WorkingSets;
+
+/// Where a node keeps things.
+struct Storage {
+  Store& store;
+  SharedTier* shared;  ///< Null outside a fleet.
+  WorkingSets& sets;
+};
+
 /// What the service does, apart from how it is asked. The calls may be awaited on any executor and
 /// never block it. A call that is cancelled throws `operation_aborted`; its job goes on for a grace
 /// period, so that a retry can rejoin it.
@@ -21,9 +31,9 @@ class Kernels {
   template <class T>
   using Awaitable = boost::asio::awaitable<Result<T>>;
 
-  /// Starts and tests the toolkits, and fails if none works. `store` and `activity` must outlive
-  /// the result, and the result must outlive its calls.
-  static Result<std::unique_ptr<Kernels>> start(const WorkerSettings& settings, Store& store,
+  /// Starts and tests the toolkits, and fails if none works. The storage and `activity` must
+  /// outlive the result, and the result must outlive its calls.
+  static Result<std::unique_ptr<Kernels>> start(const WorkerSettings& settings, Storage storage,
                                                 Activity& activity);
   /// Ends the jobs that still run.
   ~Kernels();

@@ -2,8 +2,42 @@
 
 #include <set>
 
+#include "cache/shared_tier.hpp"
+
 namespace kiln {
-namespace {
+
+Lookup look_up(Store& store, const Task& task) {
+  Lookup found = find_outcome(store, task);
+  if (!std::holds_alternative<MissReason>(found)) return found;
+  if (auto blobs = missing_contents(store, task); !blobs.empty()) {
+    return protocol::Need{.blobs = std::move(blobs)};
+  }
+  return found;
+}
+
+template <class Source>
+Lookup find_outcome(Source& source, const Task& task) {
+  std::vector<Outcome> outcomes = source.outcomes(task.tenant, task.key);
+  MissReason reason = outcomes.empty() ? MissReason::new_inputs : MissReason::headers_changed;
+  std::set<std::string> questions;
+  for (Outcome& outcome : outcomes) {
+    const Comparison comparison = compare(outcome.reads, task.files.get());
+    if (!comparison.may_agree()) continue;
+    questions.insert(comparison.unanswered.begin(), comparison.unanswered.end());
+    if (!comparison.agrees()) continue;
+
+    const bool is_first = &outcome == &outcomes.front();
+    if (auto output = source.with_products(task.tenant, std::move(outcome))) {
+      if constexpr (std::is_same_v<Source, Store>) {
+        if (!is_first) source.touch(task.tenant, task.key, output->outcome.reads);
+      }
+      return Hit{std::make_shared<const JobOutput>(*std::move(output))};
+    }
+    reason = MissReason::evicted;
+  }
+  if (!questions.empty()) return protocol::Need{.paths = {questions.begin(), questions.end()}};
+  return reason;
+}
 
 std::vector<BlobDigest> missing_contents(Store& store, const Task& task) {
   std::set<BlobDigest> missing;
@@ -14,37 +48,17 @@ std::vector<BlobDigest> missing_contents(Store& store, const Task& task) {
   return {missing.begin(), missing.end()};
 }
 
-}  // namespace
-
-Lookup look_up(Store& store, const Task& task) {
-  std::vector<Outcome> outcomes = store.outcomes(task.tenant, task.key);
-  MissReason reason = outcomes.empty() ? MissReason::new_inputs : MissReason::headers_changed;
-  std::set<std::string> questions;
-  for (Outcome& outcome : outcomes) {
-    const Comparison comparison = compare(outcome.reads, task.files.get());
-    if (!comparison.may_agree()) continue;
-    questions.insert(comparison.unanswered.begin(), comparison.unanswered.end());
-    if (!comparison.agrees()) continue;
-
-    if (auto output = store.with_products(task.tenant, std::move(outcome))) {
-      if (&outcome != &outcomes.front()) store.touch(task.tenant, task.key, output->outcome.reads);
-      return Hit{std::make_shared<const JobOutput>(*std::move(output))};
-    }
-    reason = MissReason::evicted;
-  }
-  if (!questions.empty()) return protocol::Need{.paths = {questions.begin(), questions.end()}};
-  if (auto blobs = missing_contents(store, task); !blobs.empty()) {
-    return protocol::Need{.blobs = std::move(blobs)};
-  }
-  return reason;
-}
-
-std::optional<JobOutput> already_done(Store& store, const Task& task) {
-  for (Outcome& outcome : store.outcomes(task.tenant, task.key)) {
+template <class Source>
+std::optional<JobOutput> already_done(Source& source, const Task& task) {
+  for (Outcome& outcome : source.outcomes(task.tenant, task.key)) {
     if (!is_what_a_job_would_read(outcome.reads, task.files.get())) continue;
-    if (auto output = store.with_products(task.tenant, std::move(outcome))) return output;
+    if (auto output = source.with_products(task.tenant, std::move(outcome))) return output;
   }
   return std::nullopt;
 }
+
+template Lookup find_outcome(SharedTier&, const Task&);
+template std::optional<JobOutput> already_done(Store&, const Task&);
+template std::optional<JobOutput> already_done(SharedTier&, const Task&);
 
 }  // namespace kiln

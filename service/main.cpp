@@ -5,6 +5,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "cache/working_sets.hpp"
 #include "core/text.hpp"
 #include "service/daemon/readiness.hpp"
 #include "service/daemon/resources.hpp"
@@ -12,6 +13,7 @@
 #include "service/http/kernel_routes.hpp"
 #include "service/http/operator_routes.hpp"
 #include "service/http/server.hpp"
+#include "service/http/set_routes.hpp"
 
 namespace kiln {
 namespace {
@@ -41,17 +43,25 @@ void serve(Settings settings) {
   http::Server server{settings.server, settings.listen};
   warn_of_exposure(settings);
 
-  settings.store.report = [](const std::string& trouble) { spdlog::warn("{}", trouble); };
+  const Report report = [](const std::string& trouble) { spdlog::warn("{}", trouble); };
+  settings.store.report = settings.shared.report = report;
   const auto store = Store::open(settings.store).value();
+  const auto shared =
+      settings.shared.address.host.empty() ? nullptr : SharedTier::connect(settings.shared).value();
+  WorkingSets sets{*store, shared.get(), report};
   Activity activity;
-  const auto kernels = Kernels::start(settings.workers, *store, activity).value();
+  const auto kernels =
+      Kernels::start(settings.workers, {*store, shared.get(), sets}, activity).value();
 
   boost::asio::thread_pool pool{std::clamp(settings.server.threads, 2U, 4U)};
-  const http::Node node{*kernels,         *store,           activity,
+  boost::asio::thread_pool set_pool{
+      4};  // An export takes long, and a prefetch may wait for Valkey.
+  const http::Node node{*kernels,         *store,           shared.get(),     activity,
                         server.traffic(), settings.workers, settings.audience};
   http::Routes routes;
   for (const http::Routes& group : {
            http::kernel_routes(*kernels, pool, settings.audience),
+           http::set_routes(sets, *kernels, set_pool),
            http::operator_routes(node, pool, [&] { server.stop(); }),
        }) {
     routes.insert(routes.end(), group.begin(), group.end());

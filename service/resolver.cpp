@@ -1,5 +1,6 @@
 #include "service/resolver.hpp"
 
+#include "core/inspect.hpp"
 #include "service/offload.hpp"
 
 namespace kiln {
@@ -15,11 +16,7 @@ protocol::Answer answer_from(const JobOutput& output, bool cached,
   for (const Product& product : output.products) {
     answer.products.push_back(envelope.wants_bytes ? product : Product{product.record});
   }
-  if (envelope.wants_dependencies) {
-    for (const auto& [path, file] : outcome.reads.files) {
-      if (file.digest) answer.dependencies.push_back(path);
-    }
-  }
+  if (envelope.wants_dependencies) answer.dependencies = outcome.reads.found_paths();
   return answer;
 }
 
@@ -36,18 +33,41 @@ Error withheld(const std::string& path) {
           concat("the compile looks for ", quote(path), ", which the client did not send")};
 }
 
-}  // namespace
-
-Result<void> store_blobs(Store& store, const Tenant& tenant, std::vector<std::string> blobs) {
+/// Returns those that are new.
+Result<std::vector<std::string>> store_blobs(Store& store, const Tenant& tenant,
+                                             std::vector<std::string> blobs) {
+  std::vector<std::string> added;
   for (std::string& blob : blobs) {
     if (blob.size() > limits::blob_bytes) {
       return Error{ErrorCode::too_large, concat("a file is larger than the limit of ",
                                                 limits::blob_bytes / limits::mib, " MiB")};
     }
-    store.put_blob(tenant, std::exchange(blob, {}));
+    if (store.put_blob(tenant, blob)) added.push_back(std::move(blob));
+  }
+  return added;
+}
+
+/// A handle is the digest of its record, so none of these can take the place of another product.
+Result<void> store_products(Store& store, const Tenant& tenant,
+                            const std::vector<Product>& products) {
+  for (const Product& product : products) {
+    const auto found = describe(product.bytes);
+    if (!found || found->kind != product.record.kind || found->blob != product.record.blob ||
+        product.bytes.size() > limits::blob_bytes) {
+      return Error{ErrorCode::bad_request, "an input's bytes are not what its record describes"};
+    }
+    store.put_product(tenant, product);
   }
   return {};
 }
+
+/// Whether other nodes can add nothing: the store has the result, or the request is at fault.
+bool is_settled(const Result<Lookup>& lookup) {
+  return lookup ? std::holds_alternative<Hit>(*lookup)
+                : lookup.error().code != ErrorCode::handle_gone;
+}
+
+}  // namespace
 
 std::optional<protocol::Answer> Resolver::recall(const RequestDigest& request,
                                                  const protocol::Envelope& envelope) {
@@ -57,24 +77,55 @@ std::optional<protocol::Answer> Resolver::recall(const RequestDigest& request,
   return answer_from(**output, true, envelope);
 }
 
-boost::asio::awaitable<Result<protocol::Reply>> Resolver::resolve(
-    Tenant tenant, std::optional<RequestDigest> request, protocol::Envelope envelope,
-    std::function<Plan()> plan) {
-  Task task;
-  const auto plan_and_look_up = [&]() -> Result<Lookup> {
-    const auto stored = store_blobs(store_, tenant, std::move(envelope.blobs));
-    auto planned = stored ? plan() : stored.error();
+boost::asio::awaitable<Result<Lookup>> Resolver::search(Inquiry& inquiry,
+                                                        std::optional<Task>& task) {
+  std::vector<std::string> uploads;
+  const auto in_store = [&]() -> Result<Lookup> {
+    auto added = store_blobs(store_, inquiry.tenant, std::move(inquiry.envelope.blobs));
+    if (!added) return added.error();
+    uploads = *std::move(added);
+    const auto restored = store_products(store_, inquiry.tenant, inquiry.envelope.products);
+    if (!restored) return restored.error();
+    auto planned = inquiry.plan();
     if (!planned) return planned.error();
     if (auto* need = std::get_if<protocol::Need>(&*planned)) return std::move(*need);
-    task = std::get<Task>(*std::move(planned));
-    return look_up(store_, task);
+    return look_up(store_, task.emplace(std::get<Task>(*std::move(planned))));
   };
-  auto lookup = co_await offload(disk_, plan_and_look_up);
+  auto lookup = co_await offload(disk_, in_store);
+  if (!fleet_ || !fleet_->tier().is_available() || is_settled(lookup)) co_return lookup;
+
+  const auto in_fleet = [&] {
+    fleet_->tier().publish(inquiry.tenant, uploads);
+    return search_fleet(inquiry, task);
+  };
+  co_return co_await offload(fleet_->threads(), in_fleet);
+}
+
+Result<Lookup> Resolver::search_fleet(const Inquiry& inquiry, std::optional<Task>& task) {
+  for (const Handle& input : inquiry.inputs) fleet_->fetch(inquiry.tenant, input);
+  // One plan finds out what is missing, and the next has it.
+  for (bool has_fetched = false; !task; has_fetched = true) {
+    auto planned = inquiry.plan();
+    if (!planned) return planned.error();
+    if (auto* need = std::get_if<protocol::Need>(&*planned)) {
+      if (has_fetched || !fleet_->fetch(inquiry.tenant, need->blobs)) return std::move(*need);
+    } else {
+      task = std::get<Task>(*std::move(planned));
+    }
+  }
+  return fleet_->look_up(*task);
+}
+
+boost::asio::awaitable<Result<protocol::Reply>> Resolver::resolve(Inquiry inquiry) {
+  std::optional<Task> planned;
+  auto lookup = co_await search(inquiry, planned);
   if (!lookup) co_return lookup.error();
   if (auto* need = std::get_if<protocol::Need>(&*lookup)) co_return std::move(*need);
+  const Task& task = planned.value();
   if (const auto* hit = std::get_if<Hit>(&*lookup)) {
-    count_hit(*hit, envelope);
-    co_return reply_with(hit->output, true, request, envelope);
+    if (fleet_ && hit->tier == Tier::disk) fleet_->keep_shared(task, hit->output);
+    count_hit(*hit, inquiry.envelope);
+    co_return reply_with(inquiry, task, hit->output, true);
   }
 
   const Landing landing = co_await jobs_.run(task);
@@ -88,8 +139,8 @@ boost::asio::awaitable<Result<protocol::Reply>> Resolver::resolve(
     co_return protocol::Need{.paths = std::move(comparison.unanswered), .ran_job = landing.ran_job};
   }
   if (!comparison.withheld.empty()) co_return withheld(comparison.withheld.front());
-  if (!landing.ran_job) count_hit({output, Tier::flight}, envelope);
-  co_return reply_with(output, !landing.ran_job, request, envelope);
+  if (!landing.ran_job) count_hit({output, Tier::flight}, inquiry.envelope);
+  co_return reply_with(inquiry, task, output, !landing.ran_job);
 }
 
 void Resolver::count_hit(const Hit& hit, const protocol::Envelope& envelope) {
@@ -97,15 +148,15 @@ void Resolver::count_hit(const Hit& hit, const protocol::Envelope& envelope) {
   activity_.hit(hit.tier, std::chrono::milliseconds{hit.output->outcome.milliseconds});
 }
 
-Result<protocol::Reply> Resolver::reply_with(const std::shared_ptr<const JobOutput>& output,
-                                             bool cached,
-                                             const std::optional<RequestDigest>& request,
-                                             const protocol::Envelope& envelope) {
+Result<protocol::Reply> Resolver::reply_with(const Inquiry& inquiry, const Task& task,
+                                             const std::shared_ptr<const JobOutput>& output,
+                                             bool cached) {
   if (output->outcome.error) return *output->outcome.error;
-  if (const std::size_t weight = weight_of(*output); request && weight <= memory_bytes / 8) {
-    recent_.put(*request, output, weight);
+  if (inquiry.on_result) inquiry.on_result(task, output->outcome);
+  if (const std::size_t weight = weight_of(*output); inquiry.digest && weight <= memory_bytes / 8) {
+    recent_.put(*inquiry.digest, output, weight);
   }
-  return answer_from(*output, cached, envelope);
+  return answer_from(*output, cached, inquiry.envelope);
 }
 
 }  // namespace kiln

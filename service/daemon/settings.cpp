@@ -88,6 +88,9 @@ std::vector<Flag> flags_for(Settings& settings, Choices& choices) {
   const auto listen = [&](const std::string& text) {
     settings.listen.push_back(http::ListenAddress::parse(text).value());
   };
+  const auto share = [&](const std::string& text) {
+    settings.shared.address = parse_valkey_address(text).value();
+  };
   // clang-format off
   return {
     {"listen", "ADDRESS", "unix:PATH or HOST:PORT; may be repeated. Default: kilnd.sock in KILN_HOME.",
@@ -96,6 +99,12 @@ std::vector<Flag> flags_for(Settings& settings, Choices& choices) {
      path(settings.store.directory)},
     {"cache-size", "SIZE", "The most that the cache holds. Default: 10G.",
      size(settings.store.capacity_bytes)},
+    {"shared", "URL", "The Valkey of a fleet: valkey[s]://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE].",
+     share},
+    {"shared-ca", "FILE", "What Valkey's certificate must lead to. Default: the system's authorities.",
+     path(settings.shared.ca_file)},
+    {"shared-timeout", "TIME", "For a call to Valkey. A dead node's lease lasts five. Default: 1s.",
+     duration(settings.shared.timeout)},
     {"toolkit", "DIR", "A CUDA install, conda prefix or folder of NVIDIA's wheels; may be repeated. "
      "Default: the first that is found.", list(workers.toolkits), many},
     {"workers", "N", "Jobs that run at once. Default: as the cores and the memory allow.",

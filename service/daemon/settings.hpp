@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cache/store.hpp"
+#include "cache/valkey.hpp"
 #include "service/daemon/logging.hpp"
 #include "service/http/kernel_routes.hpp"
 #include "service/http/listener.hpp"
@@ -18,6 +19,7 @@ struct Settings {
   http::ServerSettings server;
   http::Audience audience = http::Audience::shared;
   StoreSettings store;
+  ValkeySettings shared;  ///< Without a host: the node is alone.
   WorkerSettings workers;
   LogSettings log;
 };

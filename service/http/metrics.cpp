@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "cache/shared_tier.hpp"
 #include "core/text.hpp"
 
 namespace kiln::http {
@@ -124,6 +125,10 @@ std::string render_metrics(const Node& node) {
   out.gauge("start_time_seconds", "When the service started, in Unix time.")
       .sample(Activity::Clock::to_time_t(node.started));
   add_cache(out, node.activity.counts(), node.store.stats());
+  if (node.shared) {
+    out.gauge("shared_available", "0 while the node works without Valkey.")
+        .sample(node.shared->is_available());
+  }
   add_jobs(out, node);
   add_traffic(out, node.traffic);
   return out.take();

@@ -12,6 +12,7 @@ namespace kiln::http {
 struct Node {
   const Kernels& kernels;
   const Store& store;
+  const SharedTier* shared;  ///< Null outside a fleet.
   const Activity& activity;
   const Traffic& traffic;
   const WorkerSettings& workers;

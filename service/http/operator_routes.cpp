@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "cache/shared_tier.hpp"
 #include "service/http/json_replies.hpp"
 #include "service/http/metrics.hpp"
 #include "service/http/status_page.hpp"
@@ -59,6 +60,9 @@ Response get_stats(const Node& node, const Request&) {
                                      {"results", store.results},
                                      {"evictions", store.evictions},
                                      {"writable", store.writable}}},
+              {"shared", !node.shared                  ? "none"
+                         : node.shared->is_available() ? "available"
+                                                       : "unavailable"},
               {"version", kiln_version()},
               {"pid", ::getpid()},
               {"uptime_seconds", (totals.time - node.started) / std::chrono::seconds{1}},

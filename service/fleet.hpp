@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <boost/asio/thread_pool.hpp>
+
+#include "cache/shared_tier.hpp"
+#include "service/lookup.hpp"
+
+namespace kiln {
+
+/// What a node does with the shared tier: it copies into its store what other nodes made, so that
+/// the rest of the service reads the store alone. Safe to share between threads.
+class Fleet {
+ public:
+  /// Both must outlive this.
+  Fleet(Store& store, SharedTier& tier) : store_{store}, tier_{tier} {}
+
+  SharedTier& tier() { return tier_; }
+  /// For the calls that block, so that a slow Valkey holds up no hit from the disk.
+  boost::asio::thread_pool& threads() { return threads_; }
+
+  // These block on the disk and on Valkey.
+
+  /// Returns whether all of them were found.
+  bool fetch(const Tenant& tenant, std::span<const BlobDigest> blobs);
+  /// Does nothing if the store has the product.
+  void fetch(const Tenant& tenant, const Handle& handle);
+  /// As the functions of lookup.hpp, with what any node has.
+  Lookup look_up(const Task& task);
+  std::optional<JobOutput> already_done(const Task& task);
+
+  /// Sees to it in the background that Valkey has a result of the store, which it may have evicted,
+  /// lost in a restart or never been given.
+  void keep_shared(const Task& task, std::shared_ptr<const JobOutput> output);
+
+ private:
+  Store& store_;
+  SharedTier& tier_;
+  std::atomic<unsigned> backlog_ = 0;
+  boost::asio::thread_pool threads_{16};  // They mostly wait.
+};
+
+}  // namespace kiln

@@ -1,0 +1,78 @@
+#include "service/http/set_routes.hpp"
+
+#include "cache/working_sets.hpp"
+#include "core/codec.hpp"
+#include "service/http/json_replies.hpp"
+#include "service/offload.hpp"
+
+namespace kiln::http {
+namespace {
+
+namespace json = boost::json;
+
+json::object to_json(const SetSummary& set) {
+  return {{"name", set.name}, {"results", set.results}, {"pinned", set.pinned}};
+}
+
+const std::string& set_name(const Request& request) {
+  check_set_name(request.parameter).value();
+  return request.parameter;
+}
+
+Response get_sets(WorkingSets& sets, const Request& request) {
+  json::array listed;
+  for (const SetSummary& set : sets.list(request.caller.tenant)) listed.push_back(to_json(set));
+  return {.body = json_body({{"sets", std::move(listed)}})};
+}
+
+Response get_results(WorkingSets& sets, const Kernels& kernels, const Request& request) {
+  const auto results = sets.prefetch(request.caller.tenant, set_name(request), kernels.toolkits());
+  return {.media_type = protocol::media_type, .body = encode(results)};
+}
+
+Response post_pin(WorkingSets& sets, const Request& request) {
+  return {.body = json_body(to_json(sets.pin(request.caller.tenant, set_name(request)).value()))};
+}
+
+Response post_unpin(WorkingSets& sets, const Request& request) {
+  return {.body = json_body(to_json(sets.unpin(request.caller.tenant, set_name(request)).value()))};
+}
+
+Response get_export(WorkingSets& sets, const Request& request) {
+  return {.media_type = "application/octet-stream",
+          .body = sets.export_set(request.caller.tenant, set_name(request)).value()};
+}
+
+Response post_import(WorkingSets& sets, const Kernels& kernels, const Request& request) {
+  const SetImport imported =
+      sets.import_set(request.caller.tenant, request.body, kernels.toolkits()).value();
+  json::object object = to_json(imported.set);
+  object["imported"] = imported.results;
+  object["without_toolkit"] = imported.without_toolkit;
+  return {.body = json_body(object)};
+}
+
+Route::Handler on(boost::asio::thread_pool& pool, std::function<Response(const Request&)> respond) {
+  return [&pool, respond = std::move(respond)](Request& request) {
+    return offload(pool, [&respond, &request] { return respond(request); });
+  };
+}
+
+}  // namespace
+
+Routes set_routes(WorkingSets& sets, const Kernels& kernels, boost::asio::thread_pool& pool) {
+  using std::bind_front;
+  const auto s = std::ref(sets);
+  const auto k = std::cref(kernels);
+  // A pin takes room from every tenant, and an import writes results that no job here made.
+  return {
+      {"GET", "/v1/sets", Role::read, on(pool, bind_front(get_sets, s))},
+      {"GET", "/v1/sets/{name}/results", Role::compile, on(pool, bind_front(get_results, s, k))},
+      {"GET", "/v1/sets/{name}/export", Role::compile, on(pool, bind_front(get_export, s))},
+      {"POST", "/v1/sets/{name}/pin", Role::admin, on(pool, bind_front(post_pin, s))},
+      {"POST", "/v1/sets/{name}/unpin", Role::admin, on(pool, bind_front(post_unpin, s))},
+      {"POST", "/v1/sets", Role::admin, on(pool, bind_front(post_import, s, k))},
+  };
+}
+
+}  // namespace kiln::http
