@@ -29,8 +29,12 @@ std::string memo_key(const Fields&... fields) {
   return encode(std::vector{encode(fields)...});
 }
 
-/// Each try may reach another node of a fleet, which lacks the handle too.
-constexpr int most_restores = 5;
+/// The handles that a call is in the middle of restoring, outermost first.
+using Restoring = std::vector<Handle>;
+
+Purpose purpose_of(const Restoring& restoring) {
+  return restoring.empty() ? Purpose::usual : Purpose::restore;
+}
 
 bool is_gone(const auto& result) {
   return !result && result.error().code == ErrorCode::handle_gone;
@@ -73,8 +77,8 @@ struct Client::State {
     return request;
   }
 
-  Result<Memo::Entry> ask(const CompileRequest& request) {
-    auto compiled = session.compile(request);
+  Result<Memo::Entry> ask(const CompileRequest& request, const Restoring& restoring = {}) {
+    auto compiled = session.compile(request, nullptr, purpose_of(restoring));
     if (!compiled) return compiled.error();
     const auto* headers = request.headers.content();
     const std::size_t size = request.source.size() + (headers ? headers->encoded.size() / 16 : 0);
@@ -82,12 +86,11 @@ struct Client::State {
                        std::move(compiled->evidence)};
   }
 
-  // NOLINTBEGIN(misc-no-recursion): a handle is a digest of its inputs' work, so there is no cycle.
-  Result<Memo::Entry> ask(const LinkRequest& request) {
-    auto answer = session.link(request);
-    for (int left = most_restores; left > 0 && is_gone(answer) && restore_inputs(request); --left) {
-      answer = session.link(request);
-    }
+  // NOLINTBEGIN(misc-no-recursion): `Restoring` grows with each level, and holds no handle twice.
+  Result<Memo::Entry> ask(const LinkRequest& request, const Restoring& restoring = {}) {
+    auto answer = session.link(request, purpose_of(restoring));
+    if (is_gone(answer))
+      answer = session.link(request, purpose_of(restoring), recover_inputs(request, restoring));
     if (!answer) return answer.error();
     std::size_t size = 0;
     for (const auto& input : request.inputs) {
@@ -97,21 +100,44 @@ struct Client::State {
     return Memo::Entry{keep(*std::move(answer), request, size)};
   }
 
-  bool restore_inputs(const LinkRequest& request) {
-    return 0 < std::ranges::count_if(request.inputs, [&](const LinkInput& input) {
-             const auto* handle = std::get_if<Handle>(&input.content);
-             return handle && restore(*handle);
-           });
+  /// Inputs travel with the request as far as they fit, since each call may reach another node of a
+  /// fleet. The service makes the rest again.
+  std::vector<Product> recover_inputs(const LinkRequest& request, const Restoring& restoring) {
+    std::vector<Product> inputs;
+    std::size_t room = limits::source_bytes / 2;
+    for (const LinkInput& input : request.inputs) {
+      const auto* handle = std::get_if<Handle>(&input.content);
+      if (!handle) continue;
+      const auto found = product(*handle, restoring);
+      if (found && (*found)->bytes.size() <= room) {
+        room -= inputs.emplace_back(**found).bytes.size();
+      } else if (found) {
+        restore(*handle, restoring);
+      }
+    }
+    return inputs;
+  }
+
+  Result<SharedProduct> product(const Handle& handle, const Restoring& restoring = {}) {
+    if (auto known = products.find(handle)) return *std::move(known);
+    auto fetched = session.product(handle);
+    if (is_gone(fetched) && restore(handle, restoring)) {
+      if (auto restored = products.find(handle)) return *std::move(restored);
+      fetched = session.product(handle);  // It is too large to keep.
+    }
+    if (!fetched) return fetched.error();
+    return keep(handle, *std::move(fetched));
   }
 
   /// Has the service make an evicted handle again. False if the request is forgotten, or gives
   /// something else by now.
-  bool restore(const Handle& handle) {
-    // Taken out meanwhile, since a link that changes nothing has itself for an input.
+  bool restore(const Handle& handle, Restoring restoring) {
     const auto request = origins.find(handle);
-    if (!request) return false;
-    origins.erase(handle);
-    const auto again = std::visit([&](const auto& each) { return ask(each); }, **request);
+    // A link that changes nothing has itself for an input.
+    if (!request || std::ranges::count(restoring, handle) > 0) return false;
+    restoring.push_back(handle);
+    const auto again =
+        std::visit([&](const auto& each) { return ask(each, restoring); }, **request);
     if (again && again->artifact.handle == handle) return true;
     memo.forget(std::visit([&](const auto& each) { return key_of(each); }, **request));
     return false;
@@ -136,17 +162,6 @@ struct Client::State {
     auto shared = std::make_shared<const Product>(std::move(product));
     products.put(handle, shared, shared->bytes.size() + overhead);
     return shared;
-  }
-
-  Result<SharedProduct> product(const Handle& handle) {
-    if (auto known = products.find(handle)) return *std::move(known);
-    auto fetched = session.product(handle);
-    for (int left = most_restores; left > 0 && is_gone(fetched) && restore(handle); --left) {
-      if (auto restored = products.find(handle)) return *std::move(restored);
-      fetched = session.product(handle);
-    }
-    if (!fetched) return fetched.error();
-    return keep(handle, *std::move(fetched));
   }
 
   static constexpr std::size_t overhead = 1024;

@@ -74,13 +74,24 @@ Result<void> CompileCall::meet(const protocol::Need& need) {
     if (!uploads_.add(*std::move(bytes))) break;
   }
 
-  if (need.paths.empty()) return {};
-  for (const std::string& path : need.paths) {
+  answer(need.paths);
+  return {};
+}
+
+bool CompileCall::agrees_with(const ReadSet& reads) {
+  const Comparison comparison = compare(reads, &snapshot().table());
+  if (!comparison.may_agree() || comparison.agrees()) return comparison.agrees();
+  answer(comparison.unanswered);
+  return compare(reads, &snapshot().table()).agrees();
+}
+
+void CompileCall::answer(const std::vector<std::string>& paths) {
+  if (paths.empty()) return;
+  for (const std::string& path : paths) {
     if (files_->walk.answer(path)) asked_.push_back(path);
   }
   if (topic_) memory_.asked.remember(*topic_, asked_);
   state_table();
-  return {};
 }
 
 Evidence CompileCall::evidence() const {

@@ -31,6 +31,8 @@ class CompileCall {
   /// As the next round is to send it.
   const protocol::CompileRequest& request() const { return request_; }
   Result<void> meet(const protocol::Need& need);
+  /// The service's test for a hit, made here. Looks up the paths that it has to.
+  bool agrees_with(const ReadSet& reads);
 
   Evidence evidence() const;
 
@@ -49,6 +51,7 @@ class CompileCall {
   const Snapshot& snapshot() const { return files_->snapshot; }
   const FileTable& table() const { return files_ ? snapshot().table() : repeat_->walk->table; }
   void look_at_disk();
+  void answer(const std::vector<std::string>& paths);
   void state_table();
 
   DiskMemory& memory_;

@@ -114,7 +114,7 @@ protocol::ToolkitChoice Session::toolkit_choice(const std::string& named) const 
 }
 
 Result<std::unique_ptr<CompileCall>> Session::prepare(const CompileRequest& request,
-                                                      const NvrtcManner* manner) {
+                                                      const NvrtcManner* manner, Purpose purpose) {
   if (request.source.size() > limits::source_bytes) {
     return too_large("the source", limits::source_bytes);
   }
@@ -144,7 +144,7 @@ Result<std::unique_ptr<CompileCall>> Session::prepare(const CompileRequest& requ
                  .emit = request.emit,
                  .toolkit = toolkit_choice(request.toolkit),
                  .builtin_headers = request.stand_ins ? all : without_stand_ins},
-      .envelope = {.wants_bytes = manner || !is_ltoir,
+      .envelope = {.wants_bytes = manner || !is_ltoir || purpose == Purpose::restore,
                    .wants_dependencies = request.dependencies,
                    .set = settings_.set}};
   if (manner) {
@@ -156,10 +156,32 @@ Result<std::unique_ptr<CompileCall>> Session::prepare(const CompileRequest& requ
                                        *std::move(paths), request.headers);
 }
 
-Result<Compiled> Session::compile(const CompileRequest& request, const NvrtcManner* manner) {
-  const auto prepared = prepare(request, manner);
+std::optional<protocol::Answer> Session::prefetched(const InputsDigest& inputs,
+                                                    const Prefetch::Check& agrees) {
+  auto answer = prefetch_.take(inputs, agrees);
+  if (!answer) return std::nullopt;
+  auto sound = verified(*std::move(answer), connection_);
+  return sound ? std::optional{*std::move(sound)} : std::nullopt;
+}
+
+std::optional<protocol::Answer> Session::prefetched(CompileCall& compile) {
+  std::vector<std::string> dependencies;
+  auto answer = prefetched(digest_of(compile.request().inputs), [&](const ReadSet& reads) {
+    if (compile.request().envelope.wants_dependencies) dependencies = reads.found_paths();
+    return compile.agrees_with(reads);
+  });
+  if (answer) answer->dependencies = std::move(dependencies);
+  return answer;
+}
+
+Result<Compiled> Session::compile(const CompileRequest& request, const NvrtcManner* manner,
+                                  Purpose purpose) {
+  const auto prepared = prepare(request, manner, purpose);
   if (!prepared) return prepared.error();
   CompileCall& compile = **prepared;
+  if (auto known = uses_set(purpose) ? prefetched(compile) : std::nullopt) {
+    return Compiled{compile.for_caller(*std::move(known)), compile.evidence()};
+  }
   auto answer =
       verified(negotiate<protocol::Answer>(connection_, "/v1/compile", compile), connection_);
   if (!answer) return compile.for_caller(answer.error());
@@ -167,7 +189,7 @@ Result<Compiled> Session::compile(const CompileRequest& request, const NvrtcMann
 }
 
 Result<Explanation> Session::explain(const CompileRequest& request) {
-  const auto prepared = prepare(request, nullptr);
+  const auto prepared = prepare(request, nullptr, Purpose::usual);
   if (!prepared) return prepared.error();
   CompileCall& compile = **prepared;
   auto explanation = negotiate<Explanation>(connection_, "/v1/explain", compile);
@@ -175,7 +197,8 @@ Result<Explanation> Session::explain(const CompileRequest& request) {
   return compile.for_caller(*std::move(explanation));
 }
 
-Result<protocol::Answer> Session::link(const LinkRequest& request) {
+Result<protocol::Answer> Session::link(const LinkRequest& request, Purpose purpose,
+                                       std::vector<Product> lost_inputs) {
   for (const auto& [content, label] : request.inputs) {
     const auto* bytes = std::get_if<std::string>(&content);
     if (bytes && bytes->size() > limits::blob_bytes) {
@@ -187,11 +210,18 @@ Result<protocol::Answer> Session::link(const LinkRequest& request) {
       .emit = request.emit,
       .toolkit = toolkit_choice(request.toolkit),
       .keep = {request.keep_kernels, request.keep_globals},
-      .envelope = {.wants_bytes = request.emit != Kind::ltoir, .set = settings_.set}};
+      .envelope = {.wants_bytes = request.emit != Kind::ltoir || purpose == Purpose::restore,
+                   .set = settings_.set,
+                   .products = std::move(lost_inputs)}};
   if (!names_architecture(request.options)) {
     if (const auto target = default_architecture(settings_)) message.gpu = to_string(*target);
   }
   LinkCall link{request, std::move(message)};
+  const auto reads_no_files = [](const ReadSet& reads) { return reads.files.empty(); };
+  if (auto known = uses_set(purpose) ? prefetched(digest_of(link.request()), reads_no_files)
+                                     : std::nullopt) {
+    return *std::move(known);
+  }
   return verified(negotiate<protocol::Answer>(connection_, "/v1/link", link), connection_);
 }
 

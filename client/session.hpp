@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "client/compile_call.hpp"
+#include "client/prefetch.hpp"
 #include "client/transport/connection.hpp"
 #include "kiln/requests.hpp"
 
@@ -20,8 +21,13 @@ struct Compiled {
   Evidence evidence;        ///< While it holds, an equal request has this answer.
 };
 
-/// Speaks the protocol: each call goes to the service, for as many rounds as that takes. Safe to
-/// share between threads. After a `fork` in a program with threads, make a new one.
+/// Whether a call is to bring back a handle that the service has lost. Its answer then comes from
+/// the service, and with all bytes.
+enum class Purpose : std::uint8_t { usual, restore };
+
+/// Speaks the protocol: each call goes to the service, for as many rounds as that takes, unless the
+/// working set has brought its answer. Safe to share between threads. After a `fork` in a program
+/// with threads, make a new one.
 ///
 /// An answer has the bytes of all its products but LTO-IR, which is seldom of use to the caller;
 /// in NVRTC's manner it has those too. All bytes are verified.
@@ -31,9 +37,12 @@ class Session {
   explicit Session(ClientSettings settings);
 
   /// In NVRTC's manner, the service adds no headers and a cubin comes with its PTX.
-  Result<Compiled> compile(const CompileRequest& request, const NvrtcManner* manner = nullptr);
+  Result<Compiled> compile(const CompileRequest& request, const NvrtcManner* manner = nullptr,
+                           Purpose purpose = Purpose::usual);
   Result<Explanation> explain(const CompileRequest& request);
-  Result<protocol::Answer> link(const LinkRequest& request);
+  /// `lost_inputs` are sent along, for a service that does not have their handles.
+  Result<protocol::Answer> link(const LinkRequest& request, Purpose purpose = Purpose::usual,
+                                std::vector<Product> lost_inputs = {});
 
   Result<Product> product(const Handle& handle);
   Result<Record> record(const Handle& handle);
@@ -43,12 +52,19 @@ class Session {
 
  private:
   Result<std::unique_ptr<CompileCall>> prepare(const CompileRequest& request,
-                                               const NvrtcManner* manner);
+                                               const NvrtcManner* manner, Purpose purpose);
+  bool uses_set(Purpose purpose) const {
+    return purpose == Purpose::usual && !settings_.set.empty();
+  }
+  std::optional<protocol::Answer> prefetched(CompileCall& compile);
+  std::optional<protocol::Answer> prefetched(const InputsDigest& inputs,
+                                             const Prefetch::Check& agrees);
   protocol::ToolkitChoice toolkit_choice(const std::string& named) const;
 
   const ClientSettings settings_;
   Connection connection_;
   DiskMemory disk_;
+  Prefetch prefetch_{connection_, settings_.set};
 };
 
 }  // namespace kiln
