@@ -55,11 +55,12 @@ struct Kernels::Parts {
         jobs{settings, toolkits, store, fleet.get(), activity},
         resolver{jobs, store, fleet.get(), activity, disk} {}
 
-  /// With the set in it, so that an answer from memory has joined that set already.
+  /// With the set in it, so that an answer from memory has joined that set already, and
+  /// the store's generation, so that its handles have not been evicted.
   KeyBuilder request_key(const Resolver::Inquiry& inquiry) const {
     KeyBuilder key;
     key.add("tenant", inquiry.tenant.name).add("toolkits", std::to_string(toolkits.generation()));
-    key.add("set", inquiry.envelope.set);
+    key.add("set", inquiry.envelope.set).add("store", std::to_string(store.generation()));
     return key;
   }
 

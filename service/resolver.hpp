@@ -28,8 +28,7 @@ class Resolver {
     std::function<void(const Task&, const Outcome&)> on_result;
   };
 
-  /// How long an answer is repeated from memory. The store spares what it handed out for longer
-  /// than this, so the handles in it stay good.
+  /// How long an answer is repeated from memory, where the store does not see that it is in use.
   static constexpr std::chrono::seconds memory_span{10};
   static constexpr std::size_t memory_bytes = 16 * limits::mib;
 
