@@ -56,6 +56,8 @@ WorkerTemplate::WorkerTemplate(const WorkerSettings& settings)
 Result<std::shared_ptr<WorkerTemplate>> WorkerTemplate::start(const worker::ToolkitFiles& files,
                                                               const WorkerSettings& settings) {
   std::shared_ptr<WorkerTemplate> self{new WorkerTemplate{settings}};
+  self->libraries_ =
+      MappedFiles{{files.nvrtc, files.builtins, files.linker.nvjitlink, files.linker.nvfatbin}};
   if (auto spawned = self->spawn(); !spawned) return spawned.error();
 
   const auto deadline = Clock::now() + std::chrono::minutes{2};
@@ -163,6 +165,9 @@ JobEnding WorkerTemplate::run(const worker::Job& job, const Channel::Patience& i
                                         " (kilnd --job-timeout)")}};
   }
   if (!is_wanted()) return JobDeath{{ErrorCode::busy, "the job was given up"}};
+  if (libraries_.were_overwritten()) {
+    return JobDeath{{ErrorCode::busy, "the toolkit was overwritten while the job ran"}, true};
+  }
   return post_mortem(child, patience);
 }
 

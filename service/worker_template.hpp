@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "core/outcome.hpp"
+#include "service/mapped_files.hpp"
 #include "service/worker/channel.hpp"
 #include "service/worker/messages.hpp"
 #include "service/worker_settings.hpp"
@@ -32,7 +33,7 @@ class WorkerTemplate {
   ~WorkerTemplate();
 
   const protocol::ToolkitInfo& info() const { return info_; }
-  bool is_alive() const { return !control_.is_readable(); }
+  bool is_alive() const { return !control_.is_readable() && !libraries_.were_overwritten(); }
 
   /// Tells it from every other template that this process starts.
   std::uint64_t serial() const { return serial_; }
@@ -58,6 +59,7 @@ class WorkerTemplate {
   std::uint64_t serial_;
   pid_t pid_ = 0;
   worker::Channel control_;
+  MappedFiles libraries_;
   protocol::ToolkitInfo info_;
   std::mutex mutex_;
   std::deque<Child> spares_;
