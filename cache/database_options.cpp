@@ -62,6 +62,7 @@ rocksdb::Options database_options(std::uint64_t capacity_bytes,
   options.listeners.push_back(std::make_shared<FailureListener>(std::move(failed)));
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table_options()));
   options.compression = rocksdb::kNoCompression;  // Values arrive compressed.
+  options.db_host_id.clear();  // A store that is passed on does not name its first machine.
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   options.max_open_files = 256;

@@ -24,7 +24,7 @@ class LruCache {
     const std::scoped_lock lock{mutex_};
     const auto found = index_.find(key);
     if (found == index_.end()) return std::nullopt;
-    if (Clock::now() - found->second->stored > lifetime_) {
+    if (is_too_old(*found->second)) {
       drop(found->second);
       return std::nullopt;
     }
@@ -37,7 +37,9 @@ class LruCache {
     const std::scoped_lock lock{mutex_};
     if (const auto old = index_.find(key); old != index_.end()) drop(old->second);
     if (weight > capacity_) return;
-    while (weight_ + weight > capacity_) drop(std::prev(entries_.end()));
+    while (!entries_.empty() && (weight_ + weight > capacity_ || is_too_old(entries_.back()))) {
+      drop(std::prev(entries_.end()));
+    }
     entries_.push_front({key, std::move(value), weight, Clock::now()});
     index_.emplace(key, entries_.begin());
     weight_ += weight;
@@ -56,6 +58,8 @@ class LruCache {
     Clock::time_point stored;
   };
   using Position = std::list<Entry>::iterator;
+
+  bool is_too_old(const Entry& entry) const { return Clock::now() - entry.stored > lifetime_; }
 
   void drop(Position entry) {
     weight_ -= entry->weight;
