@@ -67,6 +67,14 @@ std::uint64_t Service::stat(std::string_view name) const {
   return std::stoull(body.substr(at + key.size()));
 }
 
+std::uint64_t Service::metric(std::string_view name) const {
+  const std::string body = get("/metrics").body;
+  const std::string key = concat('\n', name, ' ');
+  const std::size_t at = body.find(key);
+  if (at == std::string::npos) throw std::runtime_error{concat("no ", name, " in ", body)};
+  return std::stoull(body.substr(at + key.size()));
+}
+
 HttpResponse Service::http(HttpRequest request) const {
   if (!token.empty()) request.headers.emplace("Authorization", "Bearer " + token);
   return HttpClient{address()}.call(request);

@@ -39,6 +39,8 @@ class Service {
 
   /// A number of `GET /v1/stats`, such as "compiles", "links", "hits", "running" or "queued".
   std::uint64_t stat(std::string_view name) const;
+  /// A sample of `GET /metrics`, by its name with the labels.
+  std::uint64_t metric(std::string_view name) const;
   /// One request on a connection of its own.
   HttpResponse http(HttpRequest request) const;
   HttpResponse get(std::string target) const;
