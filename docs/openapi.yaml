@@ -117,6 +117,80 @@ paths:
               schema: {$ref: "#/components/schemas/Toolkit"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/sets:
+    get:
+      operationId: listSets
+      summary: List the tenant's working sets
+      x-role: read
+      responses:
+        "200":
+          description: The sets, by name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [sets]
+                properties:
+                  sets: {type: array, items: {$ref: "#/components/schemas/Set"}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: importSet
+      summary: Store the results of an exported set
+      x-role: admin
+      requestBody:
+        required: true
+        content:
+          application/octet-stream: {}
+      responses:
+        "200": {$ref: "#/components/responses/Set"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sets/{name}/results:
+    get:
+      operationId: prefetchSet
+      summary: Get all of a set's results, as libkiln does at a program's start
+      x-role: compile
+      parameters: [{$ref: "#/components/parameters/Set"}]
+      responses:
+        "200":
+          description: In libkiln's encoding. Empty for a set that is not known.
+          content:
+            application/vnd.kiln.v1: {}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sets/{name}/export:
+    get:
+      operationId: exportSet
+      summary: Get a set as one checksummed file
+      x-role: compile
+      parameters: [{$ref: "#/components/parameters/Set"}]
+      responses:
+        "200":
+          description: The file.
+          content:
+            application/octet-stream: {}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sets/{name}/pin:
+    post:
+      operationId: pinSet
+      summary: Keep a set's results from eviction on this node
+      x-role: admin
+      parameters: [{$ref: "#/components/parameters/Set"}]
+      responses:
+        "200": {$ref: "#/components/responses/Set"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/sets/{name}/unpin:
+    post:
+      operationId: unpinSet
+      summary: Let a set's results be evicted again
+      x-role: admin
+      parameters: [{$ref: "#/components/parameters/Set"}]
+      responses:
+        "200": {$ref: "#/components/responses/Set"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/stats:
     get:
       operationId: getStats
@@ -207,6 +281,11 @@ components:
       in: path
       required: true
       schema: {$ref: "#/components/schemas/Handle"}
+    Set:
+      name: name
+      in: path
+      required: true
+      schema: {type: string, description: 1 to 200 bytes of printable UTF-8.}
 
   requestBodies:
     Compile:
@@ -221,6 +300,11 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Artifact"}
+    Set:
+      description: The set as it is now.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Set"}
     Status:
       description: The service's state.
       content:
@@ -336,6 +420,18 @@ components:
               before: {type: string}
               now: {type: string}
 
+    Set:
+      type: object
+      required: [name, results, pinned]
+      properties:
+        name: {type: string}
+        results: {$ref: "#/components/schemas/Count"}
+        pinned: {type: boolean, description: On this node.}
+        imported: {$ref: "#/components/schemas/Count", description: "After an import, the file's."}
+        without_toolkit:
+          $ref: "#/components/schemas/Count"
+          description: After an import, those from a toolkit build that this node does not run.
+
     Library:
       type: [object, "null"]
       description: Null if the toolkit lacks it.
@@ -390,6 +486,7 @@ components:
             results: {$ref: "#/components/schemas/Count"}
             evictions: {$ref: "#/components/schemas/Count"}
             writable: {type: boolean}
+        shared: {enum: [none, available, unavailable], description: The fleet's Valkey.}
         version: {type: string}
         pid: {type: integer}
         uptime_seconds: {type: integer}

@@ -15,6 +15,7 @@ Command explain_command();
 Command run_command();
 Command stats_command();
 Command doctor_command();
+Command set_command();
 Command stop_command();
 Command completion_command();
 

@@ -17,6 +17,7 @@ Environment:
   KILN_FALLBACK  "local": use the private service while KILN_SERVER is down
   KILN_ARCH      The target without -arch, in place of this machine's GPU
   KILN_TOOLKIT   The toolkit without --toolkit
+  KILN_SET       The working set that results join, and are prefetched from
 
 Exit status:
   0 done, 1 the input is at fault, 2 usage,
@@ -29,6 +30,7 @@ Exit status:
               inspect_command(),
               explain_command(),
               run_command(),
+              set_command(),
               stats_command(),
               doctor_command(),
               stop_command(),

@@ -122,7 +122,7 @@ TEST_CASE("An exported set warms a service that has never compiled", "[sets]") {
   CHECK(offline.stat("compiles") == 0);
 
   const Finished unknown = kiln_set(online, {"export", "trian", "-o", files / "none.set"});
-  CHECK_THAT(unknown.err, ContainsSubstring("there is no working set 'trian'"));
+  CHECK_THAT(unknown.err, ContainsSubstring("there is no working set \"trian\""));
   CHECK_FALSE(std::filesystem::exists(files / "none.set"));
 }
 
