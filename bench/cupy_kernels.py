@@ -38,8 +38,9 @@ def results(cp: Any) -> Iterator[Any]:
         yield cp.where(x > y, x, y)
         yield cp.cumsum(x, axis=1)
 
-    yield cp.ElementwiseKernel("T a, T b", "T c", "c = (a - b) * (a - b)", "distance")(x, y)
-    yield cp.ReductionKernel("T a", "T b", "a * a", "a + b", "b = sqrt(a)", "0", "norm")(x, axis=0)
+    yield cp.ElementwiseKernel("T x, T y", "T z", "z = (x - y) * (x - y)", "gap_squared")(x, y)
+    length = cp.ReductionKernel("T x", "T y", "x * x", "a + b", "y = sqrt(a)", "0", "l2_length")
+    yield length(x, axis=0)
     module = cp.RawModule(code=SCALE, name_expressions=["scale<double>"])
     module.get_function("scale<double>")((16,), (256,), (y, cp.int32(y.size)))
     yield y
