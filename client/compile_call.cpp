@@ -79,6 +79,7 @@ Result<void> CompileCall::meet(const protocol::Need& need) {
 }
 
 bool CompileCall::agrees_with(const ReadSet& reads) {
+  if (!files_) look_at_disk();
   const Comparison comparison = compare(reads, &snapshot().table());
   if (!comparison.may_agree() || comparison.agrees()) return comparison.agrees();
   answer(comparison.unanswered);
