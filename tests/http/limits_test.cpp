@@ -188,7 +188,7 @@ TEST_CASE("Callers who stall or vanish hold up nobody, and leave nothing behind"
   callers.clear();
 
   CHECK(comes_to(service, "connections", 1));
-  CHECK(service.stat("requests") == 1);
+  CHECK(comes_to(service, "requests", 1));
   CHECK(service.stat("compiles") == 1);
 }
 

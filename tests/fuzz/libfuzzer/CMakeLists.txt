@@ -13,6 +13,7 @@ file(GLOB sources CONFIGURE_DEPENDS
   ${root}/cache/valkey_address.cpp
   ${root}/client/files/directives.cpp ${root}/client/files/macro_table.cpp
   ${root}/client/files/path_map.cpp ${root}/client/transport/server_address.cpp
+  ${root}/compiler/prefixes.cpp ${root}/compiler/virtual_tree.cpp
   ${root}/core/*.cpp ${root}/core/json/boost_json.cpp
   ${root}/linker/policy/*.cpp
   ${root}/service/daemon/units.cpp

@@ -1,5 +1,6 @@
 #include "client/files/macro_table.hpp"
 #include "client/files/path_map.hpp"
+#include "compiler/prefixes.hpp"
 #include "core/limits.hpp"
 #include "tests/fuzz/harness.hpp"
 
@@ -11,7 +12,7 @@ void expect_openable(const Include& include) {
   expect(!contains(include.name, '\0'));
 }
 
-/// The bytes are a header, and then a log that names headers.
+/// The bytes are a header, then a source to precompile, and then a log that names headers.
 void feed_includes(std::string_view bytes) {
   const Directives directives = scan_directives(bytes);
   for (const Include& include : directives.includes) expect_openable(include);
@@ -21,6 +22,9 @@ void feed_includes(std::string_view bytes) {
   for (const std::string& operand : directives.computed) {
     for (const Include& include : macros.headers_named_by(operand)) expect_openable(include);
   }
+
+  const std::vector<Prefix> prefixes = prefixes_of({.source = std::string{bytes}}, {});
+  for (const Prefix& prefix : prefixes) expect(prefixes.front().text.starts_with(prefix.text));
 
   CompileOptions flags{.include_directories = {"include"}};
   const PathMap paths = PathMap::make("src/k.cu", flags, {}).value();
