@@ -28,7 +28,8 @@ CompileJob making_job(const CompileJob& job, std::string_view prefix) {
 std::vector<std::string> options(PchPlan::Step step) {
   if (step == PchPlan::Step::none) return {};
   const bool makes = step == PchPlan::Step::make;
-  // Templates that are instantiated early would not see what the source goes on to declare.
+  // Templates that are instantiated early would not see what the source goes on to declare, and
+  // would come out in another order than from a plain compile.
   return {concat(makes ? "--create-pch=" : "--use-pch=", path),
           concat("--pch-messages=", makes ? "false" : "true"),
           "--instantiate-templates-in-pch=false"};

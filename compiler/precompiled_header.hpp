@@ -7,9 +7,12 @@
 #include <vector>
 
 #include "compiler/compile_job.hpp"
+#include "core/limits.hpp"
 
 namespace kiln::pch {
 
+/// CuTe outgrows the default of 256 MiB. Only what is used takes memory.
+constexpr std::size_t heap_bytes = 1024 * limits::mib;
 /// The name under which NVRTC asks for the file.
 constexpr std::string_view path = "/kiln/precompiled/prefix.pch";
 

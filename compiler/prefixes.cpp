@@ -1,5 +1,7 @@
 #include "compiler/prefixes.hpp"
 
+#include <ranges>
+
 #include "compiler/virtual_tree.hpp"
 #include "core/codec.hpp"
 #include "core/directive_reader.hpp"
@@ -60,9 +62,9 @@ std::vector<Prefix> prefixes_of(const CompileJob& job, KeyBuilder scope) {
           .finish<PrefixKey>();
 
   std::vector<Prefix> prefixes;
-  for (auto text = texts.rbegin(); text != texts.rend(); ++text) {
-    const auto key = KeyBuilder{}.add("setting", setting).add("text", *text).finish<PrefixKey>();
-    prefixes.push_back({std::move(*text), key});
+  for (std::string& text : std::views::reverse(texts)) {
+    const auto key = KeyBuilder{}.add("setting", setting).add("text", text).finish<PrefixKey>();
+    prefixes.push_back({std::move(text), key});
   }
   return prefixes;
 }

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -24,6 +25,7 @@ namespace {
 VirtualTree* mounted = nullptr;
 Descriptor unopened_pch;
 int pch_descriptor = -1;
+int heap_descriptor = -1;
 
 template <class Function>
 Function* from_libc(const char* name) {
@@ -42,7 +44,15 @@ bool is_pch_heap(std::string_view path) {
 }
 
 int make_pch_heap() {
-  return ::memfd_create("pch-heap", 0);
+  return heap_descriptor = ::memfd_create("pch-heap", 0);
+}
+
+/// NVRTC maps both files over that heap in thousands of pieces, and then writes to most pages, each
+/// at the cost of a fault and a copy. Reading the pieces into huge pages is much cheaper.
+bool read_into_pch_heap(void* address, std::size_t size, int file, off_t offset) {
+  const bool is_first_piece = file == heap_descriptor && offset == 0;
+  if (is_first_piece) ::madvise(address, pch::heap_bytes, MADV_HUGEPAGE);
+  return ::pread(file, address, size, offset) == static_cast<ssize_t>(size);
 }
 
 FILE* open_in_tree(const char* path, const char* how) {
@@ -90,6 +100,7 @@ MountedTree::MountedTree(VirtualTree& tree, Descriptor pch) {
 MountedTree::~MountedTree() {
   mounted = nullptr;
   pch_descriptor = -1;
+  heap_descriptor = -1;
   unopened_pch = {};
 }
 
@@ -121,6 +132,16 @@ char* getcwd(char* buffer, std::size_t size) noexcept {
 int mkstemp(char* pattern) {
   if (!mounted) return from_libc<decltype(mkstemp)>("mkstemp")(pattern);
   return is_pch_heap(pattern) ? make_pch_heap() : fail(EROFS, -1);
+}
+
+void* mmap(void* address, std::size_t size, int protection, int flags, int file,
+           off_t offset) noexcept {
+  const bool is_pch_piece = flags == (MAP_PRIVATE | MAP_FIXED) && file >= 0 &&
+                            (file == pch_descriptor || file == heap_descriptor);
+  if (is_pch_piece && read_into_pch_heap(address, size, file, offset)) return address;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<void*>(
+      ::syscall(SYS_mmap, address, size, long{protection}, long{flags}, long{file}, offset));
 }
 
 std::time_t time(std::time_t* copy) noexcept {

@@ -30,8 +30,7 @@ MemoryMap MemoryMap::of_this_process() {
     const bool is_compiler = columns[1].starts_with('r') && line.find("libnvrtc") != line.npos;
 
     if (is_writable) map.data_bytes_ += size;
-    const bool is_spent = line.find("memfd:pch") != line.npos;
-    if ((is_writable || is_compiler) && !is_spent && size <= largest_in_use) {
+    if ((is_writable || is_compiler) && size <= largest_in_use) {
       map.regions_.push_back({start, size, is_writable});
     }
   }

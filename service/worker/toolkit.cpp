@@ -87,7 +87,7 @@ Result<void> Toolkit::load_compiler(const ToolkitFiles& files) {
 /// that every child has it in the same place.
 void Toolkit::reserve_pch_heap() const {
   if (!nvrtc_->set_pch_heap_size) return;
-  nvrtc_->set_pch_heap_size(1024 * limits::mib);  // CuTe outgrows the default of 256 MiB.
+  nvrtc_->set_pch_heap_size(pch::heap_bytes);
   run(pch::making_job(self_test(*nvrtc_), ""), Descriptor{::memfd_create("pch", 0)});
 }
 
