@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "client/build.hpp"
+#include "client/default_target.hpp"
 #include "client/gpu/device.hpp"
 #include "client/gpu/load.hpp"
 #include "client/memo.hpp"
@@ -17,9 +18,8 @@ namespace {
 using SharedProduct = std::shared_ptr<const Product>;
 
 /// The GPU that a request without an architecture is for. It can differ from thread to thread.
-std::string gpu_of_this_thread(const ClientSettings& settings,
-                               std::span<const std::string> options) {
-  if (!settings.arch.empty() || names_architecture(options)) return {};
+std::string gpu_of_this_thread(const ClientSettings& settings, const auto& request) {
+  if (!settings.arch.empty() || !takes_default_target(request)) return {};
   const auto gpu = current_gpu();
   return gpu ? to_string(gpu->arch) : "";
 }
@@ -50,7 +50,7 @@ struct Client::State {
   std::string key_of(const CompileRequest& request) const {
     const auto& [source, path, headers, names, options, emit, toolkit, prefix_map, stand_ins,
                  dependencies] = request;
-    return memo_key(gpu_of_this_thread(session.settings(), options), source, path,
+    return memo_key(gpu_of_this_thread(session.settings(), request), source, path,
                     headers.content() ? headers.content()->digest : BlobDigest{}, names, options,
                     emit, toolkit, prefix_map, stand_ins, dependencies);
   }
@@ -65,14 +65,14 @@ struct Client::State {
         named.push_back({std::get<Handle>(content), label});
       }
     }
-    return memo_key(gpu_of_this_thread(session.settings(), options), named, options, emit, toolkit,
+    return memo_key(gpu_of_this_thread(session.settings(), request), named, options, emit, toolkit,
                     keep_kernels, keep_globals);
   }
 
   /// The request in a form that means the same on another thread.
   template <class AnyRequest>
   AnyRequest settled(AnyRequest request) const {
-    const std::string gpu = gpu_of_this_thread(session.settings(), request.options);
+    const std::string gpu = gpu_of_this_thread(session.settings(), request);
     if (!gpu.empty()) request.options.push_back("-arch=" + gpu);
     return request;
   }
@@ -160,16 +160,18 @@ struct Client::State {
 
   SharedProduct keep(const Handle& handle, Product product) {
     auto shared = std::make_shared<const Product>(std::move(product));
-    products.put(handle, shared, shared->bytes.size() + overhead);
+    // A very large one stays too, if alone: it is about to be asked for, and dear to fetch again.
+    products.put(handle, shared, std::min(shared->bytes.size() + overhead, product_memory));
     return shared;
   }
 
   static constexpr std::size_t overhead = 1024;
+  static constexpr std::size_t product_memory = 64 * limits::mib;
 
   Session session;
   Memo memo;
   LruCache<Handle, std::shared_ptr<const Request>> origins{64 * limits::mib};
-  LruCache<Handle, SharedProduct> products{64 * limits::mib};
+  LruCache<Handle, SharedProduct> products{product_memory};
   LruCache<Handle, Library> libraries{256 * limits::mib};
 };
 

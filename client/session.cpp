@@ -1,5 +1,6 @@
 #include "client/session.hpp"
 
+#include "client/default_target.hpp"
 #include "client/gpu/device.hpp"
 #include "core/codec.hpp"
 #include "core/text.hpp"
@@ -213,7 +214,7 @@ Result<protocol::Answer> Session::link(const LinkRequest& request, Purpose purpo
       .envelope = {.wants_bytes = request.emit != Kind::ltoir || purpose == Purpose::restore,
                    .set = settings_.set,
                    .products = std::move(lost_inputs)}};
-  if (!names_architecture(request.options)) {
+  if (takes_default_target(request)) {
     if (const auto target = default_architecture(settings_)) message.gpu = to_string(*target);
   }
   LinkCall link{request, std::move(message)};

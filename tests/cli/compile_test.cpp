@@ -154,6 +154,21 @@ TEST_CASE("Several sources are linked, each with the names that it declares", "[
   CHECK_THAT(read(shell.directory / "k"), !ContainsSubstring("unused_table"));
 }
 
+TEST_CASE("A very large output is fetched once", "[cli]") {
+  const Service service;
+  const Shell shell{service.address()};
+  shell.directory.write("k.ptx", R"(.version 8.0
+    .target sm_90
+    .address_size 64
+    .visible .global .b8 table[70000000] = {1};)");
+
+  shell.output({"link", "k.ptx", "-o", "k.cubin"});
+
+  CHECK(fs::file_size(shell.directory / "k.cubin") > 70'000'000);
+  CHECK_THAT(service.get("/metrics").body,
+             ContainsSubstring(R"(_count{route="/v1/artifacts/{handle}"} 0)"));
+}
+
 TEST_CASE("A prefix map keeps a directory out of line information", "[cli]") {
   const Service service;
   const Shell shell{service.address()};

@@ -112,6 +112,21 @@ TEST_CASE("Each CMake source gets the names that it declares, and a stray name f
   CHECK_THAT(failed.out + failed.err, ContainsSubstring("no source declares the name 'stray'"));
 }
 
+TEST_CASE("A build that names its targets does not start the driver", "[cmake]") {
+  const Service service;
+  Shell shell{service.address()};
+  shell.environment.erase("KILN_ARCH");
+  shell.environment["LD_LIBRARY_PATH"] = shell.directory.path();
+  shell.directory.write("k.cu", fill_source);
+  shell.directory.write("driver.cpp",
+                        R"(extern "C" void cuGetProcAddress_v2() { __builtin_exit(42); })");
+  succeed(shell, {KILN_CXX, "-shared", "-fPIC", "driver.cpp", "-o", "libcuda.so.1"});
+  REQUIRE(shell.kiln({"compile", "k.cu"}).status == 42);
+
+  shell.output({"compile", "k.cu", "-arch=sm_80", "-arch=sm_90", "--emit=fatbin"});
+  shell.output({"link", "-r", shell.output({"compile", "k.cu", "-arch=sm_90", "-rdc=true"})});
+}
+
 TEST_CASE("libkiln exports only what its public headers declare", "[cmake]") {
   std::string headers;
   for (const char* directory : {"core/include/kiln", "client/include/kiln"}) {
