@@ -27,17 +27,24 @@ def new_kernels(
     return median(times["kiln"]), median(times["nvrtc"])
 
 
+def with_headers(rig: Rig, name: str, title: str, goal: int, *options: str) -> Iterator[Figure]:
+    work = f"New {title} kernel, headers seen before"
+    kiln, nvrtc = new_kernels(rig, name, *options, rounds=5)
+    yield Figure(work, kiln, IN_PROCESS, nvrtc, at_least=goal)
+    # Kiln drops these options. For NVRTC they leave only the work that no header can save.
+    kiln, nvrtc = new_kernels(rig, name, *options, "-pch", f"-pch-dir={rig.directory()}", rounds=5)
+    yield Figure(work, kiln, "NVRTC with its own -pch", nvrtc)
+
+
 def cub(rig: Rig) -> Iterator[Figure]:
-    kiln, nvrtc = new_kernels(rig, "cub", rounds=5)
-    yield Figure("New CUB kernel, headers seen before", kiln, IN_PROCESS, nvrtc, at_least=4)
+    yield from with_headers(rig, "cub", "CUB", 4)
 
 
 def cute(rig: Rig) -> Iterator[Figure]:
     cutlass = ROOT / ".env/tools/include"
     if not (cutlass / "cute").is_dir():
         raise Skip(f"CuTe is not in {cutlass}")
-    kiln, nvrtc = new_kernels(rig, "cute", f"-I{cutlass}", "-default-device", rounds=5)
-    yield Figure("New CuTe kernel, headers seen before", kiln, IN_PROCESS, nvrtc, at_least=3)
+    yield from with_headers(rig, "cute", "CuTe", 3, f"-I{cutlass}", "-default-device")
 
 
 def tiny(rig: Rig) -> Iterator[Figure]:

@@ -77,8 +77,12 @@ class Service:
 
     @property
     def variables(self) -> dict[str, str | Path]:
-        # NVIDIA's own cache would only slow the peers down, since each of their kernels is new.
-        return {"KILN_SERVER": self.socket, "KILN_HOME": self.home, "CUDA_CACHE_DISABLE": "1"}
+        return {
+            "KILN_SERVER": self.socket,
+            "KILN_HOME": self.home,
+            "CUDA_CACHE_DISABLE": "1",  # It would only slow NVRTC down, whose kernels are all new.
+            "NVRTC_PCH_HEAP_SIZE": str(2**30),  # CuTe does not fit the default.
+        }
 
     def fetch(self, path: str) -> bytes:
         return bytes(build_opener(ProxyHandler({})).open(self.url + path).read())
