@@ -27,6 +27,19 @@ def repeat(rig: Rig) -> Iterator[Figure]:
         yield Figure("Repeat in one process, up to a loaded kernel", kiln, name, peer, at_least=5)
 
 
+def pruned(rig: Rig) -> Iterator[Figure]:
+    rig.need_gpu()
+    with rig.service() as service:
+
+        def load_seconds(*options: str) -> float:
+            cubin = rig.scratch / "cubin"
+            service.kiln("compile", rig.kernel("cub", 1), "-o", cubin, *options)
+            return median(service.probe("loads", cubin, 51)["kiln"])
+
+        small, whole = load_seconds("--prune-globals"), load_seconds()
+    yield Figure("Load of a CUB kernel, with --prune-globals", small, "without", whole)
+
+
 def hit(rig: Rig) -> Iterator[Figure]:
     port, socket = free_port(), rig.scratch / "valkey"
     valkey: Words = [

@@ -1,6 +1,3 @@
-#include <atomic>
-#include <thread>
-
 #include "cache/store.hpp"
 #include "probe.hpp"
 
@@ -10,17 +7,12 @@ namespace kiln::probe {
 void fill_store(const Words& words) {
   const auto store = Store::open({.directory = words.at(0)}).value();
   const std::uint64_t wanted = std::stoull(words.at(1));
-  std::atomic<std::uint64_t> next = store->stats().results;
-  const auto fill = [&] {
-    for (std::uint64_t serial = next++; serial < wanted; serial = next++) {
-      const std::string bytes = to_hex(digest_of(concat(serial)));
-      JobOutput output{{.options = {"--gpu-architecture=sm_90"}}};
-      output.add({{.arch = "sm_90", .blob = digest_of(bytes), .kernels = {"kernel"}}, bytes});
-      store->put({"default"}, {sha256(bytes)}, std::move(output));
-    }
-  };
-  std::vector<std::jthread> threads(std::min(4U, std::thread::hardware_concurrency()));
-  for (auto& thread : threads) thread = std::jthread{fill};
+  for (std::uint64_t serial = store->stats().results; serial < wanted; ++serial) {
+    const std::string bytes = to_hex(digest_of(concat(serial)));
+    JobOutput output{{.options = {"--gpu-architecture=sm_90"}}};
+    output.add({{.arch = "sm_90", .blob = digest_of(bytes), .kernels = {"kernel"}}, bytes});
+    store->put({"default"}, {sha256(bytes)}, std::move(output));
+  }
 }
 
 }  // namespace kiln::probe

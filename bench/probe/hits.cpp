@@ -100,4 +100,12 @@ void repeats(const Words& words) {
   for (std::size_t left = std::stoul(words.at(1)); left > 0; --left) time("kiln", up_to_kernel);
 }
 
+void loads(const Words& words) {
+  const std::string cubin = read_file(words.at(0)).value();
+  for (std::size_t left = std::stoul(words.at(1)); left > 0; --left) {
+    Result<Kernel> kernel;  // Unloaded once the clock has stopped.
+    time("kiln", [&] { kernel = load(cubin)->kernel("kernel").value(); });
+  }
+}
+
 }  // namespace kiln::probe

@@ -18,6 +18,7 @@ constexpr std::array probes{
     Probe{"hits", "SOURCE COUNT [VALKEY]", hits},
     Probe{"stored-hits", "SOURCE COUNT", stored_hits},
     Probe{"repeats", "SOURCE COUNT", repeats},
+    Probe{"loads", "CUBIN COUNT", loads},
     Probe{"fill-store", "DIRECTORY RESULTS", fill_store},
 };
 

@@ -18,6 +18,7 @@ void new_functions(const Words& words);
 void hits(const Words& words);
 void stored_hits(const Words& words);
 void repeats(const Words& words);
+void loads(const Words& words);
 void fill_store(const Words& words);
 
 template <class Work>
