@@ -21,8 +21,8 @@ CompileCall::CompileCall(DiskMemory& memory, protocol::CompileRequest request,
   inputs.directory = paths_.working_directory();
   inputs.options = to_words(options_);
   if (const auto* content = headers_.content()) inputs.header_tree = content->digest;
-  walk_key_ = walk_key(inputs, options_);
-  repeat_ = memory_.walks.recall(walk_key_, paths_);
+  walk_start_ = WalkStart::of(inputs, options_);
+  repeat_ = memory_.walks.recall(walk_start_, paths_);
   if (repeat_) {
     request_.file_table = repeat_->walk->digest;
   } else {
@@ -42,7 +42,7 @@ void CompileCall::look_at_disk() {
 void CompileCall::state_table() {
   table_ = encode(snapshot().table());
   request_.file_table = digest_of(table_);
-  memory_.walks.remember(walk_key_, snapshot(), *request_.file_table);
+  memory_.walks.remember(walk_start_, files_->walk, snapshot(), *request_.file_table);
   // A table that fits into the same packet is cheaper to send than to be asked for.
   constexpr std::size_t small = 1024;
   if (table_.size() <= small) uploads_.add(table_);
@@ -79,15 +79,15 @@ Result<void> CompileCall::meet(const protocol::Need& need) {
 }
 
 bool CompileCall::agrees_with(const ReadSet& reads) {
-  if (!files_) look_at_disk();
-  const Comparison comparison = compare(reads, &snapshot().table());
+  const Comparison comparison = compare(reads, &table());
   if (!comparison.may_agree() || comparison.agrees()) return comparison.agrees();
   answer(comparison.unanswered);
-  return compare(reads, &snapshot().table()).agrees();
+  return compare(reads, &table()).agrees();
 }
 
 void CompileCall::answer(const std::vector<std::string>& paths) {
   if (paths.empty()) return;
+  if (!files_) look_at_disk();
   for (const std::string& path : paths) {
     if (files_->walk.answer(path)) asked_.push_back(path);
   }

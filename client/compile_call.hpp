@@ -60,7 +60,7 @@ class CompileCall {
   const PathMap paths_;
   const Headers headers_;
   Uploads uploads_{request_.envelope};
-  WalkKey walk_key_;
+  WalkStart walk_start_;
   std::optional<RecentWalks::Repeat> repeat_;  // Stands in until `files_` are needed.
   std::optional<Files> files_;
   std::string table_;  // Encoded.

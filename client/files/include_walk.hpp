@@ -33,6 +33,8 @@ class IncludeWalk {
 
   /// Equal for walks that the service will likely ask the same of. Empty if it will ask nothing.
   std::optional<WalkTopic> topic() const;
+  /// The names of the macros that could have led it elsewhere.
+  const MacroTable::Words& macros_consulted() const { return macros_.consulted(); }
 
  private:
   struct Visit {

@@ -64,7 +64,7 @@ std::optional<Texts> take_arguments(std::string_view& text) {
 // NOLINTBEGIN(misc-no-recursion): bounded by `steps_left_` and `deepest`.
 class MacroTable::Expansion {
  public:
-  explicit Expansion(const MacroTable& table) : table_{table} {}
+  explicit Expansion(MacroTable& table) : table_{table} {}
 
   Texts of(std::string_view text) {
     Texts results{""};
@@ -79,6 +79,7 @@ class MacroTable::Expansion {
   static constexpr std::size_t deepest = 16;
 
   Texts of_token(std::string_view token, std::string_view& rest) {
+    if (!table_.consulted_.contains(token)) table_.consulted_.emplace(token);
     const auto found = table_.definitions_.find(token);
     if (found == table_.definitions_.end() || contains(active_, token)) return {std::string{token}};
     const bool is_call = found->second.front()->parameters.has_value();
@@ -134,7 +135,7 @@ class MacroTable::Expansion {
 
   bool spend_step() { return steps_left_ > 0 && --steps_left_ > 0; }
 
-  const MacroTable& table_;
+  MacroTable& table_;
   std::vector<std::string_view> active_;  // A macro does not expand inside itself.
   std::size_t depth_ = 0;
   std::size_t steps_left_ = 512;
@@ -149,7 +150,7 @@ void MacroTable::add(const Macro& macro) {
   }
 }
 
-std::vector<Include> MacroTable::headers_named_by(std::string_view operand) const {
+std::vector<Include> MacroTable::headers_named_by(std::string_view operand) {
   std::vector<Include> headers;
   for (const std::string& text : Expansion{*this}.of(operand)) {
     if (auto header = parse_header_name(trim(text))) headers.push_back(*std::move(header));

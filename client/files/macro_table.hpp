@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -12,16 +13,21 @@ namespace kiln {
 /// Every definition that a macro has anywhere. Not knowing which one holds, it tries them all.
 class MacroTable {
  public:
+  using Words = std::set<std::string, std::less<>>;
+
   /// The macro must outlive the table.
   void add(const Macro& macro);
 
   /// The headers that `#include OPERAND` might name. The work and the answers are bounded.
-  std::vector<Include> headers_named_by(std::string_view operand) const;
+  std::vector<Include> headers_named_by(std::string_view operand);
+  /// The words that those answers looked up. No other macro could have changed them.
+  const Words& consulted() const { return consulted_; }
 
  private:
   class Expansion;
 
   std::unordered_map<std::string_view, std::vector<const Macro*>> definitions_;
+  Words consulted_;
 };
 
 }  // namespace kiln

@@ -4,42 +4,81 @@
 #include "core/paths.hpp"
 
 namespace kiln {
+namespace {
 
-WalkKey walk_key(const protocol::CompileInputs& inputs, const CompileOptions& options) {
-  return KeyBuilder{}
-      .add("source", encode(scan_directives(inputs.source)))
-      .add("beside", parent_of(inputs.program))
-      .add("directory", inputs.directory)
-      .add("headers", inputs.header_tree.value_or(BlobDigest{}))
-      .add("named headers", encode(inputs.named_headers))
-      .add_each("macro", options.macros)
-      .add_each("include", options.include_directories)
-      .add_each("pre-include", options.pre_includes)
-      .finish<WalkKey>();
+std::vector<Macro> among(const MacroTable::Words& names, const std::vector<Macro>& macros) {
+  std::vector<Macro> chosen;
+  std::ranges::copy_if(macros, std::back_inserter(chosen),
+                       [&](const Macro& macro) { return names.contains(macro.name); });
+  return chosen;
 }
 
-std::optional<RecentWalks::Repeat> RecentWalks::recall(const WalkKey& key, const PathMap& paths) {
-  auto walk = walks_.find(key);
-  if (!walk) return std::nullopt;
-  Repeat repeat{*std::move(walk)};
-  for (const auto& [seen, stamp] : repeat.walk->stamps)
-    repeat.evidence.add(paths.real(seen), stamp);
-  if (!repeat.evidence.still_holds()) return std::nullopt;
-  return repeat;
+void keep_stamps(const Snapshot& snapshot, RecentWalks::Walk& walk) {
+  std::map<std::string_view, Stamps> by_directory;
+  for (const auto& [path, stamp] : snapshot.stamps()) {
+    // A renamed directory need not lie inside what its parent's name stands for.
+    if (snapshot.paths().root_of(path) == path || base_name(path).empty()) {
+      walk.stamps.emplace_back(path, stamp);
+    } else {
+      by_directory[parent_of(path)].emplace_back(base_name(path), stamp);
+    }
+  }
+  constexpr std::size_t worth_opening = 4;
+  for (auto& [directory, stamps] : by_directory) {
+    if (stamps.size() >= worth_opening) {
+      walk.directories.emplace(directory, std::make_shared<const Stamps>(std::move(stamps)));
+      continue;
+    }
+    for (const auto& [name, stamp] : stamps)
+      walk.stamps.emplace_back(join_path(directory, name), stamp);
+  }
 }
 
-void RecentWalks::remember(const WalkKey& key, const Snapshot& snapshot, const BlobDigest& digest) {
+}  // namespace
+
+WalkStart WalkStart::of(const protocol::CompileInputs& inputs, const CompileOptions& options) {
+  Directives source = scan_directives(inputs.source);
+  return {KeyBuilder{}
+              .add("includes", encode(source.includes))
+              .add_each("computed", source.computed)
+              .add("beside", parent_of(inputs.program))
+              .add("directory", inputs.directory)
+              .add("headers", inputs.header_tree.value_or(BlobDigest{}))
+              .add("named headers", encode(inputs.named_headers))
+              .add_each("macro", options.macros)
+              .add_each("include", options.include_directories)
+              .add_each("pre-include", options.pre_includes)
+              .finish<Key>(),
+          std::move(source.macros)};
+}
+
+std::optional<RecentWalks::Repeat> RecentWalks::recall(const WalkStart& start,
+                                                       const PathMap& paths) {
+  const std::shared_ptr<const Walk> walk = walks_.find(start.key).value_or(nullptr);
+  if (!walk || among(walk->consulted, start.macros) != walk->macros) return std::nullopt;
+  Evidence evidence;
+  for (const auto& [path, stamp] : walk->stamps) evidence.add(paths.real(path), stamp);
+  for (const auto& [path, stamps] : walk->directories)
+    evidence.add_inside(paths.real(path), stamps);
+  if (!evidence.still_holds()) return std::nullopt;
+  return Repeat{walk, std::move(evidence)};
+}
+
+void RecentWalks::remember(const WalkStart& start, const IncludeWalk& walk,
+                           const Snapshot& snapshot, const BlobDigest& digest) {
   // A short walk is as quick as its check, and its table travels with the request.
   constexpr std::size_t fewest_paths = 32;
   const std::size_t paths = snapshot.stamps().size();
   if (paths < fewest_paths) return;
   if (!snapshot.evidence().is_reliable() || !snapshot.reasons_withheld().empty()) {
-    walks_.erase(key);
+    walks_.erase(start.key);
     return;
   }
-  auto walk = std::make_shared<Walk>(Walk{snapshot.table(), digest, snapshot.stamps()});
-  std::ranges::sort(walk->stamps, {}, [](const auto& entry) { return parent_of(entry.first); });
-  walks_.put(key, std::move(walk), paths);
+  const MacroTable::Words& consulted = walk.macros_consulted();
+  auto kept = std::make_shared<Walk>(
+      Walk{snapshot.table(), digest, consulted, among(consulted, start.macros)});
+  keep_stamps(snapshot, *kept);
+  walks_.put(start.key, std::move(kept), paths);
 }
 
 }  // namespace kiln

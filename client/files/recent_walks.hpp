@@ -4,17 +4,21 @@
 #include <optional>
 #include <string>
 
-#include "client/files/snapshot.hpp"
+#include "client/files/include_walk.hpp"
 #include "core/lru_cache.hpp"
-#include "core/protocol.hpp"
 
 namespace kiln {
 
-using WalkKey = Digest<struct OfWalkStart>;
+/// All that a walk starts from. It is much the same for the kernels of one program.
+struct WalkStart {
+  using Key = Digest<struct OfWalkStart>;
 
-/// Equal for compiles whose walks start alike, as those of one program's kernels mostly do.
-/// `options` has the paths that the compiler sees.
-WalkKey walk_key(const protocol::CompileInputs& inputs, const CompileOptions& options);
+  /// `options` has the paths that the compiler sees.
+  static WalkStart of(const protocol::CompileInputs& inputs, const CompileOptions& options);
+
+  Key key;
+  std::vector<Macro> macros;  ///< The source's. Few of them matter, so they are not in the key.
+};
 
 /// The file tables of recent walks. Checking one takes a `stat` for each path, which is a fraction
 /// of walking again. Safe to share between threads.
@@ -22,8 +26,12 @@ class RecentWalks {
  public:
   struct Walk {
     FileTable table;
-    BlobDigest digest;        ///< Of the encoded table.
-    Snapshot::Stamps stamps;  ///< Those of one directory together.
+    BlobDigest digest;  ///< Of the encoded table.
+    MacroTable::Words consulted;
+    std::vector<Macro> macros;  ///< The source's, among those that were consulted.
+    // The evidence, under the paths that the compiler sees.
+    Stamps stamps;
+    std::map<std::string, std::shared_ptr<const Stamps>> directories;
   };
   struct Repeat {
     std::shared_ptr<const Walk> walk;
@@ -31,11 +39,12 @@ class RecentWalks {
   };
 
   /// Empty unless the disk, where `paths` now lead, is as that walk found it.
-  std::optional<Repeat> recall(const WalkKey& key, const PathMap& paths);
-  void remember(const WalkKey& key, const Snapshot& snapshot, const BlobDigest& digest);
+  std::optional<Repeat> recall(const WalkStart& start, const PathMap& paths);
+  void remember(const WalkStart& start, const IncludeWalk& walk, const Snapshot& snapshot,
+                const BlobDigest& digest);
 
  private:
-  LruCache<WalkKey, std::shared_ptr<const Walk>> walks_{32768};  // Weighed in paths.
+  LruCache<WalkStart::Key, std::shared_ptr<const Walk>> walks_{32768};  // Weighed in paths.
 };
 
 }  // namespace kiln

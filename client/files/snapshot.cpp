@@ -14,25 +14,27 @@ using Status = FileState::Status;
 void Evidence::add(std::string path, const Stamp& stamp) {
   if (!stamp.is_settled()) spoil();
   stamps_.emplace_back(std::move(path), stamp);
+  ++size_;
 }
 
-// Most of a `stat` goes into following the path, so neighbours share that part.
+void Evidence::add_inside(std::string directory, std::shared_ptr<const Stamps> stamps) {
+  size_ += stamps->size();
+  directories_.emplace_back(std::move(directory), std::move(stamps));
+}
+
 bool Evidence::still_holds() const {
-  constexpr std::ptrdiff_t worth_opening = 4;
-  for (auto next = stamps_.begin(); is_reliable_ && next != stamps_.end();) {
-    const std::string parent{parent_of(next->first)};
-    const auto end = std::find_if(
-        next, stamps_.end(), [&](const auto& entry) { return parent_of(entry.first) != parent; });
+  const auto holds = [](const auto& entry) { return Stamp::of(entry.first) == entry.second; };
+  // Most of a `stat` goes into following the path, which this does once for all.
+  const auto holds_inside = [](const auto& group) {
+    const auto& [path, stamps] = group;
     const Descriptor directory{
-        end - next < worth_opening ? -1 : ::open(parent.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
-    for (; next != end; ++next) {
-      const auto& [path, then] = *next;
-      const char* name = path.c_str() + path.size() - base_name(path).size();
-      const bool is_inside = directory && *name != '\0';
-      if ((is_inside ? Stamp::of(directory.get(), name) : Stamp::of(path)) != then) return false;
-    }
-  }
-  return is_reliable_;
+        ::open(path.empty() ? "." : path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
+    return directory && std::ranges::all_of(*stamps, [&](const auto& entry) {
+             return Stamp::of(directory.get(), entry.first.c_str()) == entry.second;
+           });
+  };
+  return is_reliable_ && std::ranges::all_of(stamps_, holds) &&
+         std::ranges::all_of(directories_, holds_inside);
 }
 
 const ScannedFile* Snapshot::look_up(const std::string& path) {

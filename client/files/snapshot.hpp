@@ -12,19 +12,25 @@
 
 namespace kiln {
 
+using Stamps = std::vector<std::pair<std::string, Stamp>>;
+
 /// The stamps that a snapshot rests on. While the disk gives the same, it is still true.
 class Evidence {
  public:
   void add(std::string path, const Stamp& stamp);
+  /// Settled stamps by their names in one directory. Quicker to add, to copy and to check.
+  void add_inside(std::string directory, std::shared_ptr<const Stamps> stamps);
   /// For a snapshot that rests on something which no stamp shows.
   void spoil() { is_reliable_ = false; }
 
   bool is_reliable() const { return is_reliable_; }
   bool still_holds() const;
-  std::size_t size() const { return stamps_.size(); }
+  std::size_t size() const { return size_; }
 
  private:
-  std::vector<std::pair<std::string, Stamp>> stamps_;
+  Stamps stamps_;
+  std::vector<std::pair<std::string, std::shared_ptr<const Stamps>>> directories_;
+  std::size_t size_ = 0;
   bool is_reliable_ = true;
 };
 
@@ -32,8 +38,6 @@ class Evidence {
 /// compiler sees them, and each is looked up once.
 class Snapshot {
  public:
-  using Stamps = std::vector<std::pair<std::string, Stamp>>;
-
   /// Both must outlive the snapshot.
   Snapshot(HeaderReader& reader, const PathMap& paths) : reader_{reader}, paths_{paths} {}
 
@@ -43,6 +47,7 @@ class Snapshot {
   void withhold(const std::string& path, std::string reason);
   const Stamp& directory_stamp(const std::string& directory);
 
+  const PathMap& paths() const { return paths_; }
   const FileTable& table() const { return table_; }
   const Evidence& evidence() const { return evidence_; }
   /// The evidence, under the paths that the compiler sees.

@@ -283,6 +283,18 @@ TEST_CASE("Kernels that include the same many headers see every change to them",
   CHECK(five != three);
   CHECK(gain_beside("src") == three);
 
+  const auto gain_picked = [&](std::string_view header) {
+    const std::string lines = concat(includes, "#define PICK <", header, ">\n#include PICK\n");
+    const auto before = kiln.service.stat("compiles");
+    const auto artifact = client.compile(
+        {.source = storing("GAIN", lines),
+         .options = {"-arch=sm_90", include_option(disk / "inc"), include_option(disk.path())}});
+    CHECK(kiln.service.stat("compiles") == before + 1);
+    return kiln.bytes(artifact);
+  };
+  const std::string picked = gain_picked("inc/gain.h");
+  CHECK(gain_picked("other/gain.h") != picked);
+
   disk.write("first/gain.h", "#define GAIN 5\n");
   CHECK(gain_beside("src") == five);
   fs::remove(disk / "first/gain.h");
