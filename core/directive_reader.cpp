@@ -11,6 +11,12 @@ bool is_word_character(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
 }
 
+/// Skips what can neither end a line nor start a comment or a literal, but not the last character.
+std::size_t end_of_plain_code(std::string_view text, std::size_t at) {
+  const auto is_plain = [](char c) { return c != '\n' && c != '/' && c != '"' && c != '\''; };
+  return std::find_if_not(text.begin() + at, text.end() - 1, is_plain) - text.begin();
+}
+
 }  // namespace
 
 std::string_view leading_word(std::string_view text) {
@@ -60,6 +66,7 @@ void DirectiveReader::skip_blanks() {
 
 void DirectiveReader::read_to_end_of_line(std::string* copy) {
   while (at_ < text_.size()) {
+    if (!copy) at_ = end_of_plain_code(text_, at_);
     const std::size_t start = at_;
     const char c = text_[at_++];
     if (c == '\n') return;

@@ -1,15 +1,40 @@
 #include "client/files/snapshot.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
 
 #include <algorithm>
+#include <atomic>
+#include <future>
 
 #include "core/files.hpp"
 #include "core/paths.hpp"
 
 namespace kiln {
+namespace {
 
 using Status = FileState::Status;
+
+/// Most of a `stat` goes into following the path, which this does once for all.
+bool holds_inside(const std::string& path, const Stamps& stamps) {
+  const Descriptor directory{
+      ::open(path.empty() ? "." : path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
+  return directory && std::ranges::all_of(stamps, [&](const auto& entry) {
+           return Stamp::of(directory.get(), entry.first.c_str()) == entry.second;
+         });
+}
+
+/// With a library like CCCL, checking its stamps is most of a hit, and worth some more threads.
+std::size_t helpers_for(std::size_t stamps) {
+  constexpr std::size_t stamps_per_thread = 300;
+  constexpr std::size_t most = 4;
+  cpu_set_t cores{};
+  if (stamps < stamps_per_thread || ::sched_getaffinity(0, sizeof cores, &cores) != 0) return 0;
+  return std::min(
+      {stamps / stamps_per_thread, most, static_cast<std::size_t>(CPU_COUNT(&cores)) / 2});
+}
+
+}  // namespace
 
 void Evidence::add(std::string path, const Stamp& stamp) {
   if (!stamp.is_settled()) spoil();
@@ -24,17 +49,18 @@ void Evidence::add_inside(std::string directory, std::shared_ptr<const Stamps> s
 
 bool Evidence::still_holds() const {
   const auto holds = [](const auto& entry) { return Stamp::of(entry.first) == entry.second; };
-  // Most of a `stat` goes into following the path, which this does once for all.
-  const auto holds_inside = [](const auto& group) {
-    const auto& [path, stamps] = group;
-    const Descriptor directory{
-        ::open(path.empty() ? "." : path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
-    return directory && std::ranges::all_of(*stamps, [&](const auto& entry) {
-             return Stamp::of(directory.get(), entry.first.c_str()) == entry.second;
-           });
+  if (!is_reliable_ || !std::ranges::all_of(stamps_, holds)) return false;
+
+  std::atomic<std::size_t> next = 0;
+  const auto check_directories = [&] {
+    for (std::size_t i = next++; i < directories_.size(); i = next++) {
+      if (!holds_inside(directories_[i].first, *directories_[i].second)) return false;
+    }
+    return true;
   };
-  return is_reliable_ && std::ranges::all_of(stamps_, holds) &&
-         std::ranges::all_of(directories_, holds_inside);
+  std::vector<std::future<bool>> helpers(helpers_for(size_ - stamps_.size()));
+  for (auto& helper : helpers) helper = std::async(check_directories);
+  return check_directories() && std::ranges::all_of(helpers, &std::future<bool>::get);
 }
 
 const ScannedFile* Snapshot::look_up(const std::string& path) {
