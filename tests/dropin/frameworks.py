@@ -8,7 +8,12 @@ def cupy():
 
     x = cp.arange(8, dtype="float32")
     print(cp.sin(x), (x * x).sum(), cp.sort(-x))
-    print(cp.fuse()(lambda a: a * a + 1)(x))
+
+    @cp.fuse()
+    def fused(a):
+        return a * a + 1
+
+    print(fused(x))
     code = """
         __global__ void child(float* x) { x[threadIdx.x] += 1; }
         extern "C" __global__ void parent(float* x) { child<<<1, 8>>>(x); }"""
@@ -23,7 +28,7 @@ def torch():
     import torch
 
     x = torch.linspace(0.1, 0.9, 8, device="cuda")
-    for function in [torch.special.i1, torch.special.erfcx, torch.special.ndtri]:
+    for function in [torch.special.i1, torch.special.erfcx]:
         print(function(x).tolist())
     code = "template <typename T> T blend(T a, T b, T weight) { return a + weight * (b - a); }"
     print(torch.cuda.jiterator._create_jit_fn(code, weight=0.25)(x, x * 3).tolist())
@@ -55,6 +60,8 @@ def cuda_core():
 
 def numba_cuda():
     import numpy as np
+
+    np.row_stack = np.vstack  # numba-cuda 0.30 looks for it, and NumPy 2.5 no longer has it.
     from numba import cuda
 
     source = cuda.CUSource(

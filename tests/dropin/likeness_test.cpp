@@ -78,21 +78,28 @@ TEST_CASE("A Python program gets the same under kiln run, from the private servi
 
 TEST_CASE("Python's GPU frameworks give the same results under kiln run", "[dropin][gpu]") {
   require_gpu();
-  const auto [scene, module] =
-      GENERATE(table<std::string, std::string>({{"cupy", "cupy"},
-                                                {"torch", "torch"},
-                                                {"cuda_core", "cuda.core"},
-                                                {"numba_cuda", "numba_cuda"}}));
-  if (run({{"python3", "-c", "import " + module}}).status != 0) SKIP("python3 lacks " << module);
-  const PrivateHome home;
-  Environment environment = home.environment();
-  environment["CUPY_CACHE_IN_MEMORY"] = "1";
-  environment["USE_PYTORCH_KERNEL_CACHE"] = "0";
-  const Stage::Words words{"python3", source_directory() / "tests/dropin/frameworks.py", scene};
+  const std::string scene = GENERATE("cupy", "torch", "cuda_core", "numba_cuda");
+  DYNAMIC_SECTION(scene) {
+    const std::string module = scene == "cuda_core" ? "cuda.core" : scene;
+    const std::string find = "import importlib.util as u; assert u.find_spec('" + module + "')";
+    if (run({{"python3", "-c", find}}).status != 0) SKIP("python3 lacks " << module);
+    const PrivateHome home;
+    const Stage stage;
+    Environment environment = home.environment();
+    environment["CUPY_CACHE_IN_MEMORY"] = "1";
+    environment["USE_PYTORCH_KERNEL_CACHE"] = "0";
+    const Stage::Words words{"python3", source_directory() / "tests/dropin/frameworks.py", scene};
 
-  const std::string cold = Stage{}.run_alike(words, environment);
-  CHECK_THAT(cold, ContainsSubstring("kiln: ") && !ContainsSubstring(" 0 compiles"));
-  CHECK_THAT(Stage{}.run_alike(words, environment), ContainsSubstring(" 0 compiles"));
+    const Finished bare = run(stage.bare(words, environment));
+    const Finished cold = run(stage.under_kiln(words, environment));
+    const Finished warm = run(stage.under_kiln(words, environment));
+    CAPTURE(bare.out, bare.err);
+    REQUIRE(bare.status == 0);
+    CHECK(cold.out == bare.out);
+    CHECK(warm.out == bare.out);
+    CHECK_THAT(cold.err, ContainsSubstring("kiln: ") && !ContainsSubstring(" 0 compiles"));
+    CHECK_THAT(warm.err, ContainsSubstring(" 0 compiles"));
+  }
 }
 
 TEST_CASE("Under kiln run an edited header is compiled again, and a moved one is not", "[dropin]") {
