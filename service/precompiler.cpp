@@ -79,29 +79,39 @@ void Precompiler::note_demand(const std::shared_ptr<WorkerTemplate>& worker, con
     if (++demand.seen >= demand.needed && !is_making_.exchange(true)) {
       demand = {.seen = 0, .needed = 2 * demand.needed};
       maker_ = std::jthread{[this, worker, key, making = worker::Job{pch::making_job(job, text)}](
-                                const std::stop_token& stop) { make(*worker, key, making, stop); }};
+                                const std::stop_token& stop) { make(worker, key, making, stop); }};
     }
     demands_.put(key, demand);
   }
 }
 
-void Precompiler::make(WorkerTemplate& worker, const PrefixKey& key, const worker::Job& job,
-                       const std::stop_token& stop) try {
+void Precompiler::make(const std::shared_ptr<WorkerTemplate>& worker, const PrefixKey& key,
+                       const worker::Job& job, const std::stop_token& stop) try {
+  drop_orphans();
   Descriptor file{::memfd_create("pch", MFD_CLOEXEC | MFD_ALLOW_SEALING)};
   if (!file) throw_system_error("memfd_create");
-  JobEnding ending = worker.run(job, [&] { return !stop.stop_requested(); }, file);
+  JobEnding ending = worker->run(job, [&] { return !stop.stop_requested(); }, file);
   if (const auto* death = std::get_if<JobDeath>(&ending)) throw Failure{death->error};
   auto& [output, visits] = std::get<worker::Reply>(ending);
   if (output.outcome.error) throw Failure{*output.outcome.error};
   if (!seal(file)) throw_system_error("sealing");
 
   const auto size = static_cast<std::size_t>(::lseek(file.get(), 0, SEEK_END));
-  headers_.put(key, std::make_shared<const Header>(key, std::move(file), std::move(visits)), size);
+  const auto header = std::make_shared<const Header>(key, std::move(file), std::move(visits));
+  headers_.put(key, header, size);
+  made_.emplace_back(header, worker);
   is_making_ = false;
   activity_.pch_made();
 } catch (const std::exception& error) {
   is_making_ = false;
   spdlog::debug("no precompiled header: {}", quote(error.what()));
+}
+
+void Precompiler::drop_orphans() {
+  for (const auto& [header, worker] : made_) {
+    if (const auto kept = header.lock(); kept && worker.expired()) headers_.erase(kept->key);
+  }
+  std::erase_if(made_, [](const auto& entry) { return entry.first.expired(); });
 }
 
 }  // namespace kiln

@@ -44,13 +44,16 @@ class Precompiler {
                                        const Tenant& tenant, const CompileJob& job);
   void note_demand(const std::shared_ptr<WorkerTemplate>& worker, const CompileJob& job,
                    std::span<const Prefix> prefixes);
-  void make(WorkerTemplate& worker, const PrefixKey& key, const worker::Job& job,
-            const std::stop_token& stop);
+  void make(const std::shared_ptr<WorkerTemplate>& worker, const PrefixKey& key,
+            const worker::Job& job, const std::stop_token& stop);
+  void drop_orphans();
 
   const bool is_enabled_;
   Activity& activity_;
   LruCache<PrefixKey, std::shared_ptr<const Header>> headers_;
   LruCache<PrefixKey, Demand> demands_{8192};
+  /// Each header with the template that alone can use it. Only the maker touches this.
+  std::vector<std::pair<std::weak_ptr<const Header>, std::weak_ptr<WorkerTemplate>>> made_;
   std::mutex mutex_;  // Guards the maker, and makes counting a demand one step.
   std::atomic<bool> is_making_ = false;
   std::jthread maker_;  // Last, so that it ends first.
