@@ -26,6 +26,12 @@ std::optional<protocol::Answer> Prefetch::take(const InputsDigest& inputs, const
   return std::nullopt;
 }
 
+void Prefetch::forget() {
+  const std::scoped_lock lock{mutex_};
+  fetched_.reset();
+  results_.clear();
+}
+
 Prefetch::Candidates Prefetch::take_all(const InputsDigest& inputs) {
   const std::scoped_lock lock{mutex_};
   if (!fetched_) fetch();

@@ -28,6 +28,8 @@ class Prefetch {
   /// An answer to these inputs whose read set passes the check. Each is given once, so that whoever
   /// asks again, say for an evicted handle, reaches the service. Its bytes are not yet verified.
   std::optional<protocol::Answer> take(const InputsDigest& inputs, const Check& agrees);
+  /// Has the next `take` fetch the set anew.
+  void forget();
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -185,6 +185,9 @@ Result<Compiled> Session::compile(const CompileRequest& request, const NvrtcMann
   }
   auto answer =
       verified(negotiate<protocol::Answer>(connection_, "/v1/compile", compile), connection_);
+  // A private service is about to be given the toolkit, and with it more of the set.
+  if (!answer && answer.error().code == ErrorCode::no_toolkit && connection_.is_private())
+    prefetch_.forget();
   if (!answer) return compile.for_caller(answer.error());
   return Compiled{compile.for_caller(*std::move(answer)), compile.evidence()};
 }

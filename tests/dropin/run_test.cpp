@@ -137,6 +137,18 @@ TEST_CASE("The variables of --print-env do all that kiln run does", "[dropin]") 
   CHECK(service.stat("compiles") == 1);
 }
 
+TEST_CASE("With KILN_SET, a program's next run does not ask for its kernel", "[dropin][sets]") {
+  const Service service;
+  const Environment in_set{{"KILN_SERVER", service.address()}, {"KILN_SET", "scene"}};
+  const Stage stage;
+  stage.run_alike({program(), "one"}, in_set);
+
+  CHECK_THAT(stage.run_alike({program(), "one"}, in_set),
+             ContainsSubstring("1 hit, 0 compiles, 0 fallbacks"));
+
+  CHECK(service.stat("hits") == 0);
+}
+
 TEST_CASE("kiln run leaves a program its arguments, input, signals and status", "[dropin]") {
   const Stage stage;
   Command command =

@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "tests/support/flood.hpp"
 #include "tests/support/marked_kernels.hpp"
 #include "tests/support/matchers.hpp"
@@ -28,6 +30,7 @@ Finished kiln_set(const Service& service, std::vector<std::string> words) {
 TEST_CASE("A program's next start gets all its compiles and links in one request", "[sets]") {
   Service service;
   const MarkedKernels kernels;
+  const auto started = std::chrono::steady_clock::now();
   CompileRequest warned = kernels.request(5);
   warned.source += "__global__ void idle() { int unused; }\n";
   warned.dependencies = true;
@@ -40,6 +43,8 @@ TEST_CASE("A program's next start gets all its compiles and links in one request
   };
   const Artifact first = program();
   service.restart();
+  // A client reuses what it has learnt of files that are no longer new.
+  std::this_thread::sleep_until(started + std::chrono::milliseconds{2500});
 
   const Artifact second = program();
 
