@@ -19,6 +19,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 include(cmake/Dependencies.cmake)
+include(cmake/Sanitizers.cmake)
 include(cmake/Targets.cmake)
 include(cmake/KilnKernels.cmake)
 
@@ -36,7 +37,7 @@ if(KILN_BUILD_TESTS)
   add_subdirectory(tests)
   add_subdirectory(bench)
 endif()
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND NOT KILN_SANITIZER)
   include(cmake/Install.cmake)
 endif()
 

@@ -5,7 +5,7 @@ add_custom_target(kiln_generated)
 function(kiln_configure target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
-    -fno-semantic-interposition)
+    -fno-semantic-interposition ${kiln_sanitizer_flags})
 endfunction()
 
 # Lets `target` and its users write #include "FOLDER/x.hpp" for the top folder that is being read.

@@ -22,8 +22,8 @@ using worker::Channel;
 /// Nothing else of the service's environment reaches a job, since none of it is in the key.
 std::vector<std::string> worker_environment() {
   std::vector<std::string> variables{"TZ=UTC0", "LC_ALL=C", "CUDA_CACHE_DISABLE=1"};
-  for (const char* name : {"LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"}) {
-    if (const char* value = std::getenv(name)) variables.push_back(concat(name, '=', value));
+  if (const char* path = std::getenv("LD_LIBRARY_PATH")) {
+    variables.push_back(concat("LD_LIBRARY_PATH=", path));
   }
   return variables;
 }

@@ -3,6 +3,10 @@ include(Catch)
 
 # Tests are quicker to run unoptimised than to optimise.
 add_compile_options(-O0)
+# ASan is after Kiln's code, so the tests' objects can be the plain build's, which ccache has.
+if(KILN_SANITIZER STREQUAL asan)
+  unset(kiln_sanitizer_flags)
+endif()
 
 kiln_library(kiln_test_support DIRECTORIES support
   PUBLIC kiln_transport Catch2::Catch2WithMain kiln_cuda_headers kiln_example_support)
@@ -44,6 +48,7 @@ target_include_directories(test-compiler SYSTEM PRIVATE ${KILN_SECCOMP_INCLUDE})
 target_link_libraries(test-compiler PRIVATE ${KILN_SECCOMP_LIBRARY})
 kiln_tests(fleet LINK kiln_client_static NEEDS kilnd kiln-worker kiln)
 kiln_tests(faults LINK kiln_client_static NEEDS kilnd kiln-worker)
+kiln_tests(formats LINK kiln_client_static kiln_cache NEEDS kilnd kiln-worker)
 kiln_tests(linker LINK kiln_client_static kiln_linker NEEDS kilnd kiln-worker)
 kiln_tests(fuzz LINK kiln_client_static kiln_daemon)
 kiln_tests(http LINK kiln_daemon NEEDS kilnd kiln-worker)

@@ -13,6 +13,14 @@ foreach(target kiln_channel kiln_sandbox)
   kiln_configure(${target})
 endforeach()
 
+# It replaces malloc and parts of libc, limits its own data size and may open no file: a sanitizer's
+# runtime needs all of these.
+if(KILN_SANITIZER)
+  add_custom_target(kiln-worker
+    ${CMAKE_COMMAND} -E copy_if_different ${KILN_PLAIN_WORKER} ${PROJECT_BINARY_DIR}/bin/kiln-worker)
+  return()
+endif()
+
 kiln_program(kiln-worker
   SOURCES allocation.cpp child.cpp fork_server.cpp hooks.cpp main.cpp memory_map.cpp toolkit.cpp
   LINK kiln_channel kiln_sandbox kiln_compiler kiln_linker Boost::headers)

@@ -8,9 +8,6 @@
 
 #include "service/worker/messages.hpp"
 
-// The sanitizers bring their own allocator.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-
 namespace {
 
 void* checked(void* memory, std::size_t size) {
@@ -52,5 +49,3 @@ int posix_memalign(void** memory, std::size_t alignment, std::size_t size) noexc
 
 }  // extern "C"
 // NOLINTEND(readability-inconsistent-declaration-parameter-name, bugprone-reserved-identifier)
-
-#endif

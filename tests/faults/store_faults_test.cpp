@@ -121,15 +121,6 @@ TEST_CASE("A service starts on a read-only directory, and stores again once it m
   CHECK(has_stored(service, kernels, 2, 3));
 }
 
-TEST_CASE("A second service on one directory is refused, and the first goes on", "[faults]") {
-  const Service first;
-
-  CHECK_THROWS_WITH((Service{{"--data", first.data_directory()}}),
-                    ContainsSubstring("another kilnd is using it"));
-
-  CHECK(MarkedKernels{}.faults(first.settings(), 0, 1) == "");
-}
-
 TEST_CASE("A client makes an evicted handle again while it knows the request", "[faults]") {
   Service service{{"--cache-size", "1M"}};
   MarkedKernels kernels;

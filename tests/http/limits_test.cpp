@@ -16,13 +16,12 @@ using namespace std::chrono_literals;
 using limits::mib;
 
 /// Lets kilnd, though not its workers, take only so much more memory than it has.
-void cap_memory([[maybe_unused]] const Service& service, [[maybe_unused]] std::size_t more) {
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // They would die of it.
+void cap_memory(const Service& service, std::size_t more) {
+  if (std::getenv("KILN_TEST_SANITIZER")) return;  // Its runtime would die of it.
   const std::string status = read(concat("/proc/", service.pid(), "/status"));
   const std::size_t cap = (std::stoul(status.substr(status.find("VmData:") + 7)) << 10U) + more;
   const rlimit limit{cap, cap};
   REQUIRE(::prlimit(service.pid(), RLIMIT_DATA, &limit, nullptr) == 0);
-#endif
 }
 
 std::string repeated(std::string_view text, std::size_t times) {
@@ -123,9 +122,7 @@ TEST_CASE("A message past a limit is refused by that limit's name, within a memo
 }
 
 TEST_CASE("A request for which there is no memory costs only itself", "[http][limits]") {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-  SKIP("a sanitizer dies when memory runs out");
-#endif
+  if (std::getenv("KILN_TEST_SANITIZER")) SKIP("a sanitizer dies when memory runs out");
   const Service service;
   cap_memory(service, 64 * mib);
   HttpClient client{service.address()};
