@@ -103,7 +103,9 @@ std::optional<std::string_view> VirtualTree::open(std::string_view path) {
 }
 
 bool VirtualTree::mentions(std::string_view text) const {
-  const auto holds_it = [&](std::string_view file) { return file.find(text) != file.npos; };
+  const auto holds_it = [&](std::string_view file) {
+    return file.find(text) != std::string_view::npos;
+  };
   return std::ranges::any_of(std::views::values(texts_), holds_it) ||
          std::ranges::any_of(files_.named_headers, holds_it, &protocol::NamedHeader::text);
 }

@@ -22,7 +22,7 @@ std::optional<T> read_at(std::string_view bytes, std::uint64_t offset) {
   const auto part = slice(bytes, offset, sizeof(T));
   if (!part) return std::nullopt;
   T value{};
-  std::memcpy(&value, part->data(), sizeof value);
+  std::memcpy(&value, part->data(), part->size());
   return value;
 }
 

@@ -285,6 +285,7 @@ Result<CompileOptions> parse_compile_options(std::span<const std::string> words)
 
 std::vector<std::string> to_words(const CompileOptions& options) {
   std::vector<std::string> words;
+  words.reserve(options.architectures.size() + options.macros.size() + options.flags.size());
   for (const Architecture architecture : options.architectures) {
     words.push_back("--gpu-architecture=" + to_string(architecture));
   }

@@ -158,7 +158,7 @@ std::vector<Architecture> architectures_of(const Record& record) {
 
 std::string list_forms(std::vector<CodeForm> forms) {
   std::ranges::sort(forms);
-  forms.erase(std::unique(forms.begin(), forms.end()), forms.end());
+  forms.erase(std::ranges::unique(forms).begin(), forms.end());
   std::vector<std::string> names;
   for (const CodeForm& form : forms) {
     std::string name = to_string(form.architecture);

@@ -32,7 +32,7 @@ std::vector<std::string> names_where(const Symbols& symbols, Predicate wanted) {
     if (wanted(symbol)) names.push_back(symbol.name);
   }
   std::ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  names.erase(std::ranges::unique(names).begin(), names.end());
   return names;
 }
 

@@ -133,7 +133,10 @@ class MacroTable::Expansion {
     return results;
   }
 
-  bool spend_step() { return steps_left_ > 0 && --steps_left_ > 0; }
+  bool spend_step() {
+    if (steps_left_ > 0) --steps_left_;
+    return steps_left_ > 0;
+  }
 
   MacroTable& table_;
   std::vector<std::string_view> active_;  // A macro does not expand inside itself.

@@ -34,20 +34,22 @@ void lock_in(const Inheritance& inheritance) {
   }
 }
 
+/// Empties the message.
+Reply run_job(const Toolkit& toolkit, Message& message) {
+  const Job job = decode<Job>(std::exchange(message.bytes, {})).value();
+  if (const auto* link = std::get_if<LinkJob>(&job)) return toolkit.run(*link);
+  message.descriptors.resize(1);
+  return toolkit.run(std::get<CompileJob>(job), Descriptor{message.descriptors[0].release()});
+}
+
 }  // namespace
 
 void run_child(const Inheritance& inheritance, const Channel& service) try {
   lock_in(inheritance);
   inheritance.memory.prefault([&] { return service.is_readable(); });
 
-  if (auto message = service.receive()) {
-    const Job job = decode<Job>(std::exchange(message->bytes, {})).value();
-    Descriptor pch =
-        message->descriptors.empty() ? Descriptor{} : std::move(message->descriptors[0]);
-    const auto* compile = std::get_if<CompileJob>(&job);
-    service.send(encode(compile ? inheritance.toolkit.run(*compile, std::move(pch))
-                                : inheritance.toolkit.run(std::get<LinkJob>(job))));
-  }
+  if (auto message = service.receive())
+    service.send(encode(run_job(inheritance.toolkit, *message)));
   ::_exit(EXIT_SUCCESS);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "kiln-worker: %s\n", error.what());

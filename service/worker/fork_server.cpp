@@ -88,8 +88,11 @@ class ForkServer {
     Descriptor output{::memfd_create("output", 0)};
     const pid_t parent = ::getpid();
     const pid_t pid = output ? ::fork() : -1;
-    if (pid > 0) children_.emplace(pid, Child{std::move(watch), std::move(output)});
-    if (pid != 0) return;
+    if (pid < 0) return;
+    if (pid > 0) {
+      children_.emplace(pid, Child{std::move(watch), std::move(output)});
+      return;
+    }
 
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (::getppid() != parent) ::_exit(EXIT_FAILURE);

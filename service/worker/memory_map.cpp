@@ -27,7 +27,8 @@ MemoryMap MemoryMap::of_this_process() {
     if (std::sscanf(std::string{columns.at(0)}.c_str(), "%p-%p", &start, &end) != 2) continue;
     const auto size = static_cast<std::size_t>(end - start);
     const bool is_writable = columns.at(1).starts_with("rw") && columns[1].ends_with('p');
-    const bool is_compiler = columns[1].starts_with('r') && line.find("libnvrtc") != line.npos;
+    const bool is_compiler =
+        columns[1].starts_with('r') && line.find("libnvrtc") != std::string_view::npos;
 
     if (is_writable) map.data_bytes_ += size;
     if ((is_writable || is_compiler) && size <= largest_in_use) {

@@ -23,7 +23,7 @@ int shared_limit(CUdevice device) {
 
 template <class T>
 CUresult give(T* out, std::type_identity_t<T> value) {
-  *out = value;
+  *out = std::move(value);
   return CUDA_SUCCESS;
 }
 
@@ -64,6 +64,7 @@ Functions device_functions() {
              return give(out, static_cast<CUlogIterator>(fake->log.size()));
            }),
       FAKE(cuLogsDumpToMemory, 12090,
+           // NOLINTNEXTLINE(readability-non-const-parameter): the driver's signature.
            [](CUlogIterator* from, char* buffer, std::size_t* size, unsigned) {
              return give(size, fake->log.copy(buffer, *size, *from));
            }),
