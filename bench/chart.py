@@ -6,9 +6,9 @@ from html import escape
 from bench.figures import Figure
 
 WIDTH, TOP, LINE = 920, 64, 36
-EVEN = 470  # Where Kiln and its peer are level.
-DOUBLING = 50
-LEAST, MOST = 1 / 4, 64
+EVEN = 440  # Where Kiln and its peer are level.
+DOUBLING = 44
+LEAST, MOST = 1 / 4, 128
 AHEAD, BEHIND, INK, FAINT = "#1a7f64", "#c2571a", "#1f2328", "#656d76"
 
 
