@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,8 +21,11 @@ struct CallerFiles {
   HeaderTree headers;
   std::vector<protocol::NamedHeader> named_headers;
   FileTable table;
-  std::map<BlobDigest, std::string> contents;  ///< Of every file that the table has found.
 };
+
+/// Gives the bytes of a file that the table has found. A job asks for them as it goes, since it
+/// opens only some of them, and after a precompiled header hardly any.
+using HeaderSource = std::function<std::optional<std::string>(const BlobDigest&)>;
 
 /// What a compile has seen of its tree.
 struct Visits {

@@ -43,8 +43,11 @@ std::string compilable_text(std::string_view bytes) {
   return text;
 }
 
-VirtualTree::VirtualTree(const CallerFiles& files, const BuiltinPacks& packs)
-    : files_{files}, packs_{packs}, working_directory_{files.directory} {
+VirtualTree::VirtualTree(const CallerFiles& files, const BuiltinPacks& packs, HeaderSource source)
+    : files_{files},
+      packs_{packs},
+      source_{std::move(source)},
+      working_directory_{files.directory} {
   programs_ = {absolute(files.program), absolute("__nv_nvrtc_builtin_header.h"),
                absolute("__nv_name_map")};
   for (const auto& header : files.named_headers) programs_.insert(absolute(header.name));
@@ -132,7 +135,9 @@ std::optional<Node> VirtualTree::find(const std::string& path) {
 std::optional<Node> VirtualTree::find_in_memory(std::string_view relative_path) {
   const auto* file = files_.headers.find(relative_path);
   if (!file) return std::nullopt;
-  return Node{inode(Range::memory, file->first), compilable(file->second)};
+  const auto [text, is_new] = texts_.try_emplace(inode(Range::memory, file->first));
+  if (is_new) text->second = compilable_text(file->second);
+  return Node{text->first, text->second};
 }
 
 // A path that the table does not answer counts as absent. The service sees that in the read set,
@@ -145,14 +150,9 @@ std::optional<Node> VirtualTree::find_on_client(const std::string& path) {
   const auto next_identity = static_cast<std::uint32_t>(identities_.size() + 1);
   read = *state;
   read.identity = identities_.try_emplace(state->identity, next_identity).first->second;
-  return Node{inode(Range::client, read.identity),
-              compilable(files_.contents.at(state->digest.value()))};
-}
-
-std::string_view VirtualTree::compilable(const std::string& bytes) {
-  const auto [text, is_new] = texts_.try_emplace(&bytes);
-  if (is_new) text->second = compilable_text(bytes);
-  return text->second;
+  const auto [text, is_new] = texts_.try_emplace(inode(Range::client, read.identity));
+  if (is_new) text->second = compilable_text(source_(state->digest.value()).value());
+  return Node{text->first, text->second};
 }
 
 }  // namespace kiln

@@ -31,8 +31,8 @@ class VirtualTree {
     std::optional<std::string_view> text;  ///< Unset for a directory. Lives as long as the tree.
   };
 
-  /// Both must outlive the tree.
-  VirtualTree(const CallerFiles& files, const BuiltinPacks& packs);
+  /// `files` and `packs` must outlive the tree, and `source` must not fail.
+  VirtualTree(const CallerFiles& files, const BuiltinPacks& packs, HeaderSource source = {});
 
   /// Takes up where the job that made a precompiled header left off. It must have seen the same.
   void resume(const Visits& visits);
@@ -58,15 +58,15 @@ class VirtualTree {
   std::optional<Node> find(const std::string& path);
   std::optional<Node> find_in_memory(std::string_view relative_path);
   std::optional<Node> find_on_client(const std::string& path);
-  std::string_view compilable(const std::string& bytes);
 
   const CallerFiles& files_;
   const BuiltinPacks& packs_;
+  HeaderSource source_;
   std::string working_directory_;
   std::set<std::string, std::less<>> programs_;     // Texts that NVRTC holds itself.
   std::set<std::string, std::less<>> directories_;  // Above each path that was looked up.
   std::unordered_map<std::uint32_t, std::uint32_t> identities_;  // The table's, to the read set's.
-  std::unordered_map<const std::string*, std::string> texts_;
+  std::unordered_map<std::uint64_t, std::string> texts_;         // By inode.
   std::set<std::uint64_t> precompiled_;
   std::set<std::uint64_t> reopened_;  // Those of them that were opened since.
   Visits visits_;

@@ -9,42 +9,20 @@
 namespace kiln {
 namespace {
 
-std::optional<std::string> header(Store& store, RecentHeaders& recent, const Tenant& tenant,
-                                  const BlobDigest& digest) {
-  const std::string key = entry_key(EntryKind::blob, tenant, digest);
-  if (auto known = recent.find(key)) return known;
-  auto bytes = store.blob(tenant, digest);
-  constexpr std::size_t per_entry = 256;
-  if (bytes) recent.put(key, *bytes, bytes->size() + per_entry);
-  return bytes;
-}
-
 /// Adds what the request named by digest.
-Result<worker::Job> with_files(Store& store, RecentHeaders& recent, const Tenant& tenant,
-                               CompileJob job, const std::optional<BlobDigest>& header_tree,
+Result<worker::Job> with_files(Store& store, const Tenant& tenant, CompileJob job,
+                               const std::optional<BlobDigest>& header_tree,
                                const FileTable* table) {
-  const Error evicted{ErrorCode::busy, "a header was evicted while its job waited; try again"};
   if (header_tree) {
     const auto bytes = store.blob(tenant, *header_tree);
-    if (!bytes) return evicted;
+    if (!bytes)
+      return Error{ErrorCode::busy,
+                   "the in-memory headers were evicted while their job waited; try again"};
     auto tree = decode<HeaderTree>(*bytes);
     if (!tree) return Error{ErrorCode::bad_request, "the in-memory headers are malformed"};
     job.files.headers = *std::move(tree);
   }
   if (table) job.files.table = *table;
-
-  std::size_t total = 0;
-  for (const auto& [path, file] : job.files.table.files) {
-    if (!file.digest || job.files.contents.contains(*file.digest)) continue;
-    auto bytes = header(store, recent, tenant, *file.digest);
-    if (!bytes) return evicted;
-    total += bytes->size();
-    if (total > limits::job_bytes) {
-      return Error{ErrorCode::too_large, concat("the headers are larger than the limit of ",
-                                                limits::job_bytes / limits::mib, " MiB")};
-    }
-    job.files.contents.emplace(*file.digest, *std::move(bytes));
-  }
   return job;
 }
 
@@ -80,10 +58,10 @@ Result<std::variant<CompileTask, protocol::Need>> CompilePlanner::plan(
             .toolkit = (*toolkit)->fingerprint,
             .label = std::string{base_name(job->files.program)},
             .files = table};
-  task.make_job = [&store = store_, recent = headers_, tenant, recipe, header_tree, table,
+  task.make_job = [&store = store_, tenant, recipe, header_tree, table,
                    bare = std::make_shared<const CompileJob>(*std::move(job))] {
     remember_recipe(store, tenant, recipe);
-    return with_files(store, *recent, tenant, *bare, header_tree, table.get());
+    return with_files(store, tenant, *bare, header_tree, table.get());
   };
   return CompileTask{std::move(task), std::move(recipe)};
 }

@@ -16,9 +16,6 @@ struct CompileTask {
   Recipe recipe;
 };
 
-/// The bytes of recent jobs' headers, by their keys in the store.
-using RecentHeaders = LruCache<std::string, std::string>;
-
 /// Turns compile requests into tasks. Safe to share between threads; blocks on the disk.
 class CompilePlanner {
  public:
@@ -37,10 +34,6 @@ class CompilePlanner {
 
   Store& store_;
   LruCache<std::string, std::shared_ptr<const FileTable>> tables_{8 * limits::mib};
-  // A program's kernels share their headers, and reading a thousand from the store again would add
-  // a third to each small compile. Shared with the tasks.
-  std::shared_ptr<RecentHeaders> headers_ =
-      std::make_shared<RecentHeaders>(32 * limits::mib, std::chrono::minutes{1});
 };
 
 }  // namespace kiln

@@ -116,8 +116,11 @@ Landing Jobs::fly(const Trip& trip) {
   const auto started = Clock::now();
   auto job = task.make_job();
   if (!job) return {job.error()};
-  auto output =
-      toolkits_.run(task.tenant, task.toolkit, *std::move(job), [&] { return is_wanted(trip); });
+  const auto headers = [&store = store_, tenant = task.tenant](const BlobDigest& digest) {
+    return store.blob(tenant, digest);
+  };
+  auto output = toolkits_.run(task.tenant, task.toolkit, *std::move(job), headers,
+                              [&] { return is_wanted(trip); });
   const auto ran = Clock::now() - started;
 
   const std::optional<Error> error = output ? output->outcome.error : output.error();

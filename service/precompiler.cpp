@@ -33,19 +33,20 @@ bool blames_header(const JobEnding& ending) {
 }  // namespace
 
 JobEnding Precompiler::run(const std::shared_ptr<WorkerTemplate>& worker, const Tenant& tenant,
-                           worker::Job& job, const worker::Channel::Patience& is_wanted) {
+                           worker::Job& job, const HeaderSource& source,
+                           const worker::Channel::Patience& is_wanted) {
   auto* compile = std::get_if<CompileJob>(&job);
-  const auto header = compile && is_enabled_ ? choose(worker, tenant, *compile) : nullptr;
+  const auto header = compile && is_enabled_ ? choose(worker, tenant, *compile, source) : nullptr;
   const Descriptor file = header ? open_again(header->file) : Descriptor{};
-  if (!file) return worker->run(job, is_wanted);
+  if (!file) return worker->run(job, source, is_wanted);
 
   compile->pch = {PchPlan::Step::use, header->visits};
-  JobEnding ending = worker->run(job, is_wanted, file);
+  JobEnding ending = worker->run(job, source, is_wanted, file);
   compile->pch = {};
   if (blames_header(ending)) {
     spdlog::debug("compiling again without the precompiled header");
     headers_.erase(header->key);
-    return worker->run(job, is_wanted);
+    return worker->run(job, source, is_wanted);
   }
   demands_.erase(header->key);
   activity_.pch_used();
@@ -54,7 +55,8 @@ JobEnding Precompiler::run(const std::shared_ptr<WorkerTemplate>& worker, const 
 
 /// The longest that fits, or null.
 std::shared_ptr<const Precompiler::Header> Precompiler::choose(
-    const std::shared_ptr<WorkerTemplate>& worker, const Tenant& tenant, const CompileJob& job) {
+    const std::shared_ptr<WorkerTemplate>& worker, const Tenant& tenant, const CompileJob& job,
+    const HeaderSource& source) {
   KeyBuilder scope;
   scope.add("tenant", tenant.name).add("template", std::to_string(worker->serial()));
   const std::vector<Prefix> prefixes = prefixes_of(job, std::move(scope));
@@ -67,30 +69,32 @@ std::shared_ptr<const Precompiler::Header> Precompiler::choose(
     chosen = *header;
     break;
   }
-  note_demand(worker, job, {prefixes.begin(), prefix});
+  note_demand(worker, job, source, {prefixes.begin(), prefix});
   return chosen;
 }
 
 void Precompiler::note_demand(const std::shared_ptr<WorkerTemplate>& worker, const CompileJob& job,
-                              std::span<const Prefix> prefixes) {
+                              const HeaderSource& source, std::span<const Prefix> prefixes) {
   const std::scoped_lock lock{mutex_};
   for (const auto& [text, key] : prefixes) {
     Demand demand = demands_.find(key).value_or(Demand{});
     if (++demand.seen >= demand.needed && !is_making_.exchange(true)) {
       demand = {.seen = 0, .needed = 2 * demand.needed};
-      maker_ = std::jthread{[this, worker, key, making = worker::Job{pch::making_job(job, text)}](
-                                const std::stop_token& stop) { make(worker, key, making, stop); }};
+      maker_ = std::jthread{
+          [this, worker, key, source, making = worker::Job{pch::making_job(job, text)}](
+              const std::stop_token& stop) { make(worker, key, making, source, stop); }};
     }
     demands_.put(key, demand);
   }
 }
 
 void Precompiler::make(const std::shared_ptr<WorkerTemplate>& worker, const PrefixKey& key,
-                       const worker::Job& job, const std::stop_token& stop) try {
+                       const worker::Job& job, const HeaderSource& source,
+                       const std::stop_token& stop) try {
   drop_orphans();
   Descriptor file{::memfd_create("pch", MFD_CLOEXEC | MFD_ALLOW_SEALING)};
   if (!file) throw_system_error("memfd_create");
-  JobEnding ending = worker->run(job, [&] { return !stop.stop_requested(); }, file);
+  JobEnding ending = worker->run(job, source, [&] { return !stop.stop_requested(); }, file);
   if (const auto* death = std::get_if<JobDeath>(&ending)) throw Failure{death->error};
   auto& [output, visits] = std::get<worker::Reply>(ending);
   if (output.outcome.error) throw Failure{*output.outcome.error};

@@ -22,9 +22,11 @@ class Precompiler {
   Precompiler(std::uint64_t memory_bytes, Activity& activity)
       : is_enabled_{memory_bytes > 0}, activity_{activity}, headers_{memory_bytes} {}
 
-  /// As `WorkerTemplate::run`. The job is changed meanwhile, to save a copy of all its files.
+  /// As `WorkerTemplate::run`, but a copy of `source` may be used after the call.
+  /// The job is changed meanwhile, to save a copy of it.
   JobEnding run(const std::shared_ptr<WorkerTemplate>& worker, const Tenant& tenant,
-                worker::Job& job, const worker::Channel::Patience& is_wanted);
+                worker::Job& job, const HeaderSource& source,
+                const worker::Channel::Patience& is_wanted);
 
  private:
   struct Header {
@@ -41,11 +43,12 @@ class Precompiler {
   };
 
   std::shared_ptr<const Header> choose(const std::shared_ptr<WorkerTemplate>& worker,
-                                       const Tenant& tenant, const CompileJob& job);
+                                       const Tenant& tenant, const CompileJob& job,
+                                       const HeaderSource& source);
   void note_demand(const std::shared_ptr<WorkerTemplate>& worker, const CompileJob& job,
-                   std::span<const Prefix> prefixes);
+                   const HeaderSource& source, std::span<const Prefix> prefixes);
   void make(const std::shared_ptr<WorkerTemplate>& worker, const PrefixKey& key,
-            const worker::Job& job, const std::stop_token& stop);
+            const worker::Job& job, const HeaderSource& source, const std::stop_token& stop);
   void drop_orphans();
 
   const bool is_enabled_;

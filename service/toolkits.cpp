@@ -45,11 +45,12 @@ Toolkits::List Toolkits::list() const {
 }
 
 Result<JobOutput> Toolkits::run(const Tenant& tenant, const Fingerprint& toolkit, worker::Job job,
+                                const HeaderSource& headers,
                                 const worker::Channel::Patience& is_wanted) {
   for (bool is_last_try = false;; is_last_try = true) {
     const auto worker = living_template(toolkit);
     if (!worker) return worker.error();
-    auto ending = precompiler_.run(*worker, tenant, job, is_wanted);
+    auto ending = precompiler_.run(*worker, tenant, job, headers, is_wanted);
     if (auto* reply = std::get_if<worker::Reply>(&ending)) return std::move(reply->output);
 
     activity_.worker_died();

@@ -34,7 +34,7 @@ class Toolkits {
 
   /// Runs the job, and once more if something other than the job killed it.
   Result<JobOutput> run(const Tenant& tenant, const Fingerprint& toolkit, worker::Job job,
-                        const worker::Channel::Patience& is_wanted);
+                        const HeaderSource& headers, const worker::Channel::Patience& is_wanted);
 
  private:
   struct Entry {

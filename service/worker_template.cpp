@@ -136,8 +136,8 @@ WorkerTemplate::Child WorkerTemplate::take_child() {
   return child;
 }
 
-JobEnding WorkerTemplate::run(const worker::Job& job, const Channel::Patience& is_wanted,
-                              const Descriptor& pch) {
+JobEnding WorkerTemplate::run(const worker::Job& job, const HeaderSource& headers,
+                              const Channel::Patience& is_wanted, const Descriptor& pch) {
   const std::string bytes = encode(job);
   if (bytes.size() > limits::job_bytes) {
     return JobDeath{{ErrorCode::too_large, concat("the job's inputs are larger than the limit of ",
@@ -149,11 +149,23 @@ JobEnding WorkerTemplate::run(const worker::Job& job, const Channel::Patience& i
   const auto deadline = Clock::now() + settings_.job_timeout;
   const auto patience = [&] { return Clock::now() < deadline && is_wanted(); };
 
-  const auto reply =
-      child.job.send(bytes, files, patience) ? child.job.receive(patience) : std::nullopt;
+  const auto exchange = [&](std::string_view message, std::span<const int> descriptors) {
+    const auto reply =
+        child.job.send(message, descriptors, patience) ? child.job.receive(patience) : std::nullopt;
+    return reply ? decode<worker::Progress>(reply->bytes) : std::nullopt;
+  };
+
+  auto progress = exchange(bytes, files);
+  while (progress && std::holds_alternative<BlobDigest>(*progress)) {
+    const auto header = headers(std::get<BlobDigest>(*progress));
+    if (!header) {
+      return JobDeath{{ErrorCode::busy, "a header was evicted while its job waited; try again"}};
+    }
+    progress = patience() ? exchange(*header, {}) : std::nullopt;
+  }
   if (const std::scoped_lock lock{mutex_}; is_alive()) fork_spares();
-  if (auto decoded = reply ? decode<worker::Reply>(reply->bytes) : std::nullopt) {
-    if (is_sound(decoded->output, job)) return *std::move(decoded);
+  if (progress && is_sound(std::get<worker::Reply>(*progress).output, job)) {
+    return std::get<worker::Reply>(*std::move(progress));
   }
 
   if (Clock::now() >= deadline) {

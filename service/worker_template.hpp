@@ -40,8 +40,8 @@ class WorkerTemplate {
 
   /// Runs the job in a fresh child. Blocks until it ends, or is killed for passing its deadline or
   /// for no longer being wanted. `pch` is the file for a compile's precompiled header.
-  JobEnding run(const worker::Job& job, const worker::Channel::Patience& is_wanted,
-                const Descriptor& pch = {});
+  JobEnding run(const worker::Job& job, const HeaderSource& headers,
+                const worker::Channel::Patience& is_wanted, const Descriptor& pch = {});
 
  private:
   struct Child {

@@ -34,12 +34,18 @@ void lock_in(const Inheritance& inheritance) {
   }
 }
 
-/// Empties the message.
-Reply run_job(const Toolkit& toolkit, Message& message) {
+Reply run_job(const Toolkit& toolkit, Message message, const Channel& service) {
   const Job job = decode<Job>(std::exchange(message.bytes, {})).value();
   if (const auto* link = std::get_if<LinkJob>(&job)) return toolkit.run(*link);
+
+  const auto ask_service = [&](const BlobDigest& digest) {
+    auto answer = service.send(encode(Progress{digest})) ? service.receive() : std::nullopt;
+    if (!answer) ::_exit(EXIT_FAILURE);  // No exception may pass through NVRTC.
+    return std::move(answer->bytes);
+  };
   message.descriptors.resize(1);
-  return toolkit.run(std::get<CompileJob>(job), Descriptor{message.descriptors[0].release()});
+  return toolkit.run(std::get<CompileJob>(job), ask_service,
+                     Descriptor{message.descriptors[0].release()});
 }
 
 }  // namespace
@@ -48,8 +54,9 @@ void run_child(const Inheritance& inheritance, const Channel& service) try {
   lock_in(inheritance);
   inheritance.memory.prefault([&] { return service.is_readable(); });
 
-  if (auto message = service.receive())
-    service.send(encode(run_job(inheritance.toolkit, *message)));
+  if (auto message = service.receive()) {
+    service.send(encode(Progress{run_job(inheritance.toolkit, *std::move(message), service)}));
+  }
   ::_exit(EXIT_SUCCESS);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "kiln-worker: %s\n", error.what());

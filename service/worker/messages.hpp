@@ -5,7 +5,7 @@
 //   control socket   kilnd: Start, then an empty message with two sockets for each child
 //                    template: Started
 //   job socket       kilnd: Job, with the file of its precompiled header if it has one
-//                    child: Reply
+//                    child: Progress, and for each digest kilnd: the bytes
 //   watch socket     kilnd: closes it to kill the child
 //                    template: Exit, once the child has ended
 
@@ -50,6 +50,9 @@ struct Reply {
   JobOutput output;
   Visits visits;  ///< Only from a job that makes a precompiled header.
 };
+
+/// The job is done, or wants the bytes of a header.
+using Progress = std::variant<Reply, BlobDigest>;
 
 struct Exit {
   std::uint32_t wait_status = 0;

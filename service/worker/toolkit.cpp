@@ -88,7 +88,7 @@ Result<void> Toolkit::load_compiler(const ToolkitFiles& files) {
 void Toolkit::reserve_pch_heap() const {
   if (!nvrtc_->set_pch_heap_size) return;
   nvrtc_->set_pch_heap_size(pch::heap_bytes);
-  run(pch::making_job(self_test(*nvrtc_), ""), Descriptor{::memfd_create("pch", 0)});
+  run(pch::making_job(self_test(*nvrtc_), ""), {}, Descriptor{::memfd_create("pch", 0)});
 }
 
 Result<void> Toolkit::load_linker(const LinkerFiles& files) {
@@ -101,8 +101,8 @@ Result<void> Toolkit::load_linker(const LinkerFiles& files) {
   return {};
 }
 
-Reply Toolkit::run(const CompileJob& job, Descriptor pch) const {
-  VirtualTree tree{job.files, packs_};
+Reply Toolkit::run(const CompileJob& job, HeaderSource source, Descriptor pch) const {
+  VirtualTree tree{job.files, packs_, std::move(source)};
   tree.resume(job.pch.visits);
   const MountedTree mounted{tree, std::move(pch)};
   JobOutput output = compile(nvrtc_.value(), job);

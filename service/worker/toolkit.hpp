@@ -17,7 +17,7 @@ class Toolkit {
 
   const protocol::ToolkitInfo& info() const { return info_; }
   /// `pch` is the file for `job.pch`.
-  Reply run(const CompileJob& job, Descriptor pch = {}) const;
+  Reply run(const CompileJob& job, HeaderSource source = {}, Descriptor pch = {}) const;
   Reply run(const LinkJob& job) const;
 
  private:
