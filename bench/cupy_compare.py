@@ -66,10 +66,13 @@ def measure(kiln: str) -> dict[str, float]:
         cold_compiles = service.compiles()
         warm = [service.run() for _ in range(WARM_RUNS)]
         warm_compiles = service.compiles() - cold_compiles
+        # Without its cache on disk CuPy names its sources otherwise, so the first run compiles.
+        diskless = PrivateService(kiln, service.environment | {"CUPY_CACHE_IN_MEMORY": "1"})
+        in_memory = [diskless.run() for _ in range(1 + WARM_RUNS)][1:]
     with fresh_service(kiln) as service, ThreadPoolExecutor(COPIES) as pool:
         together = list(pool.map(PrivateService.run, [service] * COPIES))
         together_compiles = service.compiles()
-    if any(run.digest != bare.digest for run in [cold, *warm, *together]):
+    if any(run.digest != bare.digest for run in [cold, *warm, *in_memory, *together]):
         sys.exit("the results under kiln run differ from the bare ones")
 
     warm_seconds = statistics.median(run.seconds for run in warm)
@@ -78,6 +81,7 @@ def measure(kiln: str) -> dict[str, float]:
         "bare_seconds": bare.seconds,
         "cold_seconds": cold.seconds,
         "warm_seconds": warm_seconds,
+        "in_memory_seconds": statistics.median(run.seconds for run in in_memory),
         "cold_ratio": bare.seconds / cold.seconds,
         "warm_ratio": bare.seconds / warm_seconds,
         "bare_process_seconds": bare.process_seconds,

@@ -42,10 +42,12 @@ class FailureListener : public rocksdb::EventListener {
 };
 
 /// Indexes and filters live in the block cache, in pieces, so memory does not follow the entries.
-rocksdb::BlockBasedTableOptions table_options() {
+rocksdb::BlockBasedTableOptions table_options(std::uint64_t capacity_bytes) {
   rocksdb::BlockBasedTableOptions table;
   table.format_version = 6;  // Fixed, so that a newer RocksDB writes what an older one reads.
-  table.block_cache = rocksdb::NewLRUCache(32 * mib, /*num_shard_bits=*/3);
+  // One that is larger than the store would only fill up with blocks of deleted files.
+  table.block_cache =
+      rocksdb::NewLRUCache(std::clamp(capacity_bytes / 2, mib, 32 * mib), /*num_shard_bits=*/3);
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
   table.partition_filters = true;
@@ -60,7 +62,7 @@ rocksdb::Options database_options(std::uint64_t capacity_bytes,
   rocksdb::Options options;
   options.info_log = std::make_shared<NoLog>();
   options.listeners.push_back(std::make_shared<FailureListener>(std::move(failed)));
-  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table_options()));
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table_options(capacity_bytes)));
   options.compression = rocksdb::kNoCompression;  // Values arrive compressed.
   options.db_host_id.clear();  // A store that is passed on does not name its first machine.
   options.stats_dump_period_sec = 0;

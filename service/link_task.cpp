@@ -164,6 +164,7 @@ Result<LinkJob> fetch_job(Store& store, const Tenant& tenant, std::span<const Re
 
 std::vector<std::string> labels_of(const protocol::LinkRequest& request) {
   std::vector<std::string> labels;
+  labels.reserve(request.inputs.size());
   for (const protocol::LinkInput& input : request.inputs) {
     labels.push_back(input.label.empty() ? concat("input ", labels.size() + 1)
                                          : printable(input.label.substr(0, limits::path_bytes)));

@@ -4,7 +4,7 @@
 #include <memory>
 
 namespace spdlog {
-class logger;
+class logger;  // NOLINT(readability-identifier-naming)
 }
 
 namespace kiln {

@@ -11,6 +11,11 @@
 namespace kiln::http {
 namespace {
 
+const char* shared_state(const Node& node) {
+  if (!node.shared) return "none";
+  return node.shared->is_available() ? "available" : "unavailable";
+}
+
 namespace json = boost::json;
 using boost::asio::awaitable;
 using boost::asio::thread_pool;
@@ -60,9 +65,7 @@ Response get_stats(const Node& node, const Request&) {
                                      {"results", store.results},
                                      {"evictions", store.evictions},
                                      {"writable", store.writable}}},
-              {"shared", !node.shared                  ? "none"
-                         : node.shared->is_available() ? "available"
-                                                       : "unavailable"},
+              {"shared", shared_state(node)},
               {"version", kiln_version()},
               {"pid", ::getpid()},
               {"uptime_seconds", (totals.time - node.started) / std::chrono::seconds{1}},

@@ -7,7 +7,7 @@
 #include "service/http/message.hpp"
 
 namespace spdlog {
-class logger;
+class logger;  // NOLINT(readability-identifier-naming)
 }
 
 namespace kiln::http {

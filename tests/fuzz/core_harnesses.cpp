@@ -31,7 +31,10 @@ void expect_presentable(const Error& error) {
 /// The client sends on what it parsed, so parsing that again must change nothing.
 void feed_compile_options(std::string_view bytes) {
   const auto parsed = parse_compile_options(lines_of(bytes));
-  if (!parsed) return expect_presentable(parsed.error());
+  if (!parsed) {
+    expect_presentable(parsed.error());
+    return;
+  }
   const Words words = to_words(*parsed);
   expect(to_words(parse_compile_options(words).value()) == words);
 }
@@ -41,7 +44,10 @@ void feed_link_options(std::string_view bytes) {
   const Words words = lines_of(bytes);
   with_labels(bytes, words);
   const auto parsed = parse_link_options(words);
-  if (!parsed) return expect_presentable(parsed.error());
+  if (!parsed) {
+    expect_presentable(parsed.error());
+    return;
+  }
   expect(parse_link_options(parsed->flags).value().flags == parsed->flags);
 
   for (const Kind kind : {Kind::cubin, Kind::ltoir, Kind::fatbin}) {
@@ -72,7 +78,10 @@ Seeds option_seeds() {
 
 void feed_device_code(std::string_view bytes) {
   const auto record = describe(bytes);
-  if (!record) return expect_presentable(record.error());
+  if (!record) {
+    expect_presentable(record.error());
+    return;
+  }
   for (const CodeForm& form : forms_of(*record)) {
     expect(parse_architecture(to_string(form.architecture)).value() == form.architecture);
   }
@@ -152,7 +161,10 @@ void feed_file_tables(std::string_view bytes) {
     }
   }
   const auto tree = HeaderTree::make(files->headers);
-  if (!tree) return expect_presentable(tree.error());
+  if (!tree) {
+    expect_presentable(tree.error());
+    return;
+  }
   for (const auto& [name, text] : tree->files) expect(tree->find("./" + name)->second == text);
   for (const auto& [path, state] : files->table.files) {
     tree->find(path);

@@ -265,6 +265,7 @@ TEST_CASE("Twenty clients that race to start the private service all get the sam
     std::array<std::int64_t, 20> pids{};
     std::latch start{pids.size()};
     std::vector<std::jthread> clients;
+    clients.reserve(pids.size());
     for (std::int64_t& pid : pids) {
       clients.emplace_back([&] {
         Connection connection{home.settings()};

@@ -62,7 +62,7 @@ fs::path in_likeness_of_toolkit(const fs::path& dropin, const fs::path& real,
 
 Result<fs::path> dropin_for(const FoundLibrary& library, Lifetime lifetime) {
   const fs::path bin = fs::canonical("/proc/self/exe").parent_path();
-  const fs::path installed = bin.parent_path() / "lib" / dropin_folder / library.soname;
+  fs::path installed = bin.parent_path() / "lib" / dropin_folder / library.soname;
   if (!fs::exists(installed)) {
     return Error{ErrorCode::unsupported, concat("Kiln has no ", quote(installed.native()))};
   }

@@ -4,6 +4,7 @@
 #include <link.h>
 #include <unistd.h>
 
+#include <ranges>
 #include <set>
 #include <span>
 
@@ -74,8 +75,8 @@ Directories search_path_of(const std::string& object) {
 Directories directories_above(const std::vector<LoadedObject>& objects) {
   Directories directories;
   std::set<std::string_view> seen;
-  for (auto object = objects.rbegin(); object != objects.rend(); ++object) {
-    for (auto above = parent_of(object->path); above.size() > 1; above = parent_of(above)) {
+  for (const LoadedObject& object : std::views::reverse(objects)) {
+    for (auto above = parent_of(object.path); above.size() > 1; above = parent_of(above)) {
       if (seen.insert(above).second) directories.emplace_back(above);
     }
   }

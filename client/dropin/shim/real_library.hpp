@@ -48,12 +48,14 @@ class RealLibrary {
 
 /// Defines one of NVIDIA's undocumented functions, which their own libraries call. Their parameters
 /// are unknown, so it passes on sixteen words; the callee ignores those that it does not have.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define KILN_PASS_ON(name)                                                                       \
   void* name(void* a, void* b, void* c, void* d, void* e, void* f, void* g, void* h, void* i,    \
              void* j, void* k, void* l, void* m, void* n, void* o, void* p) {                    \
     return RealLibrary::get().call<void*>(#name, nullptr, a, b, c, d, e, f, g, h, i, j, k, l, m, \
                                           n, o, p);                                              \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// One line on stderr, behind Kiln's name.
 void tell(std::string_view text);
