@@ -10,11 +10,11 @@ namespace {
 
 /// `<name>` is `<cuda/std/name>`, seen from namespace std.
 constexpr auto from_cccl = std::to_array<std::string_view>(
-    {"array",   "atomic",      "bit",      "bitset",      "cassert",          "cfloat",
-     "chrono",  "climits",     "complex",  "concepts",    "cstddef",          "cstdint",
-     "cstdlib", "cstring",     "expected", "functional",  "initializer_list", "iterator",
-     "limits",  "mdspan",      "numbers",  "numeric",     "optional",         "ratio",
-     "span",    "string_view", "tuple",    "type_traits", "utility",          "variant"});
+    {"array",       "atomic",   "bit",         "bitset",           "cassert",  "cfloat",
+     "chrono",      "climits",  "complex",     "concepts",         "cstddef",  "cstdint",
+     "cstdlib",     "expected", "functional",  "initializer_list", "iterator", "limits",
+     "mdspan",      "numbers",  "numeric",     "optional",         "ratio",    "span",
+     "string_view", "tuple",    "type_traits", "utility",          "variant"});
 
 constexpr std::string_view opened_namespace = "namespace std { using namespace ::cuda::std; }\n";
 
@@ -65,6 +65,16 @@ constexpr std::string_view algorithms = R"(
 #endif
 )";
 
+// Nor has it a <cstring> in CUDA 12, but NVRTC has these built in.
+constexpr std::string_view c_strings = R"(
+#if __has_include(<cuda/std/cstring>)
+#include <cuda/std/cstring>
+#else
+#include <cuda/std/cstddef>
+namespace std { using ::memcpy; using ::memset; }
+#endif
+)";
+
 }  // namespace
 
 std::map<std::string, std::string> stand_in_headers() {
@@ -72,6 +82,7 @@ std::map<std::string, std::string> stand_in_headers() {
       {"algorithm", concat(algorithms, opened_namespace)},
       {"cmath", concat("#include <cuda/std/cmath>\n#include <math.h>\n", opened_namespace)},
       {"cstdio", "namespace std { using ::printf; }\n"},
+      {"cstring", concat(c_strings, opened_namespace)},
       {"assert.h", ""},
       {"float.h", "#include <cuda/std/cfloat>\n"},
       {"limits.h", "#include <cuda/std/climits>\n"},

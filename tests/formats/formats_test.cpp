@@ -17,9 +17,9 @@ using Texts = std::vector<std::string>;
 
 // Of the two compiles and the link below. Another key makes every user's cache a miss.
 const Texts fixed_keys{
-    "518eca7be499e471a460bf88257c5067e8e0b76b75c1cda36def8c706b5dffee",
-    "cbb3b12df362c902344e7af5a517963f0b125df8478f62b388c4422f1411a2d6",
-    "eb7bebf161cb9f9b0d045b1767c5c7e01e42b747b2d050f9bcca1edf014fd6b4",
+    "79d6e3b3144adc1ec2a15c21460fcfb7782e6508da8b4406cc5984b07133b9ce",
+    "4a09dd19c5289a9bd49b8d9b9f67c67dc3aaae9dbe76402ecde4d4b795845011",
+    "b39da0143d20d29c6fe727496e4325b8b1dfbf7ef93a764d68136ffa7b374367",
 };
 const Texts fixed_handles{
     "kiln:606810c5fc70a79e1af1a152a5865d32018fe9217f4edf5d7bf1ea79de25a077",
