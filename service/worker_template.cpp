@@ -180,7 +180,12 @@ JobEnding WorkerTemplate::run(const worker::Job& job, const HeaderSource& header
   if (libraries_.were_overwritten()) {
     return JobDeath{{ErrorCode::busy, "the toolkit was overwritten while the job ran"}, true};
   }
-  return post_mortem(child, patience);
+  JobDeath death = post_mortem(child, patience);
+  if (death.from_outside) {  // Whatever killed this child may have doomed the spare ones too.
+    const std::scoped_lock lock{mutex_};
+    spares_.clear();
+  }
+  return death;
 }
 
 JobDeath WorkerTemplate::post_mortem(const Child& child, const Channel::Patience& patience) const {
