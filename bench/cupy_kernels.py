@@ -7,6 +7,7 @@ CuPy's cache and the driver's start empty. Prints one JSON object: the number of
 import hashlib
 import json
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -52,7 +53,11 @@ def main() -> None:
         os.environ["CUDA_CACHE_PATH"] = f"{caches}/driver"
         import cupy
 
-        cupy.empty(1)  # Starts the GPU, which no compiler can make faster.
+        # No compiler can make imports or the GPU's start faster. CuPy puts off some of its imports,
+        # SciPy among them, until an attribute of a lazy module is read.
+        for module in list(sys.modules.values()):
+            hasattr(module, "__file__")
+        cupy.empty(1)
         digest = hashlib.sha256()
         start = time.perf_counter()
         for result in results(cupy):
