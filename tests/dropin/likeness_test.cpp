@@ -150,7 +150,7 @@ TEST_CASE("A flow callback cancels a compile under kiln run", "[dropin]") {
 TEST_CASE("The drop-ins export all of NVIDIA's names, and no others", "[dropin][toolkits]") {
   const Finished printed = run({{bin_directory() / "kiln", "run", "--print-env", "--", program()}});
   const auto lines = split(printed.out, '\n');
-  REQUIRE(lines.size() == 3);
+  REQUIRE(lines.size() == 4);
   const auto value = [&](std::size_t line) {
     return lines[line].substr(lines[line].find('=') + 1);
   };

@@ -137,6 +137,18 @@ TEST_CASE("The variables of --print-env do all that kiln run does", "[dropin]") 
   CHECK(service.stat("compiles") == 1);
 }
 
+TEST_CASE("CuPy's cache on disk is off under kiln run, unless the user says otherwise",
+          "[dropin]") {
+  const Stage stage;
+  const auto seen_with = [&](const std::optional<std::string>& value) {
+    return run(stage.under_kiln({"printenv", "CUPY_CACHE_IN_MEMORY"},
+                                {{"CUPY_CACHE_IN_MEMORY", value}}))
+        .out;
+  };
+  CHECK(seen_with(std::nullopt) == "1\n");
+  CHECK(seen_with("0") == "0\n");
+}
+
 TEST_CASE("With KILN_SET, a program's next run does not ask for its kernel", "[dropin][sets]") {
   const Service service;
   const Environment in_set{{"KILN_SERVER", service.address()}, {"KILN_SET", "scene"}};

@@ -101,6 +101,10 @@ Result<Variables> dropin_variables(const std::string& program, Lifetime lifetime
     variables.emplace_back(library.kind.variable, library.file);
   }
   variables.emplace(variables.begin(), "LD_PRELOAD", join(preloaded, ":"));
+  // CuPy's cache on disk would answer before Kiln is asked, with the old kernel after an edit to a
+  // header.
+  const std::string cupy_cache = variable("CUPY_CACHE_IN_MEMORY");
+  variables.emplace_back("CUPY_CACHE_IN_MEMORY", cupy_cache.empty() ? "1" : cupy_cache);
   if (lifetime == Lifetime::one_run) {
     // A program under AddressSanitizer otherwise refuses to start behind any preloaded library.
     variables.emplace_back("ASAN_OPTIONS", "verify_asan_link_order=0:" + variable("ASAN_OPTIONS"));
