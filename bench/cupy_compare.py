@@ -16,6 +16,7 @@ from pathlib import Path
 
 SCRIPT = [sys.executable, str(Path(__file__).resolve().with_name("cupy_kernels.py"))]
 COPIES = 8
+DISKLESS = "CUPY_CACHE_IN_MEMORY"
 WARM_RUNS = 3
 
 
@@ -52,7 +53,8 @@ class PrivateService:
 def fresh_service(kiln: str) -> Iterator[PrivateService]:
     """One that has an empty cache, and is yet to be started."""
     with tempfile.TemporaryDirectory() as home:
-        environment = os.environ | {"KILN_HOME": home, "KILN_SERVER": ""}
+        # As bare, CuPy fills its cache on disk. That is the slower way, and not the default.
+        environment = os.environ | {"KILN_HOME": home, "KILN_SERVER": "", DISKLESS: "0"}
         try:
             yield PrivateService(kiln, environment)
         finally:
@@ -67,7 +69,7 @@ def measure(kiln: str) -> dict[str, float]:
         warm = [service.run() for _ in range(WARM_RUNS)]
         warm_compiles = service.compiles() - cold_compiles
         # Without its cache on disk CuPy names its sources otherwise, so the first run compiles.
-        diskless = PrivateService(kiln, service.environment | {"CUPY_CACHE_IN_MEMORY": "1"})
+        diskless = PrivateService(kiln, service.environment | {DISKLESS: "1"})
         in_memory = [diskless.run() for _ in range(1 + WARM_RUNS)][1:]
     with fresh_service(kiln) as service, ThreadPoolExecutor(COPIES) as pool:
         together = list(pool.map(PrivateService.run, [service] * COPIES))

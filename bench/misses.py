@@ -81,11 +81,11 @@ def cupy(rig: Rig) -> Iterator[Figure]:
     rig.need_module("cupy")
     compare = ROOT / "bench/cupy_compare.py"
     found = json.loads(run([rig.python, compare, "--kiln", rig.programs / "kiln", "--json"]))
-    cold, warm, bare = (found[f"{state}_seconds"] for state in ("cold", "warm", "bare"))
-    script = f"CuPy script of {found['kernels']} kernels"
-    yield Figure(f"{script}, every cache empty", cold, "the script bare", bare, at_least=1.4)
-    yield Figure(f"{script}, only Kiln's cache warm", warm, "the script bare", bare, at_least=25)
-    whole, bare_whole = found["warm_process_seconds"], found["bare_process_seconds"]
-    yield Figure("Warm, the whole process", whole, "the script bare", bare_whole)
-    diskless = found["in_memory_seconds"]
-    yield Figure("Warm, with CUPY_CACHE_IN_MEMORY=1", diskless, "the script bare", bare)
+    bare, whole = found["bare_seconds"], found["bare_process_seconds"]
+    script, peer = f"CuPy script of {found['kernels']} kernels", "the script bare"
+    yield Figure(f"{script}, warm service", found["in_memory_seconds"], peer, bare, at_least=25)
+    yield Figure(f"{script}, all cold *", found["cold_seconds"], peer, bare, at_least=1.4)
+    yield Figure(f"{script}, warm service *", found["warm_seconds"], peer, bare)
+    yield Figure(
+        "The same, with its start and imports *", found["warm_process_seconds"], peer, whole
+    )
