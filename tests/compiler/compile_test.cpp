@@ -155,7 +155,10 @@ TEST_CASE("Real libraries give bare NVRTC's code, with a precompiled header too"
         int keys[2] = {p[threadIdx.x], p[64 + threadIdx.x]};
         Sort(scratch).Sort(keys);
         p[threadIdx.x] = keys[0];)"},
-      RealKernel{"Thrust", "#include <thrust/iterator/counting_iterator.h>\n#include <thrust/iterator/zip_iterator.h>\n", R"(
+      RealKernel{"Thrust",
+                 "#include <thrust/iterator/counting_iterator.h>\n#include "
+                 "<thrust/iterator/zip_iterator.h>\n",
+                 R"(
         const auto pairs = thrust::make_zip_iterator(p, thrust::make_counting_iterator(3));
         *p = thrust::get<0>(pairs[threadIdx.x]) * thrust::get<1>(pairs[threadIdx.x]);)"},
       RealKernel{"cooperative groups",
