@@ -25,8 +25,10 @@ test_with_sanitizer() {
   export ASAN_OPTIONS=log_path=$findings/report:handle_sigill=1:handle_abort=1
   export TSAN_OPTIONS=log_path=$findings/report:ignore_noninstrumented_modules=1
   # Suites that are not built here show up as NAME_NOT_BUILT, and other toolkits test no more of Kiln.
+  local left_out='_NOT_BUILT| on cuda-'
+  [[ " ${suites[*]} " == *" http "* ]] || left_out+='|its OpenAPI file' # A script of that suite.
   ctest --test-dir "$directory" --output-on-failure --no-tests=error --timeout 900 \
-    --parallel "$(nproc)" --exclude-regex '_NOT_BUILT| on cuda-' "${@:2}" || status=$?
+    --parallel "$(nproc)" --exclude-regex "$left_out" "${@:2}" || status=$?
   if [[ -n $(ls -A "$findings") ]]; then
     head -n 60 "$findings"/* >&2
     echo "The sanitizer's reports are in $findings" >&2
