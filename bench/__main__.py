@@ -22,7 +22,9 @@ BESIDE_PEERS: list[Row] = [
     *(misses.cub, misses.cute, misses.tiny, misses.many_cub, misses.many_tiny, misses.function),
     *(misses.cupy, hits.repeat, hits.hit, hits.fetch, builds.command, builds.cmake),
 ]
-BESIDE_ITSELF: list[Row] = [hits.busy, hits.pruned, growth.million, growth.memory, growth.tenfold]
+BESIDE_ITSELF: list[Row] = [
+    *(misses.audit, hits.busy, hits.pruned, growth.million, growth.memory, growth.tenfold)
+]
 ROWS = {row.__name__: row for row in BESIDE_PEERS + BESIDE_ITSELF}
 
 

@@ -76,6 +76,23 @@ def function(rig: Rig) -> Iterator[Figure]:
     yield Figure(work, kiln, "NVRTC on the whole", nvrtc, at_least=10)
 
 
+def audit(rig: Rig) -> Iterator[Figure]:
+    for name, title, count in ("cub", "CUB", 240), ("tiny", "tiny", 600):
+        with rig.service() as service:
+            # The tiny kernel has no prefix of its own.
+            options = ["-include=cuda_fp16.h"] if name == "tiny" else []
+            callers = str(max(service.stat("workers") // 2, 1))  # Busy workers audit nothing.
+            listing = service.listing(name, range(count))
+            service.kiln("compile", "--list", listing, "--jobs", callers, *options)
+            audits = service.metric("kiln_audit_seconds_total")
+            jobs = service.metric('kiln_job_duration_seconds_sum{kind="compile"}')
+        if not audits:
+            raise RuntimeError("nothing was audited")
+        yield Figure(
+            f"Audits during {count} new {title} kernels", audits, "the jobs", jobs, at_most=0.05
+        )
+
+
 def cupy(rig: Rig) -> Iterator[Figure]:
     rig.need_gpu()
     rig.need_module("cupy")

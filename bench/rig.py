@@ -90,6 +90,10 @@ class Service:
     def stat(self, name: str) -> Any:
         return json.loads(self.fetch("/v1/stats"))[name]
 
+    def metric(self, name: str) -> float:
+        lines = self.fetch("/metrics").decode().splitlines()
+        return next(float(line.split()[-1]) for line in lines if line.startswith(f"{name} "))
+
     def toolkit(self) -> Any:
         return json.loads(self.fetch("/v1/toolkits"))["toolkits"][0]
 

@@ -11,6 +11,7 @@ namespace kiln {
 ///
 ///   format-1   empty: the version is in the name, where no flipped byte can reach it
 ///   db/        RocksDB's files
+///   retired    which results may no longer be served, if there are any
 ///   closed     the size of RocksDB's manifest, from an orderly stop until the next start
 ///   damaged/   what the last repair set aside
 class DataDirectory {
@@ -22,6 +23,7 @@ class DataDirectory {
 
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path database() const { return path_ / "db"; }
+  std::filesystem::path retirements() const { return path_ / "retired"; }
   std::filesystem::path damaged() const { return path_ / "damaged"; }
   bool holds_data() const;
   std::uint64_t database_bytes() const;

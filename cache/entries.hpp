@@ -29,9 +29,14 @@ enum class EntryKind : char {
   lease = 'l',     ///< Only in the shared tier.
 };
 
+/// What the keys of a tenant's entries of one kind start with.
+inline std::string entry_prefix(EntryKind kind, const Tenant& tenant) {
+  return concat(static_cast<char>(kind), tenant.name.size(), ':', tenant.name);
+}
+
 template <class Meaning>
 std::string entry_key(EntryKind kind, const Tenant& tenant, const Digest<Meaning>& digest) {
-  return concat(static_cast<char>(kind), tenant.name.size(), ':', tenant.name, digest.view());
+  return entry_prefix(kind, tenant).append(digest.view());
 }
 
 constexpr std::size_t outcomes_per_key = 16;

@@ -111,6 +111,14 @@ void scan_queue(Database& database, std::uint64_t from,
   });
 }
 
+void scan_keys(Database& database, std::string_view prefix,
+               const std::function<void(const std::string&)>& visit) {
+  database.scan(concat('U', prefix), {}, [&](std::string_view key, std::string_view use) {
+    if (decode<Use>(use).value_or(Use{}).size > 0) visit(std::string{key.substr(1)});
+    return true;
+  });
+}
+
 std::optional<Totals> recount(Database& database) {
   // The totals go first and come back last, so an interrupted recount starts over.
   auto batch = std::make_unique<Batch>();

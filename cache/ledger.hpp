@@ -43,6 +43,9 @@ std::vector<std::string> read_pin(Database& database, std::string_view group);
 /// Visits the keys that may be evicted, from a stamp on, until `visit` returns false.
 void scan_queue(Database& database, std::uint64_t from,
                 const std::function<bool(std::uint64_t stamp, const std::string& key)>& visit);
+/// Visits the keys that start with `prefix` and have a value, as of one moment.
+void scan_keys(Database& database, std::string_view prefix,
+               const std::function<void(const std::string& key)>& visit);
 /// Makes the books anew from the values and pins. The order of use is lost.
 std::optional<Totals> recount(Database& database);
 

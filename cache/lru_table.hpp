@@ -37,6 +37,11 @@ class LruTable {
   std::optional<std::string> get(const std::string& key);
   bool contains(const std::string& key);
 
+  /// Visits the keys on disk that start with `prefix`. `visit` may change the table.
+  void for_each(std::string_view prefix, const std::function<void(const std::string&)>& visit) {
+    scan_keys(database_, prefix, visit);
+  }
+
   /// Atomic. False if the entries are in memory only.
   bool put(std::vector<Entry> entries);
   void erase(const std::string& key);

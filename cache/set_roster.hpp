@@ -19,6 +19,8 @@ struct SetMember {
   Fingerprint toolkit;
   std::vector<Fingerprint> toolkits_offered;
   std::string release;
+  /// Of the handles and the epoch. A result that is made again thus joins anew, and is pinned.
+  std::optional<BlobDigest> version;
 
   bool operator==(const SetMember&) const = default;
 };

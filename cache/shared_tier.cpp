@@ -11,6 +11,8 @@ namespace {
 using Commands = std::vector<Valkey::Command>;
 
 constexpr const char* lifetime_seconds = "2592000";
+constexpr const char* retirements_name = "kiln1:retired";
+constexpr const char* nodes_name = "kiln1:nodes";
 constexpr int timeouts_a_lease = 5;
 
 // Only the owner may renew or release: by now the lease may be another's.
@@ -71,16 +73,19 @@ std::string new_token() {
 
 }  // namespace
 
-Result<std::unique_ptr<SharedTier>> SharedTier::connect(ValkeySettings settings) {
+Result<std::unique_ptr<SharedTier>> SharedTier::connect(ValkeySettings settings,
+                                                        const Retirements& retirements) {
   const auto timeout = settings.timeout;
   auto valkey = Valkey::connect(std::move(settings));
   if (!valkey) return valkey.error();
-  return std::unique_ptr<SharedTier>{new SharedTier{*std::move(valkey), timeout}};
+  return std::unique_ptr<SharedTier>{new SharedTier{*std::move(valkey), timeout, retirements}};
 }
 
-SharedTier::SharedTier(std::unique_ptr<Valkey> valkey, std::chrono::milliseconds timeout)
+SharedTier::SharedTier(std::unique_ptr<Valkey> valkey, std::chrono::milliseconds timeout,
+                       const Retirements& retirements)
     : valkey_{std::move(valkey)},
       lease_time_{timeouts_a_lease * timeout},
+      retirements_{retirements},
       renewer_{[this] { renew_leases(); }} {}
 
 SharedTier::~SharedTier() {
@@ -143,7 +148,10 @@ std::vector<Outcome> SharedTier::outcomes(const Tenant& tenant, const ResultKey&
       valkey_->call({{"LRANGE", name, "0", concat(outcomes_per_key - 1)}, keep(name)});
   std::vector<Outcome> found;
   for (const std::string& bytes : unseal(name, replies[0])) {
-    if (auto outcome = decode<Outcome>(bytes)) found.push_back(std::move(*outcome));
+    auto outcome = decode<Outcome>(bytes);
+    if (outcome && !retirements_.is_retired(tenant, key, *outcome)) {
+      found.push_back(std::move(*outcome));
+    }
   }
   return found;
 }
@@ -224,6 +232,36 @@ std::unique_ptr<SharedTier::Lease> SharedTier::try_lease(const Tenant& tenant,
 
 bool SharedTier::is_leased(const Tenant& tenant, const LeaseKey& key) {
   return number_in(valkey_->call({{"PTTL", name_for(EntryKind::lease, tenant, key)}})[0]) >= 0;
+}
+
+std::optional<Retirements::State> SharedTier::retirements() {
+  const auto replies = valkey_->call({get(retirements_name)});
+  if (!replies[0]) return std::nullopt;
+  const auto stored = unseal(retirements_name, replies[0]);
+  return decode<Retirements::State>(stored.empty() ? "" : stored[0]).value_or(Retirements::State{});
+}
+
+std::optional<std::vector<NodeReport>> SharedTier::node_reports() {
+  const auto replies = valkey_->call({{"HVALS", nodes_name}});
+  if (!replies[0]) return std::nullopt;
+  std::vector<NodeReport> reports;
+  for (const std::string& bytes : unseal(nodes_name, replies[0])) {
+    if (auto report = decode<NodeReport>(bytes)) reports.push_back(*std::move(report));
+  }
+  return reports;
+}
+
+void SharedTier::publish(const Retirements::State& retirements) {
+  valkey_->call({set(retirements_name, concat(retirements_name, encode(retirements)))});
+}
+
+void SharedTier::publish(const NodeReport& report) {
+  valkey_->call(
+      {{"HSET", nodes_name, report.node, seal(nodes_name, encode(report))}, keep(nodes_name)});
+}
+
+void SharedTier::forget_node(const std::string& node) {
+  valkey_->send({{"HDEL", nodes_name, node}});
 }
 
 SharedTier::Lease::~Lease() {

@@ -10,6 +10,11 @@
 //   n   sorted set   the items of a list, by the time they were added
 //   l   string       a lease: its owner's token
 //
+// Two more belong to no tenant:
+//
+//   kiln1:retired   string   a `Retirements::State`
+//   kiln1:nodes     hash     for each node that runs, its latest `NodeReport`
+//
 // Values are frames of compression.hpp. A blob or record is checked against its digest; the others
 // start with their key, so that they cannot be taken for another's.
 
@@ -20,12 +25,20 @@
 #include <thread>
 
 #include "cache/entries.hpp"
+#include "cache/retirements.hpp"
 #include "cache/valkey.hpp"
 
 namespace kiln {
 
 /// Names the inputs of one job, the caller's files included.
 using LeaseKey = Digest<struct OfLease>;
+
+/// A node's word on what it takes for retired.
+struct NodeReport {
+  std::string node;
+  std::uint64_t time = 0;  ///< In Unix seconds, by the node's clock.
+  BlobDigest retirements;  ///< Of its encoded `Retirements::State`.
+};
 
 /// Safe to share between threads. A call blocks for up to the timeout, and not at all while Valkey
 /// is known to be away. What is missing, late or damaged reads as absent, and no call fails.
@@ -47,15 +60,16 @@ class SharedTier {
     std::string token_;
   };
 
-  /// Does not need Valkey to be up.
-  static Result<std::unique_ptr<SharedTier>> connect(ValkeySettings settings);
+  /// Does not need Valkey to be up. `retirements` must outlive the result.
+  static Result<std::unique_ptr<SharedTier>> connect(ValkeySettings settings,
+                                                     const Retirements& retirements);
   ~SharedTier();
 
   /// Those that were found.
   std::vector<std::string> blobs(const Tenant& tenant, std::span<const BlobDigest> digests);
   std::optional<Record> record(const Tenant& tenant, const Handle& handle);
   std::optional<Product> product(const Tenant& tenant, const Handle& handle);
-  /// Newest first.
+  /// Those that are not retired, newest first.
   std::vector<Outcome> outcomes(const Tenant& tenant, const ResultKey& key);
   /// The outcome with its products, unless one of them is gone.
   std::optional<JobOutput> with_products(const Tenant& tenant, Outcome outcome);
@@ -76,14 +90,23 @@ class SharedTier {
   std::unique_ptr<Lease> try_lease(const Tenant& tenant, const LeaseKey& key);
   bool is_leased(const Tenant& tenant, const LeaseKey& key);
 
+  // Unlike the other calls, these two give nothing if Valkey did not answer.
+  std::optional<Retirements::State> retirements();
+  std::optional<std::vector<NodeReport>> node_reports();
+  void publish(const Retirements::State& retirements);
+  void publish(const NodeReport& report);
+  void forget_node(const std::string& node);
+
   bool is_available() const { return valkey_->is_available(); }
 
  private:
-  SharedTier(std::unique_ptr<Valkey> valkey, std::chrono::milliseconds timeout);
+  SharedTier(std::unique_ptr<Valkey> valkey, std::chrono::milliseconds timeout,
+             const Retirements& retirements);
   void renew_leases();
 
   const std::unique_ptr<Valkey> valkey_;
   const std::chrono::milliseconds lease_time_;
+  const Retirements& retirements_;
 
   std::mutex mutex_;
   std::map<std::string, std::string> leases_;  // From token to key.

@@ -41,7 +41,17 @@ struct Store::Parts {
   Parts(DataDirectory directory, const StoreSettings& settings)
       : capacity_bytes{settings.capacity_bytes},
         report{settings.report ? settings.report : report_on_stderr},
-        table{std::move(directory), capacity_bytes, report} {}
+        retirements{directory.retirements(), report},
+        table{std::move(directory), capacity_bytes, report} {
+    if (retirements.was_damaged()) drop_all_outcomes();
+  }
+
+  void drop_all_outcomes() {
+    report("the list of retired results is damaged, so every result will be made again");
+    table.for_each(concat(static_cast<char>(EntryKind::outcomes)),
+                   [&](const std::string& key) { table.erase(key); });
+    if (table.usage().writable) std::ignore = retirements.save();  // Else the next start retries.
+  }
 
   /// The entry's bytes. With a digest they have to match it.
   std::optional<std::string> read(const std::string& key, std::string_view digest = {}) {
@@ -61,6 +71,7 @@ struct Store::Parts {
 
   const std::uint64_t capacity_bytes;
   const Report report;
+  Retirements retirements;
   LruTable table;
   std::array<std::mutex, 64> list_mutexes;
 };
@@ -115,7 +126,10 @@ std::vector<Outcome> Store::outcomes(const Tenant& tenant, const ResultKey& key)
   if (!list) return {};
   std::vector<Outcome> found;
   for (const std::string& encoded : *list) {
-    if (auto outcome = decode<Outcome>(encoded)) found.push_back(std::move(*outcome));
+    auto outcome = decode<Outcome>(encoded);
+    if (outcome && !retirements().is_retired(tenant, key, *outcome)) {
+      found.push_back(std::move(*outcome));
+    }
   }
   return found;
 }
@@ -151,6 +165,19 @@ JobOutput Store::put(const Tenant& tenant, const ResultKey& key, JobOutput outpu
 std::optional<JobOutput> Store::with_products(const Tenant& tenant, Outcome outcome) {
   return gather_products(std::move(outcome),
                          [&](const Handle& handle) { return product(tenant, handle); });
+}
+
+Retirements& Store::retirements() {
+  return parts_->retirements;
+}
+
+void Store::drop_retired(const Tenant& tenant) {
+  const std::string prefix = entry_prefix(EntryKind::outcomes, tenant);
+  parts_->table.for_each(prefix, [&](const std::string& entry) {
+    const auto key = decode<ResultKey>(entry.substr(prefix.size())).value();
+    const std::scoped_lock lock{parts_->mutex_for(key)};
+    if (outcomes(tenant, key).empty()) parts_->table.erase(entry);
+  });
 }
 
 std::optional<std::string> Store::note(const Tenant& tenant, const NoteKey& key) {
@@ -198,7 +225,7 @@ StoreStats Store::stats() const {
 }
 
 std::uint64_t Store::generation() const {
-  return parts_->table.generation();
+  return parts_->table.generation() + parts_->retirements.revision();
 }
 
 }  // namespace kiln

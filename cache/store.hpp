@@ -10,6 +10,7 @@
 
 #include "cache/entries.hpp"
 #include "cache/report.hpp"
+#include "cache/retirements.hpp"
 
 namespace kiln {
 
@@ -53,7 +54,8 @@ class Store {
   bool put_blob(const Tenant& tenant, std::string_view bytes);
   void put_product(const Tenant& tenant, const Product& product);
 
-  /// The outcomes under a key, at most 16, most recently used first. `touch` marks one as used.
+  /// The outcomes under a key that are not retired: at most 16, most recently used first. `touch`
+  /// marks one as used.
   std::vector<Outcome> outcomes(const Tenant& tenant, const ResultKey& key);
   void touch(const Tenant& tenant, const ResultKey& key, const ReadSet& reads);
   /// Writes the outcome and its products in one batch, and returns what now stands: if the key has
@@ -61,6 +63,10 @@ class Store {
   JobOutput put(const Tenant& tenant, const ResultKey& key, JobOutput output);
   /// The outcome with its products, unless one of them is gone.
   std::optional<JobOutput> with_products(const Tenant& tenant, Outcome outcome);
+
+  Retirements& retirements();
+  /// Frees the room of the tenant's keys that have only retired outcomes. Their handles stay.
+  void drop_retired(const Tenant& tenant);
 
   /// Notes are overwritten, and evicted like everything else.
   std::optional<std::string> note(const Tenant& tenant, const NoteKey& key);
@@ -74,7 +80,7 @@ class Store {
   bool is_pinned(const Tenant& tenant, const NoteKey& note);
 
   StoreStats stats() const;
-  /// Changes whenever an entry may have been lost. Never blocks.
+  /// Changes whenever an entry may have been lost or retired. Never blocks.
   std::uint64_t generation() const;
 
  private:

@@ -152,10 +152,14 @@ Result<SetImport> WorkingSets::import_set(const Tenant& tenant, std::string_view
   SetImport imported{.set = {archive->name}, .results = archive->entries.size()};
   std::vector<SetMember> newcomers;
   for (auto& [member, output] : archive->entries) {
+    // The file's epochs are another service's.
+    output.outcome.epoch = store_.retirements().epoch(tenant);
+    const bool is_retired = store_.retirements().is_retired(tenant, member.key, output.outcome);
     const JobOutput stored = store_.put(tenant, member.key, std::move(output));
     if (shared_) shared_->publish(tenant, member.key, stored);
     if (!is_running(member.toolkit, toolkits)) ++imported.without_toolkit;
-    newcomers.push_back(std::move(member));
+    if (member.release != kiln_version()) ++imported.of_other_release;
+    if (!is_retired) newcomers.push_back(std::move(member));
   }
   {
     const std::scoped_lock lock{write_mutex_};

@@ -19,7 +19,8 @@ struct SetSummary {
 struct SetImport {
   SetSummary set;
   std::size_t results = 0;
-  std::size_t without_toolkit = 0;  ///< No request finds these until their toolkit's build runs.
+  std::size_t without_toolkit = 0;   ///< No request finds these until their toolkit's build runs.
+  std::size_t of_other_release = 0;  ///< Requests may have other keys by now.
 };
 
 /// The results that programs used, by the name that each gave: to prefetch, pin or export together.

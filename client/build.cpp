@@ -1,10 +1,11 @@
 #include "client/build.hpp"
 
 #include <algorithm>
-#include <array>
 #include <set>
 
+#include "client/lto_options.hpp"
 #include "core/compile_options.hpp"
+#include "core/inspect.hpp"
 #include "core/link_options.hpp"
 #include "core/text.hpp"
 
@@ -63,8 +64,30 @@ Result<Artifact> with_parts(Result<Artifact> whole, const std::vector<Artifact>&
   return whole;
 }
 
-Result<Artifact> bundle(const Client& client, const Result<std::vector<Artifact>>& entries,
-                        const std::string& toolkit) {
+using Entries = Result<std::vector<Artifact>>;
+
+/// The entries of a fatbin, which `make` gives for the units. A unit that reads other headers for
+/// each target has other symbols in an anonymous namespace for each, and no name would lead to a
+/// kernel in all of them. So it is made again with a seed, which is as much its own as its code is.
+Entries with_equal_symbols(std::vector<Unit> units,
+                           const std::function<Entries(const std::vector<Unit>&)>& make) {
+  Entries entries = make(units);
+  if (!entries || std::ranges::adjacent_find(*entries, std::not_equal_to{}, &Artifact::names) ==
+                      entries->end()) {
+    return entries;
+  }
+  KeyBuilder seed;
+  for (const Artifact& entry : *entries) seed.add("entry", entry.handle);
+  for (Unit& unit : units) {
+    const std::string hex = to_hex(seed.add("unit", "").finish<BlobDigest>());
+    if (unit.options.has("--frandom-seed")) continue;
+    unit.options.flags.push_back("--frandom-seed=0x" + hex.substr(0, 8));
+  }
+  Entries seeded = make(units);  // NVRTC takes a seed from 12.9 on.
+  return seeded ? seeded : entries;
+}
+
+Result<Artifact> bundle(const Client& client, const Entries& entries, const std::string& toolkit) {
   if (!entries) return entries.error();
   // With -r the entries go in as they are, whether or not they are finished.
   LinkRequest request{.options = {"-r"}, .emit = Kind::fatbin, .toolkit = toolkit};
@@ -78,18 +101,14 @@ Result<Artifact> bundle(const Client& client, const Result<std::vector<Artifact>
   return fatbin;
 }
 
-/// With LTO it is the link that generates code, so it needs the options that say how.
-Words code_generation_options(const CompileOptions& options) {
-  constexpr auto shared = std::to_array<std::string_view>(
-      {"--ftz", "--prec-div", "--prec-sqrt", "--fmad", "--maxrregcount", "--ptxas-options",
-       "--generate-line-info", "--jump-table-density"});
-  Words words;
-  if (options.has("--use_fast_math")) words = {"-ftz=1", "-prec-div=0", "-prec-sqrt=0", "-fma=1"};
-  if (options.has("--device-debug")) words.emplace_back("-g");
-  for (const std::string& flag : options.flags) {
-    if (contains(shared, flag.substr(0, flag.find('=')))) words.push_back(flag);
-  }
-  return words;
+/// Whether a ready-made input might be compiled along with the units.
+bool may_hold_ltoir(const Client& client, const LinkInput& input) {
+  const auto* bytes = std::get_if<std::string>(&input.content);
+  const auto may_hold = [](const auto& described) {
+    return !described || (described->kind != Kind::cubin && described->kind != Kind::ptx);
+  };
+  return bytes ? may_hold(describe(*bytes))
+               : may_hold(client.inspect(std::get<Handle>(input.content)));
 }
 
 /// Only LTO gives PTX or LTO-IR, or drops globals.
@@ -116,10 +135,10 @@ Result<Artifact> build_for(const Client& client, const std::vector<Unit>& units,
                            const LinkOptions& link_options, Target target) {
   const bool all_lto = needs_lto(link, link_options, target);
   std::vector<CompileRequest> requests;
-  Words options;
+  std::vector<CompileOptions> lto_units;
   for (Unit unit : units) {
     const bool lto = all_lto || unit.wants_lto();
-    if (lto && options.empty()) options = code_generation_options(unit.options);
+    if (lto) lto_units.push_back(unit.options);
     if (!lto) unit.options.flags.emplace_back("--relocatable-device-code=true");
     // A unit may be built for a lower target than the link.
     const bool has_own = unit.options.architectures.size() == 1;
@@ -130,6 +149,16 @@ Result<Artifact> build_for(const Client& client, const std::vector<Unit>& units,
   const auto compiled = all_of(client.compile_all(requests));
   if (!compiled) return compiled.error();
 
+  LtoOptions lto = lto_options_for(lto_units);
+  // Nothing tells how such an input was compiled, so it counts as a unit without options.
+  if (!lto.words.empty() && std::ranges::any_of(link.inputs, [&](const LinkInput& input) {
+        return may_hold_ltoir(client, input);
+      })) {
+    lto_units.emplace_back();
+    lto = lto_options_for(lto_units);
+  }
+  Words options = std::move(lto.words);
+
   std::vector<LinkInput> inputs;
   for (std::size_t i = 0; i < units.size(); ++i) {
     inputs.emplace_back((*compiled)[i]).label = requests[i].path;
@@ -138,7 +167,9 @@ Result<Artifact> build_for(const Client& client, const std::vector<Unit>& units,
   if (target) options.push_back("-arch=" + to_string(*target));
   std::ranges::move(without_architectures(link.options), std::back_inserter(options));
   link.options = std::move(options);
-  return with_parts(client.link(link), *compiled);
+  auto linked = client.link(link);
+  if (linked) linked->log.insert(0, lto.warnings);
+  return with_parts(std::move(linked), *compiled);
 }
 
 /// The link's own, or else those of the units. Units with one each are linked for the highest.
@@ -157,13 +188,17 @@ std::vector<Architecture> targets_of(const std::vector<Unit>& units, const LinkO
 Result<Artifact> compile_fatbin(const Client& client, const CompileRequest& request) {
   auto options = parse_compile_options(request.options);
   if (!options) return options.error();
-  const Unit unit{&request, std::move(*options)};
-  std::vector<CompileRequest> requests;
-  for (const Target target : or_default(unit.options.architectures)) {
-    const Kind native = is_virtual(target) ? Kind::ptx : Kind::cubin;
-    requests.push_back(unit.for_target(target, unit.wants_lto() ? Kind::ltoir : native));
-  }
-  return bundle(client, all_of(client.compile_all(requests)), request.toolkit);
+  const auto compile_each = [&](const std::vector<Unit>& units) {
+    const Unit& unit = units.front();
+    std::vector<CompileRequest> requests;
+    for (const Target target : or_default(unit.options.architectures)) {
+      const Kind native = is_virtual(target) ? Kind::ptx : Kind::cubin;
+      requests.push_back(unit.for_target(target, unit.wants_lto() ? Kind::ltoir : native));
+    }
+    return all_of(client.compile_all(requests));
+  };
+  return bundle(client, with_equal_symbols({{&request, *std::move(options)}}, compile_each),
+                request.toolkit);
 }
 
 Result<Artifact> Client::build(const std::vector<CompileRequest>& units,
@@ -187,17 +222,20 @@ Result<Artifact> Client::build(const std::vector<CompileRequest>& units,
 
   LinkRequest entry = link;
   entry.emit.reset();
-  std::vector<std::future<Result<Artifact>>> running;
-  running.reserve(targets.size());
-  for (const Target target : targets) {
-    running.push_back(std::async(std::launch::async, [&, target] {
-      return build_for(*this, parsed, entry, *link_options, target);
-    }));
-  }
-  std::vector<Result<Artifact>> entries;
-  entries.reserve(running.size());
-  for (auto& result : running) entries.push_back(result.get());
-  return bundle(*this, all_of(std::move(entries)), link.toolkit);
+  const auto build_each = [&](const std::vector<Unit>& chosen) {
+    std::vector<std::future<Result<Artifact>>> running;
+    running.reserve(targets.size());
+    for (const Target target : targets) {
+      running.push_back(std::async(std::launch::async, [&, target] {
+        return build_for(*this, chosen, entry, *link_options, target);
+      }));
+    }
+    std::vector<Result<Artifact>> entries;
+    entries.reserve(running.size());
+    for (auto& result : running) entries.push_back(result.get());
+    return all_of(std::move(entries));
+  };
+  return bundle(*this, with_equal_symbols(std::move(parsed), build_each), link.toolkit);
 }
 
 }  // namespace kiln

@@ -1,5 +1,6 @@
 #include "client/compile_call.hpp"
 
+#include "client/files/in_memory_names.hpp"
 #include "core/codec.hpp"
 #include "core/text.hpp"
 
@@ -93,6 +94,15 @@ void CompileCall::answer(const std::vector<std::string>& paths) {
   }
   if (topic_) memory_.asked.remember(*topic_, asked_);
   state_table();
+}
+
+Result<void> CompileCall::check_names_stay_apart(const std::string& program) const {
+  const auto& included = files_ ? files_->walk.names_included() : repeat_->walk->names_included;
+  const auto name = name_reached_by_path(program, request_.inputs.named_headers,
+                                         {paths_, options_.pre_includes, included, table()});
+  if (!name) return {};
+  return Error{ErrorCode::unsupported,
+               concat(quote(*name), " is in memory, and is also reached as a file")};
 }
 
 Evidence CompileCall::evidence() const {

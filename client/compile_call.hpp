@@ -34,6 +34,11 @@ class CompileCall {
   /// The service's test for a hit, made here. Looks up the paths that it has to.
   bool agrees_with(const ReadSet& reads);
 
+  /// NVRTC matches the program and its in-memory headers by their names, also against paths on
+  /// disk. Fails if the lookups so far could meet one, which they would miss under neutral paths.
+  /// `program` is the caller's name for it.
+  Result<void> check_names_stay_apart(const std::string& program) const;
+
   Evidence evidence() const;
 
   protocol::Answer for_caller(protocol::Answer answer) const;

@@ -13,8 +13,8 @@ Result<Reply> call(Connection& connection, const HttpCall& http) {
   const auto body = connection.call(http);
   if (!body) return body.error();
   if (auto reply = decode<Reply>(*body)) return *std::move(reply);
-  return Error{ErrorCode::unreachable,
-               concat("the reply from ", quote(connection.address()), " is not Kiln's")};
+  return Error{ErrorCode::unreachable, concat("the reply from ", quote(connection.address()),
+                                              " cannot be read", connection.age_difference())};
 }
 
 /// Sends `exchange.request()`, and has the exchange meet each need, until `Wanted` comes back.
@@ -24,8 +24,11 @@ Result<Wanted> negotiate(Connection& connection, const char* route, Exchange& ex
   constexpr int most_rounds = 100;
   for (int round = 0; round < most_rounds; ++round) {
     const std::string body = encode(exchange.request());
-    auto reply =
-        call<std::variant<Wanted, protocol::Need>>(connection, {Method::post, route, body});
+    auto reply = call<std::variant<Wanted, protocol::Need>>(
+        connection, {.method = Method::post,
+                     .target = route,
+                     .body = body,
+                     .is_strict = exchange.request().envelope.recache});
     if (!reply) return reply.error();
     if (auto* wanted = std::get_if<Wanted>(&*reply)) return std::move(*wanted);
     if (auto met = exchange.meet(std::get<protocol::Need>(*reply)); !met) return met.error();
@@ -95,6 +98,11 @@ class LinkCall {
   std::unordered_map<BlobDigest, const std::string*> files_;
 };
 
+bool is_switched_on(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value && !contains(std::array{"", "0", "false", "no", "off"}, lower_case(value));
+}
+
 Error too_large(std::string_view what, std::size_t limit) {
   return {ErrorCode::too_large,
           concat(what, " is larger than the limit of ", limit / limits::mib, " MiB")};
@@ -104,6 +112,7 @@ Error too_large(std::string_view what, std::size_t limit) {
 
 Session::Session(ClientSettings settings)
     : settings_{with_environment(std::move(settings))},
+      recaches_{is_switched_on("KILN_RECACHE")},
       connection_{settings_},
       disk_{.asked = AskedPaths{settings_.home}} {}
 
@@ -147,7 +156,8 @@ Result<std::unique_ptr<CompileCall>> Session::prepare(const CompileRequest& requ
                  .builtin_headers = request.stand_ins ? all : without_stand_ins},
       .envelope = {.wants_bytes = manner || !is_ltoir || purpose == Purpose::restore,
                    .wants_dependencies = request.dependencies,
-                   .set = settings_.set}};
+                   .set = settings_.set,
+                   .recache = recaches_ && purpose == Purpose::usual}};
   if (manner) {
     message.inputs.named_headers = manner->named_headers;
     message.inputs.builtin_headers = none;
@@ -180,11 +190,16 @@ Result<Compiled> Session::compile(const CompileRequest& request, const NvrtcMann
   const auto prepared = prepare(request, manner, purpose);
   if (!prepared) return prepared.error();
   CompileCall& compile = **prepared;
-  if (auto known = uses_set(purpose) ? prefetched(compile) : std::nullopt) {
-    return Compiled{compile.for_caller(*std::move(known)), compile.evidence()};
-  }
-  auto answer =
-      verified(negotiate<protocol::Answer>(connection_, "/v1/compile", compile), connection_);
+  const auto check_names = [&] {
+    return manner ? compile.check_names_stay_apart(request.path) : Result<void>{};
+  };
+  if (const auto apart = check_names(); !apart) return apart.error();
+  auto known = uses_set(purpose) ? prefetched(compile) : std::nullopt;
+  auto answer = known ? *std::move(known)
+                      : verified(negotiate<protocol::Answer>(connection_, "/v1/compile", compile),
+                                 connection_);
+  // The service may have asked about more paths.
+  if (const auto apart = check_names(); !apart) return apart.error();
   // A private service is about to be given the toolkit, and with it more of the set.
   if (!answer && answer.error().code == ErrorCode::no_toolkit && connection_.is_private())
     prefetch_.forget();
@@ -216,7 +231,8 @@ Result<protocol::Answer> Session::link(const LinkRequest& request, Purpose purpo
       .keep = {request.keep_kernels, request.keep_globals},
       .envelope = {.wants_bytes = request.emit != Kind::ltoir || purpose == Purpose::restore,
                    .set = settings_.set,
-                   .products = std::move(lost_inputs)}};
+                   .products = std::move(lost_inputs),
+                   .recache = recaches_ && purpose == Purpose::usual}};
   if (takes_default_target(request)) {
     if (const auto target = default_architecture(settings_)) message.gpu = to_string(*target);
   }

@@ -36,7 +36,8 @@ class Session {
   /// Unset settings come from the environment.
   explicit Session(ClientSettings settings);
 
-  /// In NVRTC's manner, the service adds no headers and a cubin comes with its PTX.
+  /// In NVRTC's manner, the service adds no headers and a cubin comes with its PTX, and a compile
+  /// that neutral paths would change is refused as `unsupported`.
   Result<Compiled> compile(const CompileRequest& request, const NvrtcManner* manner = nullptr,
                            Purpose purpose = Purpose::usual);
   Result<Explanation> explain(const CompileRequest& request);
@@ -54,7 +55,7 @@ class Session {
   Result<std::unique_ptr<CompileCall>> prepare(const CompileRequest& request,
                                                const NvrtcManner* manner, Purpose purpose);
   bool uses_set(Purpose purpose) const {
-    return purpose == Purpose::usual && !settings_.set.empty();
+    return purpose == Purpose::usual && !settings_.set.empty() && !recaches_;
   }
   std::optional<protocol::Answer> prefetched(CompileCall& compile);
   std::optional<protocol::Answer> prefetched(const InputsDigest& inputs,
@@ -62,6 +63,7 @@ class Session {
   protocol::ToolkitChoice toolkit_choice(const std::string& named) const;
 
   const ClientSettings settings_;
+  const bool recaches_;  // KILN_RECACHE, for which `ClientSettings` has no room.
   Connection connection_;
   DiskMemory disk_;
   Prefetch prefetch_{connection_, settings_.set};

@@ -100,7 +100,8 @@ function(kiln_add_kernels target)
     set(output "${root}/${namespace_path}/${variable}.cpp")
     add_custom_command(OUTPUT "${output}"
       COMMAND "${kiln}" compile "${source}" ${options} --quiet
-              --embed ${arg_NAMESPACE}::${variable} -o "${output}" --depfile "${output}.d"
+              --embed ${arg_NAMESPACE}::${variable} -o "${output}"
+              --depfile "${output}.d" --depfile-style gcc
       DEPENDS "${source}" "${kiln}"
       DEPFILE "${output}.d"
       WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"

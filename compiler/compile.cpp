@@ -51,6 +51,12 @@ std::string fetch_log(const Nvrtc& nvrtc, const Program& program) {
   return log;
 }
 
+bool has_tile_ir(const Nvrtc& nvrtc, const Program& program) {
+  std::size_t size = 0;
+  return nvrtc.tile_ir_size && nvrtc.tile_ir_size(program.get(), &size) == NVRTC_SUCCESS &&
+         size > 0;
+}
+
 Error explain_failure(const Nvrtc& nvrtc, const CompileJob& job, nvrtcResult status,
                       std::string log) {
   Error error{.log = std::move(log), .library_status = status};
@@ -85,10 +91,10 @@ nvrtcResult create_and_compile(const Nvrtc& nvrtc, const CompileJob& job,
     header_texts.push_back(compilable_text(text));
   }
   nvrtcProgram raw = nullptr;
-  nvrtcResult status =
-      nvrtc.create_program(&raw, compilable_text(job.source).c_str(), job.files.program.c_str(),
-                           static_cast<int>(header_names.size()), c_strings(header_texts).data(),
-                           c_strings(header_names).data());
+  const std::string source = pch::source_for(job.pch, compilable_text(job.source));
+  nvrtcResult status = nvrtc.create_program(
+      &raw, source.c_str(), job.files.program.c_str(), static_cast<int>(header_names.size()),
+      c_strings(header_texts).data(), c_strings(header_names).data());
   program.reset(raw);
 
   for (const std::string& name : job.names) {
@@ -145,14 +151,8 @@ std::vector<std::string> nvrtc_options(const CompileJob& job, Version nvrtc) {
   }
   if (job.builtin_headers == BuiltinHeaders::all) directories.emplace_back(neutral::stand_ins);
 
-  constexpr Version first_with_cache_and_seed{12, 9};
-  if (nvrtc >= first_with_cache_and_seed) {
-    // Its cache would start the driver, and without a seed some names come from the process id.
-    options.flags.insert(options.flags.begin(), "--no-cache");
-    if (!options.has("--frandom-seed")) {
-      options.flags.insert(options.flags.begin(), "--frandom-seed=0");
-    }
-  }
+  constexpr Version first_with_cache{12, 9};  // Which would start the driver.
+  if (nvrtc >= first_with_cache) options.flags.insert(options.flags.begin(), "--no-cache");
   return to_words(options);
 }
 
@@ -188,6 +188,9 @@ JobOutput compile(const Nvrtc& nvrtc, const CompileJob& job) {
     output.add(*std::move(product));
   }
   outcome.log = std::move(log);
+  if (has_tile_ir(nvrtc, program)) {
+    outcome.log += "warning: the tile kernels are left out, since Kiln does not keep Tile IR\n";
+  }
   return output;
 }
 

@@ -39,6 +39,8 @@ struct PchPlan {
 
   Step step = Step::none;
   Visits visits;  ///< Those behind the header that is used, which the compiler does not repeat.
+  /// If the header ends with `pch::closing_path`: how many lines of the source come before that.
+  std::optional<std::uint32_t> closed_after;
 };
 
 /// All that a worker needs for one compile.

@@ -7,18 +7,23 @@ namespace {
 
 constexpr std::string_view padding = "/~/~/~/~/~/~/~/~/~/~/~/~/~/~/~/~";
 
+std::string in_deep_directory(const std::string& file) {
+  if (!file.starts_with('/')) return file;  // It is searched for in the directories.
+  return join_path(with_deep_root(std::string{parent_of(file)}), base_name(file));
+}
+
 }  // namespace
 
-std::string with_deep_root(std::string path) {
-  if (!path_below(neutral::root, path) || path_below(neutral::mapped, path)) return path;
-  return path.insert(std::min(path.find('/', neutral::root.size() + 1), path.size()), padding);
+std::string with_deep_root(std::string directory) {
+  return directory.append(padding);
 }
 
 CompileJob with_deep_roots(CompileJob job) {
-  for (auto* paths : {&job.options.include_directories, &job.options.pre_includes}) {
-    for (std::string& path : *paths) path = with_deep_root(path);
+  for (std::string& directory : job.options.include_directories) {
+    directory = with_deep_root(directory);
   }
-  job.files.program = with_deep_root(job.files.program);
+  for (std::string& header : job.options.pre_includes) header = in_deep_directory(header);
+  job.files.program = in_deep_directory(job.files.program);
   return job;
 }
 

@@ -42,7 +42,10 @@ bool is_cuda_name(std::string_view name) {
   return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
 }
 
-Result<void> read_tree(const fs::path& root, std::map<std::string, std::string>& files) {
+}  // namespace
+
+void visit_toolkit_headers(const fs::path& root,
+                           const std::function<void(const fs::directory_entry&)>& visit) {
   const bool is_shared = fs::exists(root / "stdio.h");
   const auto options = fs::directory_options::follow_directory_symlink |
                        fs::directory_options::skip_permission_denied;
@@ -52,16 +55,11 @@ Result<void> read_tree(const fs::path& root, std::map<std::string, std::string>&
     const bool is_python = name == "__pycache__" || name.ends_with(".py");
     if (is_python || (is_shared && entry.depth() == 0 && !is_cuda_name(name))) {
       entry.disable_recursion_pending();
-    } else if (entry->is_regular_file()) {
-      auto text = read_file(entry->path(), limits::source_bytes);
-      if (!text) return text.error();
-      files.try_emplace(entry->path().lexically_relative(root), *std::move(text));
+    } else {
+      visit(*entry);
     }
   }
-  return {};
 }
-
-}  // namespace
 
 // The texts go into a sealed file in memory: a fork copies none of it, and no job can change it.
 HeaderPack::HeaderPack(const std::map<std::string, std::string>& files) {
@@ -92,9 +90,15 @@ HeaderPack::HeaderPack(const std::map<std::string, std::string>& files) {
 Result<HeaderPack> HeaderPack::read(std::span<const std::string> directories) try {
   std::map<std::string, std::string> files;
   for (const std::string& directory : directories) {
-    if (auto read = read_tree(directory, files); !read) return read.error();
+    visit_toolkit_headers(directory, [&](const fs::directory_entry& entry) {
+      if (!entry.is_regular_file()) return;
+      files.try_emplace(entry.path().lexically_relative(directory),
+                        read_file(entry.path(), limits::source_bytes).value());
+    });
   }
   return HeaderPack{files};
+} catch (const Failure& unreadable) {
+  return unreadable.error();
 } catch (const fs::filesystem_error& error) {
   return Error{ErrorCode::no_toolkit, printable(error.what())};
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -11,6 +13,12 @@
 #include "core/digest.hpp"
 
 namespace kiln {
+
+/// Visits the files and directories below an include directory that are the toolkit's, each
+/// directory before it is read. Throws `filesystem_error`.
+void visit_toolkit_headers(
+    const std::filesystem::path& root,
+    const std::function<void(const std::filesystem::directory_entry&)>& visit);
 
 /// A read-only copy of a set of headers. Compiles read the very bytes that were hashed, so they
 /// need no access to the disk, and a toolkit that is edited or replaced cannot make a result stale.

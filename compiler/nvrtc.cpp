@@ -62,6 +62,7 @@ Result<Nvrtc> Nvrtc::load(const std::string& library, const std::string& builtin
                                                "; Kiln needs NVRTC 12.0 or later")};
   }
 
+  loaded->find("nvrtcGetTileIRSize", nvrtc.tile_ir_size);
   loaded->find("nvrtcSetPCHHeapSize", nvrtc.set_pch_heap_size);
   loaded->find("nvrtcGetPCHCreateStatus", nvrtc.pch_create_status);
 

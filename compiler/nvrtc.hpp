@@ -38,6 +38,7 @@ struct Nvrtc {
   Getter ptx;
   Getter ltoir;
   Getter optixir;
+  decltype(&nvrtcGetPTXSize) tile_ir_size = nullptr;  ///< Null before Tile IR.
   /// Both null before precompiled headers.
   decltype(&nvrtcSetPCHHeapSize) set_pch_heap_size = nullptr;
   decltype(&nvrtcGetPCHCreateStatus) pch_create_status = nullptr;

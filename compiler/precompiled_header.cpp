@@ -1,6 +1,8 @@
 #include "compiler/precompiled_header.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 
 #include "core/paths.hpp"
 #include "core/text.hpp"
@@ -8,11 +10,11 @@
 namespace kiln::pch {
 namespace {
 
-constexpr std::string_view program_name = "__kiln_prefix.cu";
+constexpr std::string_view program_stem = "__kiln_prefix";
 
 }  // namespace
 
-CompileJob making_job(const CompileJob& job, std::string_view prefix) {
+std::vector<CompileJob> making_jobs(const CompileJob& job, std::string_view prefix, Version nvrtc) {
   // NVRTC writes the header when it meets the first token. The rest of a compile would be wasted.
   CompileJob making{.source = concat(prefix, ";\n#error\n"),
                     .options = job.options,
@@ -20,9 +22,26 @@ CompileJob making_job(const CompileJob& job, std::string_view prefix) {
                     .files = job.files,
                     .pch = {PchPlan::Step::make}};
   if (!job.options.records_paths()) {
-    making.files.program = join_path(parent_of(job.files.program), program_name);
+    making.files.program = join_path(parent_of(job.files.program), concat(program_stem, ".cu"));
   }
-  return making;
+  std::vector<CompileJob> jobs{std::move(making)};
+
+  constexpr Version first_that_forgets_pragmas{13, 5};
+  if (nvrtc >= first_that_forgets_pragmas) {
+    // The closing `;` would also end a declaration that the source is to go on with, such as a last
+    // `extern "C"`. The job without it stays, since NVRTC declines such a prefix there.
+    jobs.push_back(jobs.front());
+    jobs.back().pch.closed_after = std::ranges::count(prefix, '\n');
+  }
+  return jobs;
+}
+
+std::string source_for(const PchPlan& plan, std::string source) {
+  if (!plan.closed_after) return source;
+  std::size_t end = 0;
+  for (std::uint32_t line = 0; line < *plan.closed_after; ++line) end = source.find('\n', end) + 1;
+  return source.insert(
+      end, concat("#include \"", closing_path, "\"\n#line ", *plan.closed_after + 1, '\n'));
 }
 
 std::vector<std::string> options(PchPlan::Step step) {
@@ -39,13 +58,33 @@ bool was_made_quietly(const CompileJob& job, std::string_view log) {
   return log.starts_with(concat(job.files.program, '(', std::ranges::count(job.source, '\n'), ')'));
 }
 
+std::size_t count_program_names(std::string_view file) {
+  std::size_t count = 0;
+  for (const std::size_t width : {sizeof(char), sizeof(char16_t), sizeof(char32_t)}) {
+    std::string name;
+    for (const char c : program_stem) name.append(1, c).append(width - 1, '\0');
+    const char* const end = file.data() + file.size();
+    for (const char* at = file.data();
+         (at = static_cast<const char*>(::memmem(at, end - at, name.data(), name.size()))); ++at) {
+      ++count;
+    }
+  }
+  return count;
+}
+
 bool hide_from_log(std::string& log) {
   const std::string notice = concat(": using precompiled header file \"", path, "\"\n");
   const std::size_t at = log.find(notice);
   if (at == std::string::npos) return false;
   const std::size_t line = log.rfind('\n', at) + 1;
+  // NVRTC skims the leading directives before it takes the header. What it says of them comes
+  // early.
+  for (const std::string_view earlier : split(std::string_view{log}.substr(0, line), '\n')) {
+    if (!earlier.starts_with("nvrtc: ")) return false;
+  }
   log.erase(line, at + notice.size() - line);
-  return log.find(path) == std::string::npos && log.find(program_name) == std::string::npos;
+  return std::ranges::all_of(std::array{path, closing_path, program_stem},
+                             [&](auto name) { return log.find(name) == std::string::npos; });
 }
 
 }  // namespace kiln::pch

@@ -8,6 +8,7 @@
 
 #include "compiler/compile_job.hpp"
 #include "core/limits.hpp"
+#include "core/version.hpp"
 
 namespace kiln::pch {
 
@@ -16,8 +17,17 @@ constexpr std::size_t heap_bytes = 1024 * limits::mib;
 /// The name under which NVRTC asks for the file.
 constexpr std::string_view path = "/kiln/precompiled/prefix.pch";
 
-/// The job that precompiles `prefix`, which are leading directives of this one.
-CompileJob making_job(const CompileJob& job, std::string_view prefix);
+/// A header that holds one empty declaration. From 13.5 on, NVRTC leaves a `#pragma pack` out of a
+/// precompiled header unless a token follows it there, so this is included after the prefix.
+constexpr std::string_view closing_path = "/kiln/precompiled/closing.h";
+constexpr std::string_view closing_text = ";\n";
+
+/// The jobs that precompile `prefix`, which are leading directives of this one. All must succeed,
+/// and the file of the last is the header.
+std::vector<CompileJob> making_jobs(const CompileJob& job, std::string_view prefix, Version nvrtc);
+
+/// The source as NVRTC is to get it under this plan.
+std::string source_for(const PchPlan& plan, std::string source);
 
 /// What a step adds to NVRTC's options.
 std::vector<std::string> options(PchPlan::Step step);
@@ -25,6 +35,11 @@ std::vector<std::string> options(PchPlan::Step step);
 /// Whether a making job got through its prefix without a word. A warning there would be missing
 /// from the logs of those that use the header.
 bool was_made_quietly(const CompileJob& job, std::string_view log);
+
+/// How often a header's file holds the name that making jobs give their program, in any width of
+/// character. If that is more often than for an empty prefix, the name has got into the code: by
+/// `__BASE_FILE__` through whatever macros, or as part of a symbol with internal linkage.
+std::size_t count_program_names(std::string_view file);
 
 /// Turns the log of a job that was to use a header into that of a plain compile. False if NVRTC
 /// declined the header, or if it shows in the log.

@@ -31,14 +31,19 @@ std::vector<std::string> prefix_texts(std::string_view source) {
   for (std::size_t start = 0; texts.size() < most_prefixes; start = reader.position()) {
     const auto directive = reader.next_before_code();
     if (!directive) break;
+    const auto lines_from = [&](std::size_t from) {
+      return std::ranges::count(source.substr(from, reader.position() - from), '\n');
+    };
+    // Without a comment of several lines, one part or the other would be on another line.
+    if (lines_from(reader.directive_start()) != 1) break;
     const std::string_view keyword = leading_word(trim(*directive));
-    if (keyword == "line" || parse_number<unsigned>(keyword)) break;
+    // NVRTC's search for the end of a prefix takes the line after a lone `#` for part of it.
+    if (keyword.empty() || keyword == "line" || parse_number<unsigned>(keyword)) break;
     if (keyword.starts_with("if")) ++open_conditions;
     if (keyword == "endif") --open_conditions;
     has_new_include |= keyword == "include";
 
-    const auto lines = std::ranges::count(source.substr(start, reader.position() - start), '\n');
-    text += concat(std::string(std::max(lines - 1, 0L), '\n'), '#', *directive, '\n');
+    text += concat(std::string(lines_from(start) - 1, '\n'), '#', *directive, '\n');
     if (open_conditions == 0 && std::exchange(has_new_include, false)) texts.push_back(text);
   }
   return texts;

@@ -4,20 +4,17 @@
 #include <vector>
 
 #include "compiler/compile_job.hpp"
+#include "core/outcome.hpp"
 
 namespace kiln {
 
-using PrefixKey = Digest<struct OfPrefix>;
-
 /// Some of a source's leading directives, of which a precompiled header could be made.
 struct Prefix {
-  std::string text;  ///< Without comments, and with each directive on the line where it ends.
+  std::string text;  ///< Without comments, and with each directive on its own line number.
   PrefixKey key;     ///< Covers all that shapes the header, apart from the caller's files.
 };
 
 /// One for each leading `#include`, the longest first. Their keys also cover `scope`.
-/// NVRTC compares a header's directives with the source's itself, so a mistake here costs time
-/// only.
 std::vector<Prefix> prefixes_of(const CompileJob& job, KeyBuilder scope);
 
 /// Whether the job would find what was found by the one that made a header.

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "compiler/deep_roots.hpp"
+#include "compiler/precompiled_header.hpp"
 #include "core/paths.hpp"
 #include "core/source_text.hpp"
 
@@ -14,7 +15,7 @@ namespace {
 using Node = VirtualTree::Node;
 
 // `#pragma once` goes by inode, so each kind of node has a range of its own.
-enum class Range : std::uint8_t { client, toolkit, stand_in, memory, directory };
+enum class Range : std::uint8_t { client, toolkit, stand_in, memory, directory, closing };
 
 std::uint64_t inode(Range range, std::uint64_t number) {
   constexpr unsigned number_bits = 56;
@@ -105,20 +106,13 @@ std::optional<std::string_view> VirtualTree::open(std::string_view path) {
   return node->text;
 }
 
-bool VirtualTree::mentions(std::string_view text) const {
-  const auto holds_it = [&](std::string_view file) {
-    return file.find(text) != std::string_view::npos;
-  };
-  return std::ranges::any_of(std::views::values(texts_), holds_it) ||
-         std::ranges::any_of(files_.named_headers, holds_it, &protocol::NamedHeader::text);
-}
-
 std::string VirtualTree::absolute(std::string_view path) const {
   return tidy_path(with_shallow_roots(join_path(files_.directory, path)));
 }
 
 std::optional<Node> VirtualTree::find(const std::string& path) {
   directories_.emplace(parent_of(path));
+  if (path == pch::closing_path) return Node{inode(Range::closing, 0), pch::closing_text};
   if (const auto rest = path_below(neutral::toolkit, path)) {
     return find_in_pack(packs_.toolkit, Range::toolkit, *rest);
   }

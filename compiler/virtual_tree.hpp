@@ -50,8 +50,6 @@ class VirtualTree {
 
   const std::string& working_directory() const { return working_directory_; }
   const Visits& visits() const { return visits_; }
-  /// Whether a caller's header that was opened, or a named one, holds this text.
-  bool mentions(std::string_view text) const;
 
  private:
   std::string absolute(std::string_view path) const;

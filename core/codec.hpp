@@ -9,9 +9,10 @@
 //   vector, map, pair      the elements, each behind its length in four bytes
 //   struct                 the fields in the same way, without trailing empty ones
 //
-// A missing field reads as empty and an unknown one is skipped. So a struct may grow at its end,
-// by a field whose empty value means what it meant before, and old bytes and digests stay valid.
-// Fields are never reordered or removed.
+// A missing field reads as empty. So a struct may grow at its end, by a field whose empty value
+// means what it meant before, and old bytes and digests stay valid. Fields are never reordered or
+// removed. An older reader skips the new field (`decode`), refuses it (`decode_in_full`), or keeps
+// it (`UnknownFields`).
 
 #include <algorithm>
 #include <boost/pfr/core.hpp>
@@ -20,10 +21,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
 #include "core/limits.hpp"
+#include "core/text.hpp"
+#include "core/unknown_fields.hpp"
+#include "core/version.hpp"
 #include "kiln/handle.hpp"
 
 namespace kiln {
@@ -63,7 +68,7 @@ class Writer {
     } else {
       std::size_t end = out_.size();
       boost::pfr::for_each_field(value, [&](const auto& field) {
-        if (write_framed(field) != 0) end = out_.size();
+        if (write_field(field) != 0) end = out_.size();
       });
       out_.resize(end);
     }
@@ -76,6 +81,16 @@ class Writer {
   void write_tagged(std::size_t tag, const T& value) {
     out_ += static_cast<char>(tag);
     write(value);
+  }
+
+  std::size_t write_field(const UnknownFields& unknown) {
+    out_ += unknown.bytes;
+    return unknown.bytes.size();
+  }
+
+  template <class T>
+  std::size_t write_field(const T& field) {
+    return write_framed(field);
   }
 
   template <class T>
@@ -93,8 +108,12 @@ class Writer {
   std::string out_;
 };
 
+enum class OnUnknownField : std::uint8_t { skip, refuse };
+
 class Reader {
  public:
+  explicit Reader(OnUnknownField on_unknown) : on_unknown_{on_unknown} {}
+
   /// `value` must be freshly made.
   template <class T>
   bool read(std::string_view in, T& value) {
@@ -115,11 +134,7 @@ class Reader {
     } else if constexpr (is_instance<T, std::pair>) {
       return read_framed(in, value.first) && read_framed(in, value.second);
     } else {
-      bool intact = true;
-      boost::pfr::for_each_field(value, [&](auto& field) {
-        intact = intact && (in.empty() ? read(in, field) : read_framed(in, field));
-      });
-      return intact;
+      return read_struct(in, value);
     }
   }
 
@@ -136,9 +151,27 @@ class Reader {
   static bool read_number(std::string_view in, T& value) {
     if (in.size() > sizeof(T)) return false;
     value = static_cast<T>(little_endian(in));
+    if (static_cast<std::uint64_t>(value) != little_endian(in)) return false;  // A bool of 2.
     // An enum that has names is known by them.
     if constexpr (requires { name_of(value); }) return !name_of(value).empty();
     return true;
+  }
+
+  template <class T>
+  bool read_struct(std::string_view whole, T& value) {
+    std::string_view in = whole;
+    bool intact = true;
+    boost::pfr::for_each_field(value, [&]<class Field>(Field& field) {
+      if constexpr (std::is_same_v<Field, UnknownFields>) {
+        field.bytes = std::exchange(in, {});
+        Writer again;
+        again.write(value);
+        intact = intact && again.take() == whole;
+      } else {
+        intact = intact && (in.empty() ? read(in, field) : read_framed(in, field));
+      }
+    });
+    return intact && (in.empty() || on_unknown_ == OnUnknownField::skip);
   }
 
   template <std::size_t Index = 0, class Variant>
@@ -176,6 +209,7 @@ class Reader {
     return read(frame, value);
   }
 
+  OnUnknownField on_unknown_;
   std::size_t elements_ = 0;
 };
 
@@ -190,10 +224,23 @@ std::string encode(const T& value) {
 
 /// Safe on any bytes. Empty if they are not a `T`.
 template <class T>
-std::optional<T> decode(std::string_view bytes) {
+std::optional<T> decode(std::string_view bytes,
+                        codec::OnUnknownField on_unknown = codec::OnUnknownField::skip) {
   T value{};
-  if (!codec::Reader{}.read(bytes, value)) return std::nullopt;
+  if (!codec::Reader{on_unknown}.read(bytes, value)) return std::nullopt;
   return value;
+}
+
+/// For what a caller asks of the service, where a skipped field might have changed the answer.
+/// `what` is for the message.
+template <class T>
+Result<T> decode_in_full(std::string_view bytes, std::string_view what) {
+  if (auto value = decode<T>(bytes, codec::OnUnknownField::refuse)) return *std::move(value);
+  const std::string problem =
+      decode<T>(bytes)
+          ? concat(" has a field that kilnd ", kiln_version(), " does not know")
+          : concat(" is malformed, or has more than ", limits::message_elements, " elements");
+  return Error{ErrorCode::bad_request, concat(what, problem)};
 }
 
 }  // namespace kiln

@@ -1,6 +1,7 @@
 #include "core/compile_options.hpp"
 
 #include <array>
+#include <set>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -181,6 +182,7 @@ class Parser {
         flags_.emplace_back(spec->group.empty() ? spec->name : spec->group, spell(option));
         break;
       case drop:
+        options_.dropped.push_back(spell(option));
         break;
       case refuse:
         return bad_option(word, "writes files, which a compile in Kiln cannot do");
@@ -237,7 +239,7 @@ bool names_architecture(std::span<const std::string> words) {
   for (auto word = words.begin(); word != words.end(); ++word) {
     auto [spec, value] = recognise(trim(*word));
     if (!spec || spec->value == none) continue;
-    if (!value && word + 1 != words.end()) value = *++word;
+    if (!value && word + 1 != words.end()) value = trim(*++word);
     if (spec->use == arch && value != "native") return true;
   }
   return false;
@@ -245,21 +247,30 @@ bool names_architecture(std::span<const std::string> words) {
 
 bool is_spelled_for_nvrtc(std::span<const std::string> words) {
   unsigned architectures = 0;
+  std::set<std::string_view> synonyms;  // NVRTC tells apart what the parser spells alike.
+  std::set<std::string_view> dropped;
   for (auto next = words.begin(); next != words.end();) {
     const std::string_view word = trim(*next++);
     auto [spec, value] = recognise(word);
     if (word.empty() || (spec && !has_nvrtc_name(word, *spec))) return false;
-    if (!spec || spec->value == none) continue;
-    const bool may_be_two_words = spec->use != flag || spec->group == "ptxas";
-    if (!value && may_be_two_words && next != words.end()) value = *next++;
-    if (value.value_or("").empty()) return false;
+    if (!spec) continue;
+    if (spec->use == drop && !dropped.insert(spec->name).second) return false;
+    if (spec->group == "rdc" && spec->name != "dlink-time-opt") synonyms.insert(spec->name);
+    if (spec->value == none) {
+      if (value) return false;
+      continue;
+    }
+    const bool may_be_two_words =
+        (spec->use != flag && spec->use != drop) || spec->group == "ptxas";
+    if (!value && may_be_two_words && next != words.end()) value = trim(*next++);
+    if (value.value_or("").empty() || trim(*value) != *value) return false;
     if (spec->use == arch && (++architectures > 1 || !is_nvrtc_architecture(*value))) return false;
   }
-  return true;
+  return synonyms.size() <= 1;
 }
 
 bool compile_option_takes_next(std::string_view word) {
-  const auto [spec, value] = recognise(word);
+  const auto [spec, value] = recognise(trim(word));
   return spec && spec->value == required && !value;
 }
 
@@ -273,11 +284,10 @@ Result<CompileOptions> parse_compile_options(std::span<const std::string> words)
 
   Parser parser;
   for (auto next = words.begin(); next != words.end();) {
-    std::string_view word = *next++;
-    word.remove_prefix(std::min(word.size(), word.find_first_not_of(' ')));
+    const std::string_view word = trim(*next++);  // As NVRTC does with each word.
     if (word.empty()) continue;
     Option option = recognise(word);
-    if (compile_option_takes_next(word) && next != words.end()) option.value = *next++;
+    if (compile_option_takes_next(word) && next != words.end()) option.value = trim(*next++);
     if (auto taken = parser.take(word, option); !taken) return taken.error();
   }
   return parser.finish();

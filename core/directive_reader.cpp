@@ -33,6 +33,7 @@ std::optional<std::string> DirectiveReader::next() {
 
 std::optional<std::string> DirectiveReader::next_before_code() {
   skip_blanks();
+  directive_start_ = at_;
   if (!take("#") && !take("%:")) return std::nullopt;
   std::string line;
   read_to_end_of_line(&line);

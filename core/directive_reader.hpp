@@ -23,6 +23,8 @@ class DirectiveReader {
 
   /// How much of the text has been read.
   std::size_t position() const { return at_; }
+  /// Where the last directive has its `#`.
+  std::size_t directive_start() const { return directive_start_; }
 
  private:
   bool take(std::string_view token);
@@ -34,6 +36,7 @@ class DirectiveReader {
 
   std::string_view text_;
   std::size_t at_ = 0;
+  std::size_t directive_start_ = 0;
 };
 
 }  // namespace kiln

@@ -29,6 +29,21 @@ class Descriptor {
   int fd_ = -1;
 };
 
+/// A file that is too large to copy for one look. It must not shrink meanwhile.
+class MappedFile {
+ public:
+  explicit MappedFile(const Descriptor& file);
+  ~MappedFile();
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+
+  /// Empty if the file could not be mapped.
+  std::string_view bytes() const { return bytes_; }
+
+ private:
+  std::string_view bytes_;
+};
+
 /// Reads to the end, from a pipe too. A file past `limit` is refused without being read.
 Result<std::string> read_file(const std::string& path, std::size_t limit = limits::blob_bytes);
 /// The same for a descriptor that is already open. `path` is for messages.
@@ -36,8 +51,8 @@ Result<std::string> read_all(int fd, std::string_view path, std::size_t limit);
 
 /// False, with `errno` set, if not everything was written.
 bool write_all(int fd, std::string_view bytes);
-/// Replaces the file in one step, so a failure leaves it as it was. Links are followed, and
-/// devices and pipes are written in place.
+/// Writes as a compiler does: through links, and keeping the file's owner, mode and other names.
+/// Where a rename can do that, the file is replaced in one step, so a failure leaves it as it was.
 Result<void> write_file(const std::string& path, std::string_view bytes);
 
 /// What `errno` says.

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -196,6 +197,20 @@ Result<LinkOptions> parse_link_options(std::span<const std::string> words) {
     if (const auto added = parser.add(*word.option, *value); !added) return added.error();
   }
   return parser.finish(unknown);
+}
+
+bool is_spelled_for_nvjitlink(std::span<const std::string> words) {
+  std::set<const Option*> seen;
+  return std::ranges::all_of(words, [&](const std::string& text) {
+    if (text.empty() || trim(text) != text) return false;
+    const auto [option, given] = read_word(text);
+    if (!option) return true;
+    const auto value = normalise(*option, given);
+    if (!value || spell(*option, *value) != text) return false;
+    if (option->name != "arch") return option->value == Value::list || seen.insert(option).second;
+    const auto architecture = parse_architecture(*value);
+    return architecture && to_string(*architecture) == *value && seen.insert(option).second;
+  });
 }
 
 bool link_option_takes_next(std::string_view word) {

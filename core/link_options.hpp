@@ -26,6 +26,10 @@ struct LinkOptions {
 /// Takes one dash or two, a value after `=` or as the next word, and nvcc's names.
 Result<LinkOptions> parse_link_options(std::span<const std::string> words);
 
+/// Whether nvJitLink itself is sure to read the words as `parse_link_options` does, which also
+/// takes spellings that nvJitLink refuses.
+bool is_spelled_for_nvjitlink(std::span<const std::string> words);
+
 /// Whether `word` is an option whose value is the next word, as in `-arch sm_90`.
 bool link_option_takes_next(std::string_view word);
 

@@ -17,6 +17,11 @@
 namespace kiln::protocol {
 
 constexpr std::string_view media_type = "application/vnd.kiln.v1";
+/// The same encoding, for a request that has a field which 0.1.0 lacks. Later services refuse a
+/// field that they do not know. That one would skip it, but it refuses this type.
+constexpr std::string_view strict_media_type = "application/vnd.kiln.v2";
+/// The header in which a service names its release. 0.1.0 sends none.
+constexpr std::string_view version_header = "Kiln-Version";
 
 struct ToolkitChoice {
   /// "13", "13.2", a fingerprint, or "build:" and a library's build id. Empty for the best fit.
@@ -26,6 +31,19 @@ struct ToolkitChoice {
 
 /// The headers that are found without `-I`.
 enum class BuiltinHeaders : std::uint8_t { all, without_stand_ins, none };
+
+/// Empty for a value that is not one of the above.
+constexpr std::string_view name_of(BuiltinHeaders headers) {
+  switch (headers) {
+    case BuiltinHeaders::all:
+      return "toolkit and stand-ins";
+    case BuiltinHeaders::without_stand_ins:
+      return "toolkit";
+    case BuiltinHeaders::none:
+      return "none";
+  }
+  return {};
+}
 
 /// A header as `nvrtcCreateProgram` takes it: matched by its exact name, ahead of any directory.
 struct NamedHeader {
@@ -59,6 +77,7 @@ struct Envelope {
   std::string set;         ///< The working set that the result joins, if any.
   /// Inputs of a link whose handles the service said were gone.
   std::vector<Product> products;
+  bool recache = false;  ///< Run the job whatever is stored, and store its result instead.
 };
 
 /// POST /v1/compile gives a `Reply`; POST /v1/explain gives an `ExplainReply`.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/digest.hpp"
+#include "core/unknown_fields.hpp"
 #include "kiln/artifact.hpp"
 
 namespace kiln {
@@ -17,6 +18,7 @@ struct Record {
   std::vector<std::string> kernels;
   LoweredNames names;
   std::vector<std::string> unresolved;
+  UnknownFields unknown;
 
   bool operator==(const Record&) const = default;
 };

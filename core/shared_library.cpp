@@ -1,11 +1,14 @@
 #include "core/shared_library.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 
 #include <span>
 
 #include "core/digest.hpp"
+#include "core/elf.hpp"
+#include "core/files.hpp"
 #include "core/text.hpp"
 
 namespace kiln {
@@ -32,6 +35,38 @@ std::string_view build_id_in(std::string_view notes, std::size_t alignment) {
   return {};
 }
 
+/// A library as the loader has mapped it.
+struct Image {
+  ElfW(Addr) base = 0;
+  std::span<const ElfW(Phdr)> segments;
+
+  std::string_view bytes_of(const ElfW(Phdr) & segment) const {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers.
+    return {reinterpret_cast<const char*>(base + segment.p_vaddr), segment.p_filesz};
+  }
+};
+
+Image image_at(ElfW(Addr) base) {
+  Image image{base};
+  const auto visit = [](dl_phdr_info* object, std::size_t, void* context) {
+    Image& wanted = *static_cast<Image*>(context);
+    if (object->dlpi_addr != wanted.base) return 0;
+    wanted.segments = {object->dlpi_phdr, object->dlpi_phnum};
+    return 1;
+  };
+  ::dl_iterate_phdr(visit, &image);
+  return image;
+}
+
+/// Where the file's section table has the note.
+std::optional<std::size_t> offset_of_build_id(const std::string& path) {
+  const MappedFile file{Descriptor{::open(path.c_str(), O_RDONLY | O_CLOEXEC)}};
+  const auto elf = read_elf(file.bytes());
+  const std::string_view note = elf ? elf->section(".note.gnu.build-id") : "";
+  if (note.empty()) return std::nullopt;
+  return note.data() - file.bytes().data();
+}
+
 }  // namespace
 
 Result<SharedLibrary> SharedLibrary::open(const std::string& path_or_soname) {
@@ -49,24 +84,21 @@ std::string SharedLibrary::path() const {
 }
 
 std::string SharedLibrary::build_id() const {
-  struct Search {
-    ElfW(Addr) base;
-    std::string_view id;
-  } search{.base = map_of(handle_).l_addr};
-
-  const auto visit = [](dl_phdr_info* object, std::size_t, void* context) {
-    auto& [base, id] = *static_cast<Search*>(context);
-    if (object->dlpi_addr != base) return 0;
-    for (const auto& segment : std::span{object->dlpi_phdr, object->dlpi_phnum}) {
-      if (segment.p_type != PT_NOTE || !id.empty()) continue;
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers.
-      const auto* notes = reinterpret_cast<const char*>(base + segment.p_vaddr);
-      id = build_id_in({notes, segment.p_memsz}, segment.p_align == 8 ? 8 : 4);
+  const Image image = image_at(map_of(handle_).l_addr);
+  for (const auto& segment : image.segments) {
+    if (segment.p_type != PT_NOTE) continue;
+    const auto id = build_id_in(image.bytes_of(segment), segment.p_align == 8 ? 8 : 4);
+    if (!id.empty()) return to_hex(id);
+  }
+  // NVIDIA's wheels up to 12.8 moved the note and left its segment behind. The file only says where
+  // to look, since it may be another by now.
+  const auto offset = offset_of_build_id(path());
+  for (const auto& segment : image.segments) {
+    if (offset && segment.p_type == PT_LOAD && *offset - segment.p_offset < segment.p_filesz) {
+      return to_hex(build_id_in(image.bytes_of(segment).substr(*offset - segment.p_offset), 4));
     }
-    return 1;
-  };
-  ::dl_iterate_phdr(visit, &search);
-  return to_hex(search.id);
+  }
+  return {};
 }
 
 }  // namespace kiln

@@ -1,11 +1,12 @@
 openapi: 3.1.0
 info:
   title: Kiln
-  version: 0.1.0
+  version: 0.2.0
   description: >
     Compiles, links and caches CUDA kernels. Later releases may add routes, error codes and fields
     of replies, and never remove or change one. An unknown field in a request is refused, and a null
-    one counts as absent. Every reply has an X-Request-Id.
+    one counts as absent. Every reply has an X-Request-Id, and the service's release in
+    Kiln-Version.
 servers:
   - url: http://localhost:7878
 security:
@@ -217,6 +218,24 @@ paths:
               schema: {$ref: "#/components/schemas/Activity"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/clear:
+    post:
+      operationId: clear
+      summary: Forget the tenant's results, on every node of a fleet
+      x-role: admin
+      responses:
+        "200":
+          description: Every node that was heard from in the last minute has confirmed.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tenant, nodes]
+                properties:
+                  tenant: {type: string}
+                  nodes: {$ref: "#/components/schemas/Count"}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/stop:
     post:
       operationId: stop
@@ -352,6 +371,7 @@ components:
         toolkit: {$ref: "#/components/schemas/ToolkitName"}
         stand_ins: {type: boolean, default: true, description: Supply <cstdint> and the like.}
         set: {$ref: "#/components/schemas/SetName"}
+        recache: {$ref: "#/components/schemas/Recache"}
 
     LinkRequest:
       type: object
@@ -375,6 +395,12 @@ components:
         keep_kernels: {$ref: "#/components/schemas/Texts", description: Drop all other kernels.}
         keep_globals: {$ref: "#/components/schemas/Texts", description: Drop other unused globals.}
         set: {$ref: "#/components/schemas/SetName"}
+        recache: {$ref: "#/components/schemas/Recache"}
+
+    Recache:
+      type: boolean
+      default: false
+      description: Run the job whatever is stored, and store its result instead.
 
     Artifact:
       type: object
@@ -431,6 +457,9 @@ components:
         without_toolkit:
           $ref: "#/components/schemas/Count"
           description: After an import, those from a toolkit build that this node does not run.
+        of_other_release:
+          $ref: "#/components/schemas/Count"
+          description: After an import, those from another release, whose keys may be out of use.
 
     Library:
       type: [object, "null"]
@@ -473,7 +502,12 @@ components:
         queue_capacity: {$ref: "#/components/schemas/Count", description: For each tenant.}
         worker_deaths: {$ref: "#/components/schemas/Count"}
         pch_made: {$ref: "#/components/schemas/Count", description: Precompiled headers made.}
+        pch_declined: {$ref: "#/components/schemas/Count", description: Prefixes unfit for one.}
         pch_used: {$ref: "#/components/schemas/Count", description: Compiles that started from one.}
+        audits: {$ref: "#/components/schemas/Count", description: Those compiled again without it.}
+        audit_differences:
+          $ref: "#/components/schemas/Count"
+          description: Audits that got another result.
         connections: {$ref: "#/components/schemas/Count"}
         requests: {$ref: "#/components/schemas/Count", description: "Under way, this one included."}
         store:

@@ -17,12 +17,12 @@ namespace kiln {
 
 enum class JobKind : std::uint8_t { compile, link };
 enum class Tier : std::uint8_t { memory, disk, shared, flight };
-enum class MissReason : std::uint8_t { new_inputs, headers_changed, evicted };
+enum class MissReason : std::uint8_t { new_inputs, headers_changed, evicted, recache };
 
 // How metrics and JSON name them, in the same order.
 constexpr std::array job_kind_names{"compile", "link"};
 constexpr std::array tier_names{"memory", "disk", "shared", "flight"};
-constexpr std::array miss_reason_names{"new_inputs", "headers_changed", "evicted"};
+constexpr std::array miss_reason_names{"new_inputs", "headers_changed", "evicted", "recache"};
 
 struct FinishedJob {
   JobKind kind = JobKind::compile;
@@ -48,7 +48,11 @@ class Activity {
     Counter saved_milliseconds;
     Counter worker_deaths;
     Counter pch_made;
+    Counter pch_declined;
     Counter pch_used;
+    Counter audits;  ///< Those that came to a verdict.
+    Counter audit_differences;
+    Counter audit_microseconds;  ///< Also of those that had to give way.
   };
 
   /// The totals since the start, as they stood at one time.
@@ -70,7 +74,12 @@ class Activity {
   /// A job or a template ended without a reply.
   void worker_died();
   void pch_made() { counts_.pch_made.add(); }
+  /// A prefix turned out not to be fit for a precompiled header.
+  void pch_declined() { counts_.pch_declined.add(); }
   void pch_used() { counts_.pch_used.add(); }
+  void audit_ran(std::chrono::microseconds time) { counts_.audit_microseconds.add(time.count()); }
+  void audit_difference() { counts_.audit_differences.add(); }
+  void audit_finished() { counts_.audits.add(); }
   /// Adds the present totals to the history, which keeps the last 360.
   void sample();
 

@@ -18,8 +18,8 @@ Result<worker::Job> with_files(Store& store, const Tenant& tenant, CompileJob jo
     if (!bytes)
       return Error{ErrorCode::busy,
                    "the in-memory headers were evicted while their job waited; try again"};
-    auto tree = decode<HeaderTree>(*bytes);
-    if (!tree) return Error{ErrorCode::bad_request, "the in-memory headers are malformed"};
+    auto tree = decode_in_full<HeaderTree>(*bytes, "the tree of in-memory headers");
+    if (!tree) return tree.error();
     job.files.headers = *std::move(tree);
   }
   if (table) job.files.table = *table;
@@ -73,8 +73,8 @@ Result<std::shared_ptr<const FileTable>> CompilePlanner::file_table(const Tenant
   const auto bytes = store_.blob(tenant, digest);
   if (!bytes) return nullptr;
 
-  auto decoded = decode<FileTable>(*bytes);
-  if (!decoded) return Error{ErrorCode::bad_request, "the file table is malformed"};
+  auto decoded = decode_in_full<FileTable>(*bytes, "the file table");
+  if (!decoded) return decoded.error();
   if (auto checked = check_file_table(*decoded); !checked) return checked.error();
   auto table = std::make_shared<const FileTable>(*std::move(decoded));
   tables_.put(key, table, 2 * bytes->size() + 256);

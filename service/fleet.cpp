@@ -24,7 +24,7 @@ void Fleet::fetch(const Tenant& tenant, const Handle& handle) {
 
 Lookup Fleet::look_up(const Task& task) {
   Lookup theirs = find_outcome(tier_, task);
-  if (const auto* hit = std::get_if<Hit>(&theirs)) {
+  if (const auto* hit = std::get_if<Hit>(&theirs); hit && !task.recache) {
     return Hit{std::make_shared<const JobOutput>(store_.put(task.tenant, task.key, *hit->output)),
                Tier::shared};
   }

@@ -12,9 +12,16 @@ JobQueue::JobQueue(unsigned places, std::size_t queue_length)
 }
 
 JobQueue::~JobQueue() {
-  const std::scoped_lock lock{mutex_};
-  is_closing_ = true;
+  close();
+}
+
+void JobQueue::close() {
+  {
+    const std::scoped_lock lock{mutex_};
+    is_closing_ = true;
+  }
   changed_.notify_all();
+  threads_.clear();
 }
 
 bool JobQueue::submit(const Tenant& tenant, Job job) {
@@ -31,6 +38,11 @@ bool JobQueue::submit(const Tenant& tenant, Job job) {
 Load JobQueue::load() const {
   const std::scoped_lock lock{mutex_};
   return load_;
+}
+
+bool JobQueue::has_free_place() const {
+  const Load now = load();
+  return now.running + now.queued < places_;
 }
 
 void JobQueue::work() {

@@ -21,12 +21,15 @@ class JobQueue {
   using Job = std::function<void()>;  ///< Must not throw.
 
   JobQueue(unsigned places, std::size_t queue_length);
-  /// Waits for the jobs that run, and drops the rest.
   ~JobQueue();
+
+  /// Waits for the jobs that run. No other starts.
+  void close();
 
   /// False if the tenant's queue is full.
   bool submit(const Tenant& tenant, Job job);
   Load load() const;
+  bool has_free_place() const;
 
  private:
   struct Lane {

@@ -1,5 +1,7 @@
 #include "service/jobs.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -13,10 +15,12 @@ namespace asio = boost::asio;
 using namespace std::chrono_literals;
 using std::chrono::duration_cast;
 
-/// Two tasks with one key run the same job if their callers found the same files.
-FlightKey flight_key(const Task& task) {
+/// Two tasks with one key run the same job if their callers found the same files, and nothing was
+/// retired in between.
+FlightKey flight_key(const Task& task, std::uint64_t epoch) {
   KeyBuilder key;
-  key.add("tenant", task.tenant.name).add("key", task.key);
+  key.add("tenant", task.tenant.name).add("key", task.key).add("epoch", std::to_string(epoch));
+  if (task.recache) key.add("recache", "");
   if (!task.files) return key.finish<FlightKey>();
   for (const auto& [path, file] : task.files->files) {
     if (file.digest) key.add(path, *file.digest).add("identity", std::to_string(file.identity));
@@ -43,12 +47,14 @@ Jobs::~Jobs() {
   is_closing_ = true;
   waiting_room_.stop();
   waiting_room_.join();
+  queue_.close();
 }
 
 asio::awaitable<Landing> Jobs::run(Task task) {
-  const FlightKey key = flight_key(task);
+  const std::uint64_t epoch = store_.retirements().epoch(task.tenant);
+  const FlightKey key = flight_key(task, epoch);
   if (auto death = recent_deaths_.find(key)) co_return Landing{*std::move(death)};
-  const auto launch = [&](const Flights::Handle& flight) { enqueue({key, flight, task}); };
+  const auto launch = [&](const Flights::Handle& flight) { enqueue({key, flight, task, epoch}); };
   co_return co_await flights_.join(key, launch);
 }
 
@@ -81,6 +87,7 @@ void Jobs::enqueue(const Trip& trip) {
 std::optional<Landing> Jobs::attempt(const Trip& trip) {
   const Task& task = trip.task;
   if (!is_wanted(trip)) return Landing{Error{ErrorCode::busy, "the job was given up"}};
+  if (task.recache) return fly(trip);
   // An equal flight may have landed between the caller's lookup and the start of this one.
   if (auto done = already_done(store_, task)) return without_job(*std::move(done));
   if (!fleet_) return fly(trip);
@@ -89,9 +96,7 @@ std::optional<Landing> Jobs::attempt(const Trip& trip) {
   // A job that never ends would otherwise time out on one node after the other.
   if (!lease && trip.waited_for_others < job_timeout_) return std::nullopt;
   if (auto done = fleet_->already_done(task)) return without_job(*std::move(done));
-  Landing landing = fly(trip);
-  if (landing.output) fleet_->tier().publish(task.tenant, task.key, **landing.output);
-  return landing;
+  return fly(trip);
 }
 
 asio::awaitable<void> Jobs::wait_for_other_node(Trip trip) {
@@ -119,11 +124,13 @@ Landing Jobs::fly(const Trip& trip) {
   const auto headers = [&store = store_, tenant = task.tenant](const BlobDigest& digest) {
     return store.blob(tenant, digest);
   };
-  auto output = toolkits_.run(task.tenant, task.toolkit, *std::move(job), headers,
-                              [&] { return is_wanted(trip); });
+  using enum Toolkits::Shortcuts;
+  auto finished = toolkits_.run(
+      task.tenant, task.toolkit, *job, headers, [&] { return is_wanted(trip); },
+      task.recache ? forbidden : allowed);
   const auto ran = Clock::now() - started;
 
-  const std::optional<Error> error = output ? output->outcome.error : output.error();
+  const std::optional<Error> error = finished ? finished->output.outcome.error : finished.error();
   activity_.job_finished(
       {.kind = task.kind,
        .tenant = task.tenant,
@@ -131,13 +138,36 @@ Landing Jobs::fly(const Trip& trip) {
        .queued = duration_cast<std::chrono::microseconds>(started - trip.submitted),
        .ran = duration_cast<std::chrono::microseconds>(ran),
        .error = error ? std::optional{error->code} : std::nullopt,
-       .log = error ? to_string(*error) : output->outcome.log});
-  if (!output) return {output.error(), true};
+       .log = error ? to_string(*error) : finished->output.outcome.log});
+  if (!finished) return {finished.error(), true};
 
-  output->outcome.milliseconds =
+  Outcome& outcome = finished->output.outcome;
+  outcome.milliseconds =
       static_cast<std::uint32_t>(duration_cast<std::chrono::milliseconds>(ran).count());
-  return {std::make_shared<const JobOutput>(store_.put(task.tenant, task.key, *std::move(output))),
-          true};
+  outcome.epoch = task.recache ? make_way_for(outcome, trip) : trip.epoch;
+  std::optional<Auditor::Audit> audit;
+  if (outcome.prefix) audit = {task, *std::move(job), headers, outcome, finished->is_first_use};
+
+  const auto stored = std::make_shared<const JobOutput>(
+      store_.put(task.tenant, task.key, std::move(finished->output)));
+  if (fleet_) fleet_->tier().publish(task.tenant, task.key, *stored);
+  auditor_.job_finished(ran, std::move(audit));
+  return {stored, true};
+}
+
+std::uint64_t Jobs::make_way_for(const Outcome& fresh, const Trip& trip) {
+  const Task& task = trip.task;
+  std::vector<Outcome> earlier = store_.outcomes(task.tenant, task.key);
+  if (fleet_) {
+    std::ranges::move(fleet_->tier().outcomes(task.tenant, task.key), std::back_inserter(earlier));
+  }
+  const auto is_contradicted = [&](const Outcome& outcome) {
+    return is_what_a_job_would_read(outcome.reads, task.files.get()) && differ(outcome, fresh);
+  };
+  if (std::ranges::none_of(earlier, is_contradicted)) return trip.epoch;
+  spdlog::warn("the stored result for {} differs from a fresh one, which replaces it",
+               quote(task.label));
+  return store_.retirements().retire(task.tenant, task.key);
 }
 
 }  // namespace kiln

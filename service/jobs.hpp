@@ -5,6 +5,7 @@
 
 #include "cache/store.hpp"
 #include "core/lru_cache.hpp"
+#include "service/auditor.hpp"
 #include "service/fleet.hpp"
 #include "service/flights.hpp"
 #include "service/job_queue.hpp"
@@ -36,6 +37,7 @@ class Jobs {
     FlightKey key;
     Flights::Handle flight;
     Task task;
+    std::uint64_t epoch = 0;  ///< The tenant's, which its outcome carries.
     Clock::time_point submitted = Clock::now();
     Clock::duration waited_for_others{};
   };
@@ -44,6 +46,8 @@ class Jobs {
   /// Empty while another node has the lease.
   std::optional<Landing> attempt(const Trip& trip);
   Landing fly(const Trip& trip);
+  /// Retires what is stored for the task if it differs, and gives the epoch for `fresh`.
+  std::uint64_t make_way_for(const Outcome& fresh, const Trip& trip);
   boost::asio::awaitable<void> wait_for_other_node(Trip trip);
   bool is_wanted(const Trip& trip) { return !is_closing_ && flights_.is_wanted(trip.flight); }
 
@@ -58,7 +62,8 @@ class Jobs {
   std::atomic<bool> is_closing_ = false;
   /// Waiting for another node takes no place in the queue, so the workers stay busy meanwhile.
   boost::asio::thread_pool waiting_room_{fleet_ ? 2U : 0U};
-  JobQueue queue_;  // Last, so that its threads end first.
+  JobQueue queue_;
+  Auditor auditor_{queue_, toolkits_, store_, fleet_, activity_};
 };
 
 }  // namespace kiln

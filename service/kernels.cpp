@@ -51,7 +51,7 @@ struct Kernels::Parts {
       : store{storage.store},
         sets{storage.sets},
         fleet{storage.shared ? std::make_unique<Fleet>(store, *storage.shared) : nullptr},
-        toolkits{settings, activity},
+        toolkits{settings, store.retirements(), activity},
         jobs{settings, toolkits, store, fleet.get(), activity},
         resolver{jobs, store, fleet.get(), activity, disk} {}
 
@@ -62,6 +62,10 @@ struct Kernels::Parts {
     key.add("tenant", inquiry.tenant.name).add("toolkits", std::to_string(toolkits.generation()));
     key.add("set", inquiry.envelope.set).add("store", std::to_string(store.generation()));
     return key;
+  }
+
+  boost::asio::awaitable<bool> refresh_toolkits() {
+    return offload(launcher, [this] { return toolkits.refresh(), true; });
   }
 
   /// Has the result join the working set that the envelope names. `inputs_of` gives
@@ -76,7 +80,8 @@ struct Kernels::Parts {
                        .reads = digest_of(outcome.reads),
                        .inputs = inputs_of(outcome),
                        .toolkit = task.toolkit,
-                       .release = std::string{kiln_version()}};
+                       .release = std::string{kiln_version()},
+                       .version = digest_of(concat(outcome.epoch, encode(outcome.handles)))};
       for (const auto& toolkit : *offered) member.toolkits_offered.push_back(toolkit.fingerprint);
       sets.join(task.tenant, set, std::move(member));
     };
@@ -123,6 +128,7 @@ Result<std::unique_ptr<Kernels>> Kernels::start(const WorkerSettings& settings, 
 
 Kernels::Awaitable<protocol::Reply> Kernels::compile(Tenant tenant,
                                                      protocol::CompileRequest request) {
+  if (parts_->toolkits.may_be_stale()) co_await parts_->refresh_toolkits();
   Resolver::Inquiry inquiry{.tenant = tenant, .envelope = std::exchange(request.envelope, {})};
   if (request.inputs.source.size() <= largest_hot_source) {
     inquiry.digest =
@@ -145,6 +151,7 @@ Kernels::Awaitable<protocol::Reply> Kernels::compile(Tenant tenant,
 }
 
 Kernels::Awaitable<protocol::Reply> Kernels::link(Tenant tenant, protocol::LinkRequest request) {
+  if (parts_->toolkits.may_be_stale()) co_await parts_->refresh_toolkits();
   Resolver::Inquiry inquiry{.tenant = tenant, .envelope = std::exchange(request.envelope, {})};
   inquiry.digest =
       parts_->request_key(inquiry).add("link", encode(request)).finish<RequestDigest>();
@@ -173,6 +180,7 @@ Kernels::Awaitable<protocol::Reply> Kernels::link(Tenant tenant, protocol::LinkR
 
 Kernels::Awaitable<protocol::ExplainReply> Kernels::explain(Tenant tenant,
                                                             protocol::CompileRequest request) {
+  if (parts_->toolkits.may_be_stale()) co_await parts_->refresh_toolkits();
   Resolver::Inquiry inquiry{.tenant = tenant, .envelope = std::exchange(request.envelope, {})};
   CompileTask compile;
   inquiry.plan = [&]() -> Resolver::Plan {
@@ -212,6 +220,10 @@ Kernels::Awaitable<Record> Kernels::record(Tenant tenant, Handle handle) {
 Kernels::Awaitable<protocol::ToolkitInfo> Kernels::adopt_toolkit(std::string path) {
   const auto adopt = [&] { return parts_->toolkits.adopt(path); };
   co_return co_await offload(parts_->launcher, adopt);
+}
+
+void Kernels::refresh_toolkits() {
+  parts_->toolkits.refresh();
 }
 
 std::vector<protocol::ToolkitInfo> Kernels::toolkits() const {

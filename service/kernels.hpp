@@ -46,6 +46,9 @@ class Kernels {
 
   /// Starts the toolkit that holds this directory or library, unless it is running already.
   Awaitable<protocol::ToolkitInfo> adopt_toolkit(std::string path);
+  /// Blocks while a toolkit whose files have changed is loaded again. The calls above see to that
+  /// themselves.
+  void refresh_toolkits();
   std::vector<protocol::ToolkitInfo> toolkits() const;
   Load load() const;
 

@@ -8,6 +8,8 @@ namespace kiln {
 
 Lookup look_up(Store& store, const Task& task) {
   Lookup found = find_outcome(store, task);
+  // The questions of stored outcomes are still worth asking: the job would come to them too.
+  if (task.recache && !std::holds_alternative<protocol::Need>(found)) found = MissReason::recache;
   if (!std::holds_alternative<MissReason>(found)) return found;
   if (auto blobs = missing_contents(store, task); !blobs.empty()) {
     return protocol::Need{.blobs = std::move(blobs)};

@@ -2,7 +2,9 @@
 
 #include <spdlog/spdlog.h>
 
+#include <boost/asio/ip/host_name.hpp>
 #include <csignal>
+#include <filesystem>
 #include <iostream>
 
 #include "cache/working_sets.hpp"
@@ -10,6 +12,7 @@
 #include "service/daemon/readiness.hpp"
 #include "service/daemon/resources.hpp"
 #include "service/daemon/settings.hpp"
+#include "service/http/clear_route.hpp"
 #include "service/http/kernel_routes.hpp"
 #include "service/http/operator_routes.hpp"
 #include "service/http/server.hpp"
@@ -37,6 +40,11 @@ void warn_of_exposure(const Settings& settings) {
   }
 }
 
+std::string node_name(const Settings& settings) {
+  return concat(boost::asio::ip::host_name(), ':',
+                std::filesystem::absolute(settings.store.directory).native());
+}
+
 void serve(Settings settings) {
   Logging logging{settings.log};
   fit_connections(settings.server.limits);
@@ -46,22 +54,25 @@ void serve(Settings settings) {
   const Report report = [](const std::string& trouble) { spdlog::warn("{}", trouble); };
   settings.store.report = settings.shared.report = report;
   const auto store = Store::open(settings.store).value();
-  const auto shared =
-      settings.shared.address.host.empty() ? nullptr : SharedTier::connect(settings.shared).value();
+  const auto shared = settings.shared.address.host.empty()
+                          ? nullptr
+                          : SharedTier::connect(settings.shared, store->retirements()).value();
+  const auto fleet =
+      shared ? std::make_unique<RetirementSync>(*store, *shared, node_name(settings)) : nullptr;
   WorkingSets sets{*store, shared.get(), report};
   Activity activity;
   const auto kernels =
       Kernels::start(settings.workers, {*store, shared.get(), sets}, activity).value();
 
   boost::asio::thread_pool pool{std::clamp(settings.server.threads, 2U, 4U)};
-  boost::asio::thread_pool set_pool{
-      4};  // An export takes long, and a prefetch may wait for Valkey.
+  boost::asio::thread_pool slow_pool{4};  // For exports, and for routes that wait for Valkey.
   const http::Node node{*kernels,         *store,           shared.get(),     activity,
                         server.traffic(), settings.workers, settings.audience};
   http::Routes routes;
   for (const http::Routes& group : {
            http::kernel_routes(*kernels, pool, settings.audience),
-           http::set_routes(sets, *kernels, set_pool),
+           http::set_routes(sets, *kernels, slow_pool),
+           http::Routes{http::clear_route(*store, fleet.get(), slow_pool)},
            http::operator_routes(node, pool, [&] { server.stop(); }),
        }) {
     routes.insert(routes.end(), group.begin(), group.end());

@@ -6,6 +6,7 @@
 #include <span>
 #include <thread>
 
+#include "cache/retirements.hpp"
 #include "compiler/prefixes.hpp"
 #include "core/lru_cache.hpp"
 #include "service/activity.hpp"
@@ -18,21 +19,34 @@ namespace kiln {
 /// Safe to share between threads.
 class Precompiler {
  public:
-  /// Headers are files in memory, of `memory_bytes` in all. `activity` must outlive this.
-  Precompiler(std::uint64_t memory_bytes, Activity& activity)
-      : is_enabled_{memory_bytes > 0}, activity_{activity}, headers_{memory_bytes} {}
+  struct Ending {
+    JobEnding ending;  ///< The outcome of a job that started from a header names its prefix.
+    bool is_first_use = false;  ///< The first code from that header, or the first error.
+  };
+
+  /// Headers are files in memory, of `memory_bytes` in all. The other two must outlive this.
+  Precompiler(std::uint64_t memory_bytes, const Retirements& retirements, Activity& activity)
+      : is_enabled_{memory_bytes > 0},
+        retirements_{retirements},
+        activity_{activity},
+        headers_{memory_bytes} {}
 
   /// As `WorkerTemplate::run`, but a copy of `source` may be used after the call.
   /// The job is changed meanwhile, to save a copy of it.
-  JobEnding run(const std::shared_ptr<WorkerTemplate>& worker, const Tenant& tenant,
-                worker::Job& job, const HeaderSource& source,
-                const worker::Channel::Patience& is_wanted);
+  Ending run(const std::shared_ptr<WorkerTemplate>& worker, const Tenant& tenant, worker::Job& job,
+             const HeaderSource& source, const worker::Channel::Patience& is_wanted);
 
  private:
+  /// A prefix for one template, whose children alone can use a header.
+  using HeaderKey = Digest<struct OfHeader>;
+
   struct Header {
-    PrefixKey key;
+    HeaderKey key;
+    PrefixKey prefix;
     Descriptor file;  ///< Sealed.
-    Visits visits;
+    PchPlan use;
+    mutable std::atomic<bool> has_given_code = false;
+    mutable std::atomic<bool> has_given_error = false;
   };
 
   /// A header may fail, go stale or be evicted unused. So each one that is made doubles the
@@ -42,19 +56,21 @@ class Precompiler {
     std::uint64_t needed = 2;
   };
 
+  static HeaderKey key_of(const WorkerTemplate& worker, const PrefixKey& prefix);
   std::shared_ptr<const Header> choose(const std::shared_ptr<WorkerTemplate>& worker,
                                        const Tenant& tenant, const CompileJob& job,
                                        const HeaderSource& source);
   void note_demand(const std::shared_ptr<WorkerTemplate>& worker, const CompileJob& job,
                    const HeaderSource& source, std::span<const Prefix> prefixes);
-  void make(const std::shared_ptr<WorkerTemplate>& worker, const PrefixKey& key,
-            const worker::Job& job, const HeaderSource& source, const std::stop_token& stop);
+  void make(const std::shared_ptr<WorkerTemplate>& worker, const PrefixKey& prefix,
+            std::vector<CompileJob> jobs, const HeaderSource& source, const std::stop_token& stop);
   void drop_orphans();
 
   const bool is_enabled_;
+  const Retirements& retirements_;
   Activity& activity_;
-  LruCache<PrefixKey, std::shared_ptr<const Header>> headers_;
-  LruCache<PrefixKey, Demand> demands_{8192};
+  LruCache<HeaderKey, std::shared_ptr<const Header>> headers_;
+  LruCache<HeaderKey, Demand> demands_{8192};
   /// Each header with the template that alone can use it. Only the maker touches this.
   std::vector<std::pair<std::weak_ptr<const Header>, std::weak_ptr<WorkerTemplate>>> made_;
   std::mutex mutex_;  // Guards the maker, and makes counting a demand one step.

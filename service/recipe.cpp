@@ -6,13 +6,7 @@ namespace kiln {
 namespace {
 
 /// Raised when equal recipes stop giving equal results, which makes every stored compile a miss.
-constexpr std::string_view schema = "1";
-
-std::string_view name_of(protocol::BuiltinHeaders headers) {
-  using enum protocol::BuiltinHeaders;
-  if (headers == all) return "toolkit and stand-ins";
-  return headers == without_stand_ins ? "toolkit" : "none";
-}
+constexpr std::string_view schema = "2";
 
 }  // namespace
 

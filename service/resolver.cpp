@@ -61,6 +61,12 @@ Result<void> store_products(Store& store, const Tenant& tenant,
   return {};
 }
 
+Task task_of(const Resolver::Inquiry& inquiry, std::variant<Task, protocol::Need> planned) {
+  Task task = std::get<Task>(std::move(planned));
+  task.recache = inquiry.envelope.recache;
+  return task;
+}
+
 /// Whether other nodes can add nothing: the store has the result, or the request is at fault.
 bool is_settled(const Result<Lookup>& lookup) {
   return lookup ? std::holds_alternative<Hit>(*lookup)
@@ -71,7 +77,7 @@ bool is_settled(const Result<Lookup>& lookup) {
 
 std::optional<protocol::Answer> Resolver::recall(const RequestDigest& request,
                                                  const protocol::Envelope& envelope) {
-  const auto output = recent_.find(request);
+  const auto output = envelope.recache ? std::nullopt : recent_.find(request);
   if (!output) return std::nullopt;
   count_hit({*output, Tier::memory}, envelope);
   return answer_from(**output, true, envelope);
@@ -89,7 +95,7 @@ boost::asio::awaitable<Result<Lookup>> Resolver::search(Inquiry& inquiry,
     auto planned = inquiry.plan();
     if (!planned) return planned.error();
     if (auto* need = std::get_if<protocol::Need>(&*planned)) return std::move(*need);
-    return look_up(store_, task.emplace(std::get<Task>(*std::move(planned))));
+    return look_up(store_, task.emplace(task_of(inquiry, *std::move(planned))));
   };
   auto lookup = co_await offload(disk_, in_store);
   if (!fleet_ || !fleet_->tier().is_available() || is_settled(lookup)) co_return lookup;
@@ -110,7 +116,7 @@ Result<Lookup> Resolver::search_fleet(const Inquiry& inquiry, std::optional<Task
     if (auto* need = std::get_if<protocol::Need>(&*planned)) {
       if (has_fetched || !fleet_->fetch(inquiry.tenant, need->blobs)) return std::move(*need);
     } else {
-      task = std::get<Task>(*std::move(planned));
+      task = task_of(inquiry, *std::move(planned));
     }
   }
   return fleet_->look_up(*task);

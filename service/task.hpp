@@ -20,6 +20,7 @@ struct Task {
   std::shared_ptr<const FileTable> files;  ///< Null if the caller has none.
   /// Called only when a job is about to run. May block on the disk.
   std::function<Result<worker::Job>()> make_job;
+  bool recache = false;  ///< The job runs whatever is stored, and takes no shortcut.
 };
 
 }  // namespace kiln

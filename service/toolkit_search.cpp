@@ -92,7 +92,8 @@ worker::ToolkitFiles files_in(const Paths& roots) {
           .linker = {.nvjitlink = find_library(roots, "libnvJitLink.so"),
                      .nvfatbin = find_library(roots, "libnvfatbin.so"),
                      .device_runtime = find_library(roots, "libcudadevrt.a")},
-          .include_directories = include_directories(roots)};
+          .include_directories = include_directories(roots),
+          .roots = {roots.begin(), roots.end()}};
 }
 
 std::optional<worker::ToolkitFiles> files_under(const fs::path& directory) {

@@ -2,8 +2,10 @@
 
 #include <spdlog/spdlog.h>
 
+#include <filesystem>
 #include <future>
 
+#include "core/sleep.hpp"
 #include "core/text.hpp"
 #include "service/toolkit_search.hpp"
 
@@ -20,6 +22,10 @@ Result<void> Toolkits::start() {
     if (!entry) return entry.error();
     enlist(*std::move(entry));
   }
+  if (!watch_.is_complete()) {
+    spdlog::warn("inotify is at its limit, so an edit to a toolkit can go unseen for a second");
+  }
+  looker_ = std::jthread{[this](const std::stop_token& stop) { look_at_intervals(stop); }};
   return {};
 }
 
@@ -27,16 +33,58 @@ Result<protocol::ToolkitInfo> Toolkits::adopt(const std::string& path) {
   const List before = list();
   const std::scoped_lock launching{launching_};
   // Programs that start together all bring the same library.
-  if (list() != before) {
-    const std::scoped_lock lock{mutex_};
-    if (entries_.back().path == path) return entries_.back().worker->info();
+  if (list() != before && last_adopted_ == path) {
+    for (const Entry& entry : entries()) {
+      if (entry.path == path) return entry.worker->info();
+    }
   }
   // A path that is known may hold another build by now, so only its fingerprint can tell.
   auto entry = launch(path);
   if (!entry) return entry.error();
   protocol::ToolkitInfo info = entry->worker->info();
   if (!entry_of(info.fingerprint)) enlist(*std::move(entry));
+  last_adopted_ = path;
   return info;
+}
+
+void Toolkits::refresh() {
+  if (!may_be_stale()) return;
+  const std::scoped_lock launching{launching_};
+  if (watch_.has_seen_change()) reload_changed();
+}
+
+/// Needs `launching_`.
+void Toolkits::reload_changed() {
+  if (watch_.has_seen_change()) {
+    is_catching_up_ = true;
+    watch_.forget_changes();
+  }
+  for (Entry& entry : entries()) {
+    const auto files = find(entry.path);
+    const ToolkitWatch::Stamp stamp =
+        files ? watch_.look(entry.path, *files) : ToolkitWatch::Stamp{};
+    if (stamp == entry.stamp) continue;
+    is_catching_up_ = true;
+    auto successor = launch(entry.path);
+    if (!successor) {
+      spdlog::warn("a toolkit has changed, and stays as it was: {}", successor.error().message);
+    }
+    // With equal contents, the old template's precompiled headers are worth keeping.
+    if (successor && successor->worker->info().fingerprint != entry.worker->info().fingerprint) {
+      entry.worker = successor->worker;
+    }
+    entry.stamp = successor ? successor->stamp : stamp;
+    enlist(std::move(entry));
+  }
+  is_catching_up_ = false;
+}
+
+void Toolkits::look_at_intervals(const std::stop_token& stop) {
+  using namespace std::chrono_literals;
+  while (sleep_unless_stopped(watch_.is_complete() ? 10s : 1s, stop)) {
+    const std::scoped_lock launching{launching_};
+    reload_changed();
+  }
 }
 
 Toolkits::List Toolkits::list() const {
@@ -44,14 +92,20 @@ Toolkits::List Toolkits::list() const {
   return list_;
 }
 
-Result<JobOutput> Toolkits::run(const Tenant& tenant, const Fingerprint& toolkit, worker::Job job,
-                                const HeaderSource& headers,
-                                const worker::Channel::Patience& is_wanted) {
+Result<Toolkits::Finished> Toolkits::run(const Tenant& tenant, const Fingerprint& toolkit,
+                                         worker::Job& job, const HeaderSource& headers,
+                                         const worker::Channel::Patience& is_wanted,
+                                         Shortcuts shortcuts) {
   for (bool is_last_try = false;; is_last_try = true) {
     const auto worker = living_template(toolkit);
     if (!worker) return worker.error();
-    auto ending = precompiler_.run(*worker, tenant, job, headers, is_wanted);
-    if (auto* reply = std::get_if<worker::Reply>(&ending)) return std::move(reply->output);
+    auto [ending, is_first_use] =
+        shortcuts == Shortcuts::allowed
+            ? precompiler_.run(*worker, tenant, job, headers, is_wanted)
+            : Precompiler::Ending{(*worker)->run(job, headers, is_wanted)};
+    if (auto* reply = std::get_if<worker::Reply>(&ending)) {
+      return Finished{std::move(reply->output), is_first_use};
+    }
 
     activity_.worker_died();
     const auto& death = std::get<JobDeath>(ending);
@@ -60,9 +114,21 @@ Result<JobOutput> Toolkits::run(const Tenant& tenant, const Fingerprint& toolkit
   }
 }
 
-Result<Toolkits::Entry> Toolkits::launch(const std::string& path) const {
-  const auto files = path.empty() ? find_default_toolkit(settings_.program) : find_toolkit(path);
+std::shared_ptr<WorkerTemplate> Toolkits::template_of(const Fingerprint& toolkit) const {
+  const auto entry = entry_of(toolkit);
+  return entry ? entry->worker : nullptr;
+}
+
+Result<worker::ToolkitFiles> Toolkits::find(const std::string& path) const try {
+  return path.empty() ? find_default_toolkit(settings_.program) : find_toolkit(path);
+} catch (const std::filesystem::filesystem_error& error) {  // It is changing just now.
+  return Error{ErrorCode::no_toolkit, printable(error.what())};
+}
+
+Result<Toolkits::Entry> Toolkits::launch(const std::string& path) try {
+  const auto files = find(path);
   if (!files) return files.error();
+  const ToolkitWatch::Stamp stamp = watch_.look(path, *files);
   auto worker = WorkerTemplate::start(*files, settings_);
   if (!worker) return worker.error();
 
@@ -71,20 +137,27 @@ Result<Toolkits::Entry> Toolkits::launch(const std::string& path) const {
   spdlog::info("loaded {}", name);
   for (const std::string& problem : info.problems) spdlog::warn("{}: {}", name, problem);
   for (const std::string& gap : info.sandbox_gaps) spdlog::warn("the sandbox is weaker: {}", gap);
-  return Entry{path, *std::move(worker)};
+  return Entry{path, *std::move(worker), stamp};
+} catch (const std::system_error& error) {  // Such as a lack of descriptors.
+  return Error{.message = printable(error.what())};
 }
 
 /// The entry takes the place of any that has its path.
 void Toolkits::enlist(Entry entry) {
   const std::scoped_lock lock{mutex_};
-  std::erase_if(entries_, [&](const Entry& old) { return old.path == entry.path; });
-  entries_.push_back(std::move(entry));
+  const auto old = std::ranges::find(entries_, entry.path, &Entry::path);
+  (old == entries_.end() ? entries_.emplace_back() : *old) = std::move(entry);
   std::vector<protocol::ToolkitInfo> infos;
   infos.reserve(entries_.size());
   for (const Entry& each : entries_) infos.push_back(each.worker->info());
   std::ranges::stable_sort(infos, std::greater{}, &protocol::ToolkitInfo::version);
   list_ = std::make_shared<const std::vector<protocol::ToolkitInfo>>(std::move(infos));
   ++generation_;
+}
+
+std::vector<Toolkits::Entry> Toolkits::entries() const {
+  const std::scoped_lock lock{mutex_};
+  return entries_;
 }
 
 std::optional<Toolkits::Entry> Toolkits::entry_of(const Fingerprint& toolkit) const {

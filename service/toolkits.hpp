@@ -3,29 +3,43 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 #include "service/activity.hpp"
 #include "service/precompiler.hpp"
+#include "service/toolkit_watch.hpp"
 #include "service/worker_template.hpp"
 
 namespace kiln {
 
-/// The toolkits that the service runs, each with a template that is started again if it dies. Safe
-/// to share between threads. Only `list` and `generation` never block.
+/// The toolkits that the service runs, each with a template that is started again if it dies or its
+/// files change. Safe to share between threads. Only the `const` calls never block.
 class Toolkits {
  public:
   using List = std::shared_ptr<const std::vector<protocol::ToolkitInfo>>;
+  enum class Shortcuts : std::uint8_t { allowed, forbidden };
 
-  Toolkits(WorkerSettings settings, Activity& activity)
+  struct Finished {
+    JobOutput output;
+    bool is_first_use = false;  ///< As in `Precompiler::Ending`.
+  };
+
+  /// The last two must outlive this.
+  Toolkits(WorkerSettings settings, const Retirements& retirements, Activity& activity)
       : settings_{std::move(settings)},
         activity_{activity},
-        precompiler_{settings_.pch_memory, activity} {}
+        precompiler_{settings_.pch_memory, retirements, activity} {}
 
   /// Starts those that the settings name, side by side, or else the default one.
   Result<void> start();
   /// Starts one more, unless it is running already.
   Result<protocol::ToolkitInfo> adopt(const std::string& path);
+
+  /// Whether `refresh` has to come before the next request is answered.
+  bool may_be_stale() const { return watch_.has_seen_change() || is_catching_up_; }
+  /// Loads those again whose files have changed.
+  void refresh();
 
   /// Newest first.
   List list() const;
@@ -33,28 +47,40 @@ class Toolkits {
   std::uint64_t generation() const { return generation_; }
 
   /// Runs the job, and once more if something other than the job killed it.
-  Result<JobOutput> run(const Tenant& tenant, const Fingerprint& toolkit, worker::Job job,
-                        const HeaderSource& headers, const worker::Channel::Patience& is_wanted);
+  Result<Finished> run(const Tenant& tenant, const Fingerprint& toolkit, worker::Job& job,
+                       const HeaderSource& headers, const worker::Channel::Patience& is_wanted,
+                       Shortcuts shortcuts);
+  /// The template for jobs that are no caller's. Null if the toolkit has been replaced.
+  std::shared_ptr<WorkerTemplate> template_of(const Fingerprint& toolkit) const;
 
  private:
   struct Entry {
     std::string path;  ///< As it was named. Empty for the default.
     std::shared_ptr<WorkerTemplate> worker;
+    ToolkitWatch::Stamp stamp;  ///< From before the worker read the files.
   };
 
-  Result<Entry> launch(const std::string& path) const;
+  Result<worker::ToolkitFiles> find(const std::string& path) const;
+  Result<Entry> launch(const std::string& path);
   void enlist(Entry entry);
+  std::vector<Entry> entries() const;
   std::optional<Entry> entry_of(const Fingerprint& toolkit) const;
   Result<std::shared_ptr<WorkerTemplate>> living_template(const Fingerprint& toolkit);
+  void reload_changed();
+  void look_at_intervals(const std::stop_token& stop);
 
   const WorkerSettings settings_;
   Activity& activity_;
   std::mutex launching_;      // Held for as long as a template takes to start.
   mutable std::mutex mutex_;  // Guards the two lists.
   std::vector<Entry> entries_;
+  std::string last_adopted_;
   List list_;
   std::atomic<std::uint64_t> generation_ = 0;
+  ToolkitWatch watch_;
+  std::atomic<bool> is_catching_up_ = false;  // With changes that the watch has forgotten.
   Precompiler precompiler_;
+  std::jthread looker_;  // Last, so that it ends first.
 };
 
 }  // namespace kiln

@@ -16,6 +16,7 @@ Command run_command();
 Command stats_command();
 Command doctor_command();
 Command set_command();
+Command clear_command();
 Command stop_command();
 Command completion_command();
 

@@ -37,8 +37,9 @@ Result<void> write_depfile(const CompileJob& job, const Artifact& artifact) {
     target = source.filename().replace_extension(name_of(artifact.kind));
   }
   files.insert(files.end(), artifact.dependencies.begin(), artifact.dependencies.end());
-  return write_file(job.depfile,
-                    make_rule(target, files) + rules_for_headers(artifact.dependencies));
+  const auto style = job.depfile_style == "gcc" ? DepfileStyle::gcc : DepfileStyle::make;
+  return write_file(job.depfile, make_rule(target, files, style) +
+                                     rules_for_headers(artifact.dependencies, style));
 }
 
 /// A slip of the finger must not replace a source with its binary.
@@ -67,6 +68,11 @@ void CompileJob::declare(Command& command) {
           {"--optional-name", "EXPR", "As --name, but left out if the source lacks it",
            &optional_names},
           {"--depfile", "FILE", "Write the files that were read as a Make rule", &depfile},
+          {"--depfile-style",
+           "",
+           "Quote its names for Make (default), or as GCC does, for CMake and Ninja",
+           &depfile_style,
+           {"make", "gcc"}},
           {"--prefix-map", "OLD=NEW", "Rename a directory in -G and -lineinfo output; repeatable",
            &prefix_map},
           {"--no-stand-ins", "", "Do not supply <cstdint>, <type_traits> and the like",

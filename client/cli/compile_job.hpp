@@ -14,6 +14,7 @@ struct CompileJob {
   Words prefix_map;
   bool no_stand_ins = false;
   std::string depfile;
+  std::string depfile_style;
   Output output;
 
   /// Adds the options that fill in this job, which has to outlive `command`.

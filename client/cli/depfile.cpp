@@ -1,6 +1,5 @@
 #include "client/cli/depfile.hpp"
 
-#include <cstdint>
 #include <unordered_set>
 
 namespace kiln::cli {
@@ -28,7 +27,7 @@ bool cannot_be_quoted(std::string_view name, std::size_t at, Place place) {
   }
 }
 
-std::string quote_for_make(std::string_view name, Place place) {
+std::string quoted_for_make(std::string_view name, Place place) {
   std::string text;
   for (std::size_t at = 0; at < name.size(); ++at) {
     const char c = cannot_be_quoted(name, at, place) ? '?' : name[at];
@@ -39,25 +38,41 @@ std::string quote_for_make(std::string_view name, Place place) {
   return text;
 }
 
+std::string quoted_as_by_gcc(std::string_view name) {
+  std::string text;
+  for (const char c : name) {
+    if (c == '$') text += '$';
+    if (c == ' ' || c == '#') text += '\\';
+    // No rule can hold a line feed. A file that is not found has the command run again.
+    text += static_cast<unsigned char>(c) < ' ' ? '?' : c;
+  }
+  return text;
+}
+
+std::string quoted(std::string_view name, Place place, DepfileStyle style) {
+  return style == DepfileStyle::make ? quoted_for_make(name, place) : quoted_as_by_gcc(name);
+}
+
 }  // namespace
 
-std::string make_rule(std::string_view target, const std::vector<std::string>& prerequisites) {
-  std::string rule = quote_for_make(target, Place::target) + ':';
+std::string make_rule(std::string_view target, const std::vector<std::string>& prerequisites,
+                      DepfileStyle style) {
+  std::string rule = quoted(target, Place::target, style) + ':';
   std::unordered_set<std::string_view> seen;
   for (const std::string& path : prerequisites) {
     if (!seen.insert(path).second) continue;
-    rule += seen.size() == 1 ? " " + quote_for_make(path, Place::first_prerequisite)
-                             : " \\\n  " + quote_for_make(path, Place::later_prerequisite);
+    rule += seen.size() == 1 ? " " + quoted(path, Place::first_prerequisite, style)
+                             : " \\\n  " + quoted(path, Place::later_prerequisite, style);
   }
   return rule + '\n';
 }
 
-std::string rules_for_headers(const std::vector<std::string>& headers) {
+std::string rules_for_headers(const std::vector<std::string>& headers, DepfileStyle style) {
   std::string rules;
   for (const std::string& header : headers) {
     // Ninja would take a second spelling for a second output.
-    const std::string name = quote_for_make(header, Place::target);
-    if (name == quote_for_make(header, Place::later_prerequisite)) rules += name + ":\n";
+    const std::string name = quoted(header, Place::target, style);
+    if (name == quoted(header, Place::later_prerequisite, style)) rules += name + ":\n";
   }
   return rules;
 }

@@ -2,6 +2,7 @@
 
 #include "client/cli/embed.hpp"
 #include "client/cli/print.hpp"
+#include "client/cli/surprises.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
 
@@ -62,6 +63,9 @@ void Output::print(const Artifact& artifact) const {
     print_log(artifact.log);
   } else {
     report(artifact, json);
+  }
+  for (const std::string& warning : surprises_in(artifact, *this)) {
+    print_note("warning: " + warning);
   }
 }
 

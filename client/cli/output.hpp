@@ -30,11 +30,12 @@ struct Output {
 
   /// Fetches the bytes and writes them, if there is a `path`.
   Result<void> save(const Client& client, const Artifact& artifact) const;
-  /// The log, and unless the bytes went to stdout, the handle or the object, as asked.
+  /// The log and any surprise, and unless the bytes went to stdout, the handle or the object, as
+  /// asked.
   void print(const Artifact& artifact) const;
 };
 
-/// To stdout for the path "-". A failure leaves a file as it was.
+/// To stdout for the path "-". Otherwise as `write_file`.
 Result<void> write_output(const std::string& path, std::string_view bytes);
 
 }  // namespace kiln::cli

@@ -18,6 +18,7 @@ Environment:
   KILN_ARCH      The target without -arch, in place of this machine's GPU
   KILN_TOOLKIT   The toolkit without --toolkit
   KILN_SET       The working set that results join, and are prefetched from
+  KILN_RECACHE   1: compile and link again, and replace what was stored
 
 Exit status:
   0 done, 1 the input is at fault, 2 usage,
@@ -31,6 +32,7 @@ Exit status:
               explain_command(),
               run_command(),
               set_command(),
+              clear_command(),
               stats_command(),
               doctor_command(),
               stop_command(),

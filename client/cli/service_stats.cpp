@@ -6,6 +6,11 @@
 
 namespace kiln::cli {
 
+Error not_a_kiln_service(const Connection& connection) {
+  return {ErrorCode::unreachable,
+          concat(printable(connection.address()), " does not answer as a Kiln service does")};
+}
+
 Result<ServiceStats> ServiceStats::fetch(Connection& connection, IfAbsent if_absent) {
   const auto body = connection.call({.target = "/v1/stats",
                                      .media_type = "application/json",
@@ -14,10 +19,7 @@ Result<ServiceStats> ServiceStats::fetch(Connection& connection, IfAbsent if_abs
   boost::system::error_code malformed;
   ServiceStats stats;
   stats.json_ = boost::json::parse(*body, malformed);
-  if (stats.text("/version").empty()) {
-    return Error{ErrorCode::unreachable, concat(printable(connection.address()),
-                                                " does not answer as a Kiln service does")};
-  }
+  if (stats.text("/version").empty()) return not_a_kiln_service(connection);
   return stats;
 }
 

@@ -24,6 +24,9 @@ class ServiceStats {
   boost::json::value json_;
 };
 
+/// For a reply that is not what was asked for.
+Error not_a_kiln_service(const Connection& connection);
+
 /// For questions about the service itself, which no fallback may answer in its place.
 inline ClientSettings without_fallback() {
   return {.fallback = "none"};

@@ -45,6 +45,11 @@ void print_import(const json::value& reply) {
     print_note(concat("the service does not run the toolkit build that made ", count_of(unusable),
                       ", and no request finds those until it does"));
   }
+  if (const json::value* other = reply.as_object().if_contains("of_other_release");
+      other && *other != 0) {
+    print_note(concat("another release of Kiln made ", count_of(*other),
+                      "; their handles work, but their compiles may run again"));
+  }
 }
 
 Result<int> call_and_print(const HttpCall& call, const Arguments& arguments,
@@ -61,8 +66,7 @@ Result<int> call_and_print(const HttpCall& call, const Arguments& arguments,
     }
     return 0;
   } catch (const boost::system::system_error&) {
-    return Error{ErrorCode::unreachable, concat(printable(connection.address()),
-                                                " does not answer as a Kiln service does")};
+    return not_a_kiln_service(connection);
   }
 }
 

@@ -39,6 +39,8 @@ Result<int> show_stats(bool json) {
   print_field("misses", {concat(number("/misses"))});
   print_field("compiles", {concat(number("/compiles"))});
   print_field("links", {concat(number("/links"))});
+  print_field("audits", {concat(number("/audits"), ", of which ", number("/audit_differences"),
+                                " found a difference")});
   print_field("time saved", {duration_text(number("/saved_seconds"))});
   print_field("workers", {concat(number("/running"), " of ", number("/workers"), " busy, ",
                                  number("/queued"), " jobs waiting")});

@@ -98,6 +98,7 @@ void IncludeWalk::walk() {
 void IncludeWalk::search(const Include& include, const std::string& directory) {
   const auto& [name, is_quoted, is_next] = include;
   if (named_headers_.contains(name)) return;
+  names_included_.insert(name);
   if (name.starts_with('/')) {
     try_name("", name);
     return;

@@ -35,6 +35,8 @@ class IncludeWalk {
   std::optional<WalkTopic> topic() const;
   /// The names of the macros that could have led it elsewhere.
   const MacroTable::Words& macros_consulted() const { return macros_.consulted(); }
+  /// What it has searched for, as the `#include` lines have it.
+  const std::set<std::string>& names_included() const { return names_included_; }
 
  private:
   struct Visit {
@@ -73,6 +75,7 @@ class IncludeWalk {
   MacroTable macros_;
   std::size_t entered_into_macros_ = 0;
   bool has_computed_include_ = false;
+  std::set<std::string> names_included_;
   std::set<std::string> names_not_found_;
 };
 

@@ -75,8 +75,8 @@ void RecentWalks::remember(const WalkStart& start, const IncludeWalk& walk,
     return;
   }
   const MacroTable::Words& consulted = walk.macros_consulted();
-  auto kept = std::make_shared<Walk>(
-      Walk{snapshot.table(), digest, consulted, among(consulted, start.macros)});
+  auto kept = std::make_shared<Walk>(Walk{snapshot.table(), digest, consulted,
+                                          among(consulted, start.macros), walk.names_included()});
   keep_stamps(snapshot, *kept);
   walks_.put(start.key, std::move(kept), paths);
 }

@@ -87,6 +87,8 @@ const ScannedFile* Snapshot::look_up(const std::string& path) {
     return nullptr;
   }
   const ScannedFile& file = **scanned;
+  // The path led to another file by the time it was opened, and may lead back.
+  if (file.stamp != stamp) evidence_.spoil();
   const auto next_identity = static_cast<std::uint32_t>(identities_.size() + 1);
   table_.files[path] = {Status::found, file.digest,
                         identities_.try_emplace(file.stamp.inode, next_identity).first->second};

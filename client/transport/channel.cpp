@@ -47,7 +47,9 @@ std::string Channel::head_of(const HttpCall& call) const {
   // Errors are always wanted in the binary encoding.
   if (call.media_type != protocol::media_type) head += concat(", ", protocol::media_type, ";q=0.1");
   if (call.method != Method::get) {
-    head += concat("\r\nContent-Type: ", call.media_type, "\r\nContent-Length: ", call.body.size());
+    head +=
+        concat("\r\nContent-Type: ", call.is_strict ? protocol::strict_media_type : call.media_type,
+               "\r\nContent-Length: ", call.body.size());
   }
   head += "\r\n\r\n";
   return head;

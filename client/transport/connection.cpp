@@ -30,6 +30,34 @@ struct Attempt {
   std::optional<milliseconds> pause{};
 };
 
+/// A release as one number that sorts. 0.1.0 is the only one that does not name itself.
+std::uint64_t release_number(std::string_view version) {
+  auto parts = split(version.empty() ? "0.1.0" : version, '.');
+  parts.resize(3);
+  std::uint64_t number = 0;
+  for (const std::string_view part : parts) {
+    number = number << 16U | parse_number<std::uint16_t>(part).value_or(0);
+  }
+  return number;
+}
+
+std::string age_difference(std::uint64_t service) {
+  const std::uint64_t client = release_number(kiln_version());
+  if (service == 0 || service == client) return {};
+  const auto part = [&](unsigned shift) { return static_cast<std::uint16_t>(service >> shift); };
+  const std::string version = concat(part(32), '.', part(16), '.', part(0));
+  if (service > client) {
+    return concat("; this client (", kiln_version(), ") is older than the service (", version, ')');
+  }
+  return concat("; the service (", version, ") is older than this client (", kiln_version(), ')');
+}
+
+/// Whether the service may have refused for not knowing a field or a route.
+bool is_misunderstanding(const Error& error) {
+  return error.code == ErrorCode::bad_request ||
+         (error.code == ErrorCode::not_found && error.message.starts_with("there is no route"));
+}
+
 Attempt judge(HttpReply reply, const HttpCall& call, const ServerAddress& address) {
   const bool succeeded = reply.status / 100 == 2;
   const bool as_asked =
@@ -39,6 +67,12 @@ Attempt judge(HttpReply reply, const HttpCall& call, const ServerAddress& addres
   const milliseconds pause = std::max<milliseconds>(reply.retry_after, 50ms);
   if (auto error = reply.is_binary ? decode<Error>(reply.body) : std::nullopt) {
     if (error->code == ErrorCode::busy) return {std::move(*error), true, pause};
+    // 0.1.0 takes such a body for JSON, and says what is wrong with it as that.
+    if (call.is_strict && reply.version.empty() && reply.status == 400) {
+      error->message = "the request has a field that the service does not know";
+    }
+    if (is_misunderstanding(*error))
+      error->message += age_difference(release_number(reply.version));
     return {std::move(*error)};
   }
   // Not Kiln's own words: a proxy's, or those of some other server.
@@ -110,8 +144,9 @@ struct Connection::Parts {
   Attempt try_once(Channel& channel, const HttpCall& call) const {
     try {
       const auto connector = [&] { return connect(channel, call); };
-      return judge(channel.send(call, std::cref(connector), settings.reply_timeout), call,
-                   channel.address());
+      HttpReply reply = channel.send(call, std::cref(connector), settings.reply_timeout);
+      service_release.store(release_number(reply.version), std::memory_order_relaxed);
+      return judge(std::move(reply), call, channel.address());
     } catch (const TransportError& error) {
       Attempt attempt{Error{ErrorCode::unreachable,
                             concat("cannot reach the service at ",
@@ -139,6 +174,7 @@ struct Connection::Parts {
   std::optional<Channel> named;
   std::optional<Channel> own;
   std::atomic<Deadline> fallback_until{};
+  mutable std::atomic<std::uint64_t> service_release = 0;
 };
 
 Connection::Connection(ClientSettings settings)
@@ -164,6 +200,10 @@ Result<std::string> Connection::call(const HttpCall& call) {
     parts.fallback_until = after(fallback_period);
   }
   return parts.persist(*parts.own, call).result;
+}
+
+std::string Connection::age_difference() const {
+  return kiln::age_difference(parts_->service_release);
 }
 
 std::string Connection::address() const {

@@ -20,6 +20,8 @@ struct HttpCall {
   std::string_view media_type = protocol::media_type;  ///< Of the body, and of the reply.
   /// False: one try at the service as it is, with no private service started and no fallback.
   bool insist = true;
+  /// The binary body has a field that 0.1.0 lacks, and would skip.
+  bool is_strict = false;
 };
 
 /// The pause after that many further tries. It doubles with each, and up to half is added by
@@ -36,6 +38,9 @@ class Connection {
 
   /// The body of a successful reply; otherwise the service's error, or `unreachable`.
   Result<std::string> call(const HttpCall& call);
+  /// For a message about something that one side did not understand: a clause that says which is
+  /// older, going by the service's latest reply. Empty if they are of one release.
+  std::string age_difference() const;
 
   /// Such as "unix:/run/kiln.sock", for messages.
   std::string address() const;

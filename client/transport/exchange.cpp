@@ -15,47 +15,63 @@ namespace http = boost::beast::http;
 using Cause = TransportError::Cause;
 using Parser = http::response_parser<http::string_body>;
 
-void read_into(Parser& parser, Stream& stream, Deadline deadline) {
+void read_into(Parser& parser, boost::beast::flat_buffer& buffer, Stream& stream,
+               Deadline deadline) {
   constexpr std::size_t read_bytes = 64 << 10;
-  boost::beast::flat_buffer buffer;
-  while (!parser.is_done()) {
-    const auto room = buffer.prepare(read_bytes);
-    const std::size_t count =
-        stream.receive({static_cast<char*>(room.data()), room.size()}, deadline);
-    boost::beast::error_code error;
-    if (count == 0) {
-      if (!parser.is_header_done() || !parser.need_eof()) {
-        throw TransportError{Cause::down, "the connection was closed"};
-      }
-      parser.put_eof(error);
-    }
-    buffer.commit(count);
+  boost::beast::error_code error;
+  while (true) {
     while (!error && !parser.is_done() && buffer.size() != 0) {
       buffer.consume(parser.put(buffer.data(), error));
     }
     if (error && error != http::error::need_more) {
       throw TransportError{Cause::untrusted, "its reply is not HTTP: " + error.message()};
     }
+    if (parser.is_done()) return;
+
+    error = {};
+    const auto room = buffer.prepare(read_bytes);
+    const std::size_t count =
+        stream.receive({static_cast<char*>(room.data()), room.size()}, deadline);
+    buffer.commit(count);
+    if (count != 0) continue;
+    if (!parser.is_header_done() || !parser.need_eof()) {
+      throw TransportError{Cause::down, "the connection was closed"};
+    }
+    parser.put_eof(error);
   }
 }
 
-HttpReply read_reply(Stream& stream, Deadline deadline) {
+HttpReply read_message(boost::beast::flat_buffer& buffer, Stream& stream, Deadline deadline) {
   Parser parser;
   parser.eager(true);
   parser.body_limit(2 * limits::job_bytes);
-  read_into(parser, stream, deadline);
+  read_into(parser, buffer, stream, deadline);
 
   auto& message = parser.get();
-  const auto field = [&](http::field name) {
-    const auto value = message[name];
-    return std::string_view{value.data(), value.size()};
-  };
+  const auto field = [&](auto name) { return std::string_view{message[name]}; };
   const unsigned retry_after = parse_number<unsigned>(field(http::field::retry_after)).value_or(0);
   return {.status = message.result_int(),
           .body = std::move(message.body()),
           .is_binary = field(http::field::content_type) == protocol::media_type,
           .keep_alive = parser.keep_alive(),
-          .retry_after = std::chrono::seconds{retry_after}};
+          .retry_after = std::chrono::seconds{retry_after},
+          .version = std::string{field(protocol::version_header)}};
+}
+
+// Nothing in a reply says which request it answers. So a connection is only used again if it is
+// sure to be in step: all that came was one reply, and not a proxy's with the service's to follow.
+HttpReply read_reply(Stream& stream, Deadline deadline) {
+  boost::beast::flat_buffer buffer;
+  HttpReply reply = read_message(buffer, stream, deadline);
+  while (reply.status / 100 == 1) {  // An interim reply, which any proxy may add.
+    if (Deadline::clock::now() > deadline) {
+      throw TransportError{Cause::timeout, "it sends only interim replies"};
+    }
+    reply = read_message(buffer, stream, deadline);
+  }
+  const bool is_from_service = reply.is_binary || !reply.version.empty();
+  reply.keep_alive = reply.keep_alive && is_from_service && buffer.size() == 0;
+  return reply;
 }
 
 }  // namespace

@@ -14,9 +14,10 @@ struct HttpReply {
   bool is_binary = false;  ///< The body is in Kiln's own encoding.
   bool keep_alive = false;
   std::chrono::seconds retry_after{};
+  std::string version;  ///< The service's release, if it names one.
 };
 
-/// Sends one request and reads its reply. Throws `TransportError`.
+/// Sends one request and reads its final reply. Throws `TransportError`.
 HttpReply exchange(Stream& stream, std::string_view head, std::string_view body, Deadline deadline);
 
 }  // namespace kiln

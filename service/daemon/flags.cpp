@@ -3,16 +3,16 @@
 #include <CLI/CLI.hpp>
 #include <map>
 
-#include "core/files.hpp"
-#include "core/source_text.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
+#include "kiln/error.hpp"
+#include "service/daemon/config_file.hpp"
 
 namespace kiln {
 namespace {
 
 using Values = std::vector<std::string>;
-using ConfigFile = std::map<std::string, Values>;
+using ConfigFile = std::map<std::string, ConfigSetting>;
 
 [[noreturn]] void fail(std::string message) {
   throw Failure{{ErrorCode::bad_request, std::move(message)}};
@@ -32,25 +32,23 @@ Values from_environment(const std::string& name, Flag::Count count) {
   return values;
 }
 
+/// By the names of the flags. A repeated name has all its values, and its first line.
 ConfigFile read_config(const std::string& path, const std::vector<Flag>& flags) {
-  const auto bytes = read_file(path);
-  if (!bytes) fail(bytes.error().message);
-  std::istringstream text{decode_text(*bytes)};
   ConfigFile config;
-  for (const CLI::ConfigItem& item : CLI::ConfigTOML{}.from_config(text)) {
-    if (!item.parents.empty()) fail(quote(path) + " has a section or a dotted name; it takes none");
-    std::string name = item.name;
+  for (const ConfigSetting& setting : read_config_file(path)) {
+    std::string name = setting.name;
     std::ranges::replace(name, '_', '-');
     if (std::ranges::find(flags, name, &Flag::name) == flags.end()) {
-      fail(concat(quote(path), " has the unknown setting ", quote(item.name)));
+      fail(concat(quote(path), ", line ", setting.line, ": unknown setting ", quote(setting.name)));
     }
-    config[name].insert(config[name].end(), item.inputs.begin(), item.inputs.end());
+    const auto [first, is_new] = config.emplace(name, setting);
+    if (!is_new) std::ranges::copy(setting.values, std::back_inserter(first->second.values));
   }
   return config;
 }
 
 void set_all(const Flag& flag, const Values& values, const std::string& origin) {
-  if (flag.count == Flag::Count::one && values.size() > 1) fail(origin + " takes one value");
+  if (flag.count == Flag::Count::one && values.size() > 1) fail(origin + ": it takes one value");
   try {
     for (const std::string& value : values) flag.set(value);
   } catch (const Failure& failure) {
@@ -88,7 +86,9 @@ NextStep read_flags(const std::vector<Flag>& flags, std::span<const char* const>
       } else if (const Values set = from_environment(flag.name, flag.count); !set.empty()) {
         set_all(flag, set, variable_of(flag.name));
       } else {
-        set_all(flag, config[flag.name], concat(flag.name, " in ", quote(config_path)));
+        const ConfigSetting& setting = config[flag.name];
+        set_all(flag, setting.values,
+                concat(flag.name, " in ", quote(config_path), ", line ", setting.line));
       }
     }
     return NextStep::run;
@@ -97,8 +97,6 @@ NextStep read_flags(const std::vector<Flag>& flags, std::span<const char* const>
     return NextStep::exit;
   } catch (const CLI::Error& error) {
     fail(printable(error.what()) + "; see kilnd --help");
-  } catch (const std::invalid_argument& error) {
-    fail(concat(quote(config_path), ": ", printable(error.what())));
   }
 }
 

@@ -58,8 +58,9 @@ JsonFields::JsonFields(const json::value& object, std::string what,
   if (!object_) fail(ErrorCode::bad_request, what_ + " must be a JSON object");
   for (const auto& member : *object_) {
     if (contains(known, std::string_view{member.key()})) continue;
-    fail(ErrorCode::bad_request, concat(what_, " has the unknown field ", quote(member.key()),
-                                        "; its fields are ", join(known, ", ")));
+    fail(ErrorCode::bad_request,
+         concat(what_, " has the unknown field ", quote(member.key()),
+                known.size() == 0 ? "; it has none" : "; its fields are ", join(known, ", ")));
   }
 }
 

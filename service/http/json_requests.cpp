@@ -17,6 +17,11 @@ std::optional<Kind> emit_of(const JsonFields& fields) {
   return name ? std::optional{parse_kind(*name).value()} : std::nullopt;
 }
 
+void read_envelope(const JsonFields& fields, protocol::Envelope& envelope) {
+  envelope.set = fields.text("set").value_or("");
+  envelope.recache = fields.flag("recache").value_or(false);
+}
+
 BlobDigest enclose(std::string bytes, protocol::Envelope& envelope) {
   return digest_of(envelope.blobs.emplace_back(std::move(bytes)));
 }
@@ -38,10 +43,10 @@ protocol::LinkInput link_input(const boost::json::value& input, std::size_t numb
 
 protocol::CompileRequest compile_from_json(std::string_view body) {
   const auto document = parse_json(body);
-  const JsonFields fields{
-      document,
-      "the request",
-      {"source", "program", "options", "names", "headers", "emit", "toolkit", "stand_ins", "set"}};
+  const JsonFields fields{document,
+                          "the request",
+                          {"source", "program", "options", "names", "headers", "emit", "toolkit",
+                           "stand_ins", "set", "recache"}};
 
   protocol::CompileRequest request;
   protocol::CompileInputs& inputs = request.inputs;
@@ -57,7 +62,7 @@ protocol::CompileRequest compile_from_json(std::string_view body) {
   if (const auto headers = fields.text_map("headers"); !headers.empty()) {
     inputs.header_tree = enclose(encode(HeaderTree::make(headers).value()), request.envelope);
   }
-  request.envelope.set = fields.text("set").value_or("");
+  read_envelope(fields, request.envelope);
   return request;
 }
 
@@ -66,7 +71,7 @@ protocol::LinkRequest link_from_json(std::string_view body) {
   const JsonFields fields{
       document,
       "the request",
-      {"inputs", "options", "emit", "toolkit", "keep_kernels", "keep_globals", "set"}};
+      {"inputs", "options", "emit", "toolkit", "keep_kernels", "keep_globals", "set", "recache"}};
 
   protocol::LinkRequest request;
   for (const auto& input : fields.required_array("inputs")) {
@@ -76,7 +81,7 @@ protocol::LinkRequest link_from_json(std::string_view body) {
   request.emit = emit_of(fields);
   request.toolkit.name = fields.text("toolkit").value_or("");
   request.keep = {fields.texts("keep_kernels"), fields.texts("keep_globals")};
-  request.envelope.set = fields.text("set").value_or("");
+  read_envelope(fields, request.envelope);
   return request;
 }
 

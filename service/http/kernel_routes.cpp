@@ -18,10 +18,7 @@ awaitable<T> parse(thread_pool& pool, Request& request, T (*from_json)(std::stri
   return offload_if_heavy(pool, request.body.size(), [&request, from_json] {
     const std::string body = std::move(request.body);
     if (!request.head.is_binary()) return from_json(body);
-    if (auto message = decode<T>(body)) return std::move(*message);
-    throw Failure{{ErrorCode::bad_request,
-                   concat("the body is not a valid ", protocol::media_type, " message of at most ",
-                          limits::message_elements, " elements")}};
+    return decode_in_full<T>(body, "the request").value();
   });
 }
 

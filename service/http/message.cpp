@@ -73,6 +73,7 @@ std::string head_of(const Response& response, std::string_view request_id,
   add("\r\nContent-Type: ", response.media_type);
   add("\r\nContent-Length: ", std::to_string(response.content().size()));
   add("\r\nX-Request-Id: ", request_id);
+  add("\r\n", protocol::version_header, ": ", kiln_version());
   if (persistence == Persistence::close) add("\r\nConnection: close");
   add("\r\n", response.fields, "\r\n");
   return head;

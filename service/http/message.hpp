@@ -40,7 +40,10 @@ struct RequestHead {
   bool only_reads() const { return method == "GET" || method == "HEAD"; }
 
   /// Any other body is JSON, whatever its type says: curl calls it a form unless told otherwise.
-  bool is_binary() const { return content_type.starts_with(protocol::media_type); }
+  bool is_binary() const {
+    return content_type.starts_with(protocol::media_type) ||
+           content_type.starts_with(protocol::strict_media_type);
+  }
   bool wants_binary() const {
     return accept.starts_with(protocol::media_type) || (is_binary() && accepts_anything());
   }

@@ -100,8 +100,16 @@ void add_jobs(Exposition& out, const Node& node) {
   out.counter("worker_deaths_total", "Jobs and templates that ended without a reply.")
       .sample(counts.worker_deaths.value());
   out.counter("pch_made_total", "Precompiled headers made.").sample(counts.pch_made.value());
+  out.counter("pch_declined_total", "Prefixes that were tried, and are compiled plainly.")
+      .sample(counts.pch_declined.value());
   out.counter("pch_used_total", "Compiles that started from a precompiled header.")
       .sample(counts.pch_used.value());
+  out.counter("audits_total", "Of those, the ones that were compiled again without it.")
+      .sample(counts.audits.value());
+  out.counter("audit_differences_total", "Audits that got another result.")
+      .sample(counts.audit_differences.value());
+  out.counter("audit_seconds_total", "How long audits ran.")
+      .sample(seconds(counts.audit_microseconds.value()));
 }
 
 void add_traffic(Exposition& out, const Traffic& traffic) {

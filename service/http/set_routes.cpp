@@ -25,7 +25,8 @@ Response get_sets(WorkingSets& sets, const Request& request) {
   return {.body = json_body({{"sets", std::move(listed)}})};
 }
 
-Response get_results(WorkingSets& sets, const Kernels& kernels, const Request& request) {
+Response get_results(WorkingSets& sets, Kernels& kernels, const Request& request) {
+  kernels.refresh_toolkits();
   const auto results = sets.prefetch(request.caller.tenant, set_name(request), kernels.toolkits());
   return {.media_type = protocol::media_type, .body = encode(results)};
 }
@@ -49,6 +50,7 @@ Response post_import(WorkingSets& sets, const Kernels& kernels, const Request& r
   json::object object = to_json(imported.set);
   object["imported"] = imported.results;
   object["without_toolkit"] = imported.without_toolkit;
+  object["of_other_release"] = imported.of_other_release;
   return {.body = json_body(object)};
 }
 
@@ -60,10 +62,10 @@ Route::Handler on(boost::asio::thread_pool& pool, std::function<Response(const R
 
 }  // namespace
 
-Routes set_routes(WorkingSets& sets, const Kernels& kernels, boost::asio::thread_pool& pool) {
+Routes set_routes(WorkingSets& sets, Kernels& kernels, boost::asio::thread_pool& pool) {
   using std::bind_front;
   const auto s = std::ref(sets);
-  const auto k = std::cref(kernels);
+  const auto k = std::ref(kernels);
   // A pin takes room from every tenant, and an import writes results that no job here made.
   return {
       {"GET", "/v1/sets", Role::read, on(pool, bind_front(get_sets, s))},

@@ -8,6 +8,6 @@
 namespace kiln::http {
 
 /// Working sets, which are served on `pool`. All three must outlive the routes.
-Routes set_routes(WorkingSets& sets, const Kernels& kernels, boost::asio::thread_pool& pool);
+Routes set_routes(WorkingSets& sets, Kernels& kernels, boost::asio::thread_pool& pool);
 
 }  // namespace kiln::http

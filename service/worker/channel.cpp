@@ -56,7 +56,7 @@ bool Channel::is_readable() const {
 }
 
 bool Channel::wait(short event, const Patience& patience) const {
-  constexpr int tick_milliseconds = 100;
+  constexpr int tick_milliseconds = 10;  // So long may an audit overlap with a caller's job.
   if (patience && !patience()) return false;
   pollfd watched{.fd = socket_.get(), .events = event};
   return ::poll(&watched, 1, patience ? tick_milliseconds : -1) >= 0 || errno == EINTR;

@@ -17,15 +17,18 @@
 #include <ctime>
 
 #include "compiler/precompiled_header.hpp"
+#include "compiler/unit_id.hpp"
 
 namespace kiln::worker {
 namespace {
 
 // A libc function has no argument to pass these in.
 VirtualTree* mounted = nullptr;
+const CompileJob* compiling = nullptr;
 Descriptor unopened_pch;
 int pch_descriptor = -1;
 int heap_descriptor = -1;
+bool read_past_pch = false;
 
 template <class Function>
 Function* from_libc(const char* name) {
@@ -62,6 +65,7 @@ FILE* open_in_tree(const char* path, const char* how) {
   if (mode.find_first_of("wa+") != std::string_view::npos) return fail<FILE*>(EROFS, nullptr);
   const auto text = mounted->open(path);
   if (!text) return fail<FILE*>(ENOENT, nullptr);
+  read_past_pch = !unopened_pch;
   return ::fmemopen(const_cast<char*>(text->data()), text->size(), "r");
 }
 
@@ -91,17 +95,24 @@ char* copy_working_directory(char* buffer, std::size_t size) {
 
 }  // namespace
 
-MountedTree::MountedTree(VirtualTree& tree, Descriptor pch) {
+MountedTree::MountedTree(VirtualTree& tree, const CompileJob* compile, Descriptor pch) {
   mounted = &tree;
+  compiling = compile;
+  read_past_pch = false;
   pch_descriptor = pch.get();
   unopened_pch = std::move(pch);
 }
 
 MountedTree::~MountedTree() {
   mounted = nullptr;
+  compiling = nullptr;
   pch_descriptor = -1;
   heap_descriptor = -1;
   unopened_pch = {};
+}
+
+bool MountedTree::has_read_past_pch() {
+  return read_past_pch;
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, bugprone-reserved-identifier)
@@ -149,6 +160,11 @@ std::time_t time(std::time_t* copy) noexcept {
   if (!mounted) ::clock_gettime(CLOCK_REALTIME, &now);
   if (copy) *copy = now.tv_sec;
   return now.tv_sec;
+}
+
+pid_t getpid() noexcept {
+  return compiling ? unit_id(*compiling, mounted->visits().reads)
+                   : static_cast<pid_t>(::syscall(SYS_getpid));
 }
 
 }  // extern "C"

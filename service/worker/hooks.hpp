@@ -9,11 +9,15 @@ namespace kiln::worker {
 /// tree, and the clock and all file times read 0.
 class MountedTree {
  public:
-  /// `pch` is the file of the precompiled header that the job makes or uses, if it does.
-  explicit MountedTree(VirtualTree& tree, Descriptor pch = {});
+  /// With a `compile`, the process id is its `unit_id`. `pch` is the file of the precompiled header
+  /// that it makes or uses, if it does.
+  explicit MountedTree(VirtualTree& tree, const CompileJob* compile = nullptr, Descriptor pch = {});
   ~MountedTree();
   MountedTree(const MountedTree&) = delete;
   MountedTree& operator=(const MountedTree&) = delete;
+
+  /// Whether a header was opened after the file of the precompiled one.
+  static bool has_read_past_pch();
 };
 
 }  // namespace kiln::worker

@@ -30,6 +30,8 @@ struct ToolkitFiles {
   std::string builtins;
   LinkerFiles linker;
   std::vector<std::string> include_directories;
+  /// The directories whose `include` belongs to the toolkit, also those that are yet to be made.
+  std::vector<std::string> roots;
 };
 
 struct JobLimits {

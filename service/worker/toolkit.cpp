@@ -1,6 +1,7 @@
 #include "service/worker/toolkit.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "compiler/compile.hpp"
 #include "compiler/deep_roots.hpp"
@@ -76,7 +77,7 @@ Result<void> Toolkit::load_compiler(const ToolkitFiles& files) {
     return Error{ErrorCode::no_toolkit,
                  concat(hint, "NVRTC failed its self-test: ", quote(trim(to_string(*error))))};
   }
-  reserve_pch_heap();
+  precompile_nothing();
   info_.nvrtc = {nvrtc_->version, nvrtc_->build_id};
   info_.architectures = nvrtc_->architectures;
   info_.problems = missing_headers(packs_.toolkit);
@@ -85,10 +86,13 @@ Result<void> Toolkit::load_compiler(const ToolkitFiles& files) {
 
 /// A precompiled header holds addresses. Making one here maps the heap that they point into, so
 /// that every child has it in the same place.
-void Toolkit::reserve_pch_heap() const {
+void Toolkit::precompile_nothing() {
   if (!nvrtc_->set_pch_heap_size) return;
   nvrtc_->set_pch_heap_size(pch::heap_bytes);
-  run(pch::making_job(self_test(*nvrtc_), ""), {}, Descriptor{::memfd_create("pch", 0)});
+  const Descriptor file{::memfd_create("pch", 0)};
+  run(pch::making_jobs(self_test(*nvrtc_), "", nvrtc_->version).front(), {},
+      Descriptor{::dup(file.get())});
+  names_in_empty_pch_ = pch::count_program_names(MappedFile{file}.bytes());
 }
 
 Result<void> Toolkit::load_linker(const LinkerFiles& files) {
@@ -104,13 +108,18 @@ Result<void> Toolkit::load_linker(const LinkerFiles& files) {
 Reply Toolkit::run(const CompileJob& job, HeaderSource source, Descriptor pch) const {
   VirtualTree tree{job.files, packs_, std::move(source)};
   tree.resume(job.pch.visits);
-  const MountedTree mounted{tree, std::move(pch)};
+  const bool makes_pch = job.pch.step == PchPlan::Step::make;
+  const Descriptor made{makes_pch ? ::dup(pch.get()) : -1};  // NVRTC closes the other.
+  const MountedTree mounted{tree, &job, std::move(pch)};
   JobOutput output = compile(nvrtc_.value(), job);
 
-  const bool makes_pch = job.pch.step == PchPlan::Step::make;
   if (job.pch.step != PchPlan::Step::none) {
-    if (tree.needs_deep_roots() || tree.revisits_alias() ||
-        (makes_pch && tree.mentions("__BASE_FILE__"))) {
+    const bool holds_program_name =
+        made && names_in_empty_pch_ &&
+        pch::count_program_names(MappedFile{made}.bytes()) > *names_in_empty_pch_;
+    // NVRTC decides for itself where a prefix ends.
+    const bool ends_early = makes_pch && MountedTree::has_read_past_pch();
+    if (tree.needs_deep_roots() || tree.revisits_alias() || holds_program_name || ends_early) {
       return {{{.error = Error{.message = "a precompiled header would change the result"}}}};
     }
   } else if (tree.needs_deep_roots()) {

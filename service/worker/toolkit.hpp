@@ -23,13 +23,15 @@ class Toolkit {
  private:
   explicit Toolkit(BuiltinPacks packs) : packs_{std::move(packs)} {}
   Result<void> load_compiler(const ToolkitFiles& files);
-  void reserve_pch_heap() const;
+  void precompile_nothing();
   Result<void> load_linker(const LinkerFiles& files);
 
   BuiltinPacks packs_;
   std::optional<Nvrtc> nvrtc_;
   std::optional<Linker> linker_;
   protocol::ToolkitInfo info_;
+  /// What `pch::count_program_names` gives for an empty prefix, once that is known.
+  std::optional<std::size_t> names_in_empty_pch_;
 };
 
 }  // namespace kiln::worker

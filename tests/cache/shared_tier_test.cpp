@@ -17,7 +17,8 @@ struct Node {
   explicit Node(const std::string& url, std::chrono::milliseconds timeout = 30s,
                 std::string ca_file = {})
       : tier{SharedTier::connect(
-                 {parse_valkey_address(url).value(), std::move(ca_file), timeout, reports.sink()})
+                 {parse_valkey_address(url).value(), std::move(ca_file), timeout, reports.sink()},
+                 retirements)
                  .value()} {}
 
   SharedTier* operator->() const { return tier.get(); }
@@ -42,6 +43,8 @@ struct Node {
   }
 
   Reports reports;
+  TempDir directory;
+  Retirements retirements{directory / "retired", reports.sink()};
   std::unique_ptr<SharedTier> tier;
 };
 

@@ -29,7 +29,8 @@ struct Node {
   explicit Node(std::uint64_t capacity = 64 * mib, const ValkeyServer* valkey = nullptr)
       : store{Store::open({directory.path(), capacity, reports.sink()}).value()},
         shared{valkey ? SharedTier::connect(
-                            {parse_valkey_address(valkey->url()).value(), "", patience})
+                            {parse_valkey_address(valkey->url()).value(), "", patience},
+                            store->retirements())
                             .value()
                       : nullptr},
         sets{std::in_place, *store, shared.get(), reports.sink()} {}

@@ -67,7 +67,7 @@ TEST_CASE("Bash completes commands, options and their values", "[cli]") {
   };
 
   CHECK(complete({"ins"}) == "inspect\n");
-  CHECK(complete({"compile", "k.cu", "--dep"}) == "--depfile\n");
+  CHECK(complete({"compile", "k.cu", "--dep"}) == "--depfile --depfile-style\n");
   CHECK(complete({"link", "--emit", "l"}) == "ltoir\n");
   CHECK(complete({"completion", ""}) == "bash zsh\n");
   CHECK(complete({"compile", "-o", ""}) == "\n");  // Which leaves it to file names.
@@ -133,7 +133,8 @@ TEST_CASE("Make follows a depfile whatever characters its names hold", "[cli]") 
   const auto an_hour_ago = fs::file_time_type::clock::now() - std::chrono::hours{1};
   // Make's status is 0 if the target is up to date, 1 if it is not, and 2 if it is confused.
   const auto make_status = [&](const std::string& target, const Words& files) {
-    directory.write("Makefile", cli::make_rule(target, files) + "\ttrue\n");
+    directory.write("Makefile",
+                    cli::make_rule(target, files, cli::DepfileStyle::make) + "\ttrue\n");
     Words make{"make", "--question", "--no-builtin-rules"};
     if (contains(target, '%')) make.push_back(target);  // Never the default goal, even if quoted.
     return run({.arguments = make, .directory = directory.path()}).status;

@@ -181,6 +181,68 @@ TEST_CASE("A prefix map keeps a directory out of line information", "[cli]") {
   CHECK_THAT(shell.output(compile), ContainsSubstring("/src/k.cu") && !ContainsSubstring(here));
 }
 
+TEST_CASE("KILN_PREFIX_MAP lets two checkouts share a result with line information", "[cli]") {
+  const Service service;
+  const auto compile_elsewhere = [&](Words words) {
+    Shell shell{service.address()};
+    shell.directory.write("k.cu", fill_source);
+    shell.environment["KILN_PREFIX_MAP"] =
+        concat("/other=/x:", shell.directory.path().string(), "=/src");
+    words.insert(words.begin(), {"compile", "k.cu", "-lineinfo", "--emit=ptx", "-o", "k.ptx"});
+    const bool cached = shell.json(words).at("cached").as_bool();
+    return std::pair{cached, read(shell.directory / "k.ptx")};
+  };
+
+  const auto [first_cached, ptx] = compile_elsewhere({});
+  CHECK_FALSE(first_cached);
+  CHECK_THAT(ptx, ContainsSubstring("\"/src/k.cu\""));
+  CHECK(compile_elsewhere({}) == std::pair{true, ptx});
+  CHECK_THAT(compile_elsewhere({"--prefix-map=.=/flag"}).second, ContainsSubstring("/flag/k.cu"));
+}
+
+TEST_CASE("A result that is plainly not what was meant comes with a warning", "[cli]") {
+  const Service service;
+  const Shell shell{service.address()};
+  shell.directory.write("k.cu", fill_source);
+  shell.directory.write("t.cu", "template <int N> __global__ void t(int* x) { *x = N; }");
+  const auto stderr_of = [&](const Words& words) {
+    const Finished finished = shell.kiln(words);
+    CHECK(finished.status == 0);
+    return finished.err;
+  };
+
+  for (const std::string kind : {"ptx", "fatbin", "ltoir"}) {
+    CHECK_THAT(
+        stderr_of({"compile", "k.cu", "-q", "-o", "k." + kind}),
+        ContainsSubstring("holds cubin, not " + kind) && ContainsSubstring("--emit " + kind));
+    CHECK(stderr_of({"compile", "k.cu", "-o", "k." + kind, "--emit", kind}) == "");
+  }
+  CHECK_THAT(stderr_of({"compile", "k.cu", "-dlto", "-o", "k.cubin"}), ContainsSubstring("ltoir"));
+  CHECK_THAT(stderr_of({"link", "k.ltoir", "-o", "k.PTX"}), ContainsSubstring("--emit ptx"));
+  CHECK(stderr_of({"compile", "k.cu", "-o", "k.cubin"}) == "");
+  CHECK(stderr_of({"compile", "k.cu", "-o", "k.o"}) == "");
+
+  for (const std::string kind : {"cubin", "ptx", "fatbin"}) {
+    CHECK_THAT(stderr_of({"compile", "t.cu", "--emit", kind}),
+               ContainsSubstring("has no kernel") && ContainsSubstring("--name"));
+    CHECK(stderr_of({"compile", "t.cu", "--emit", kind, "--name", "t<1>"}) == "");
+    CHECK(stderr_of({"compile", "t.cu", "--emit", kind, "-dc"}) == "");
+  }
+  CHECK(stderr_of({"compile", "t.cu", "--emit", "fatbin", "-dlto"}) == "");
+  CHECK_THAT(stderr_of({"compile", "t.cu", "t.cu"}), ContainsSubstring("has no kernel"));
+}
+
+TEST_CASE("A tile kernel is not left out without a word", "[cli]") {
+  const Service service{{"--toolkit", source_directory() / ".env/cuda-13.5"}};
+  const Shell shell{service.address()};
+  shell.directory.write("k.cu", fill_source + "__tile_global__ void tiled(int* p) { *p = 1; }\n");
+  Words compile{"compile", "k.cu", "-arch=sm_100", "-std=c++20", "--enable-tile"};
+
+  CHECK_THAT(shell.kiln(compile).err, ContainsSubstring("tile kernels are left out"));
+  compile.emplace_back("--simt-only");
+  CHECK(shell.kiln(compile).err == "");
+}
+
 TEST_CASE("Explain names the header that changed, and a depfile is written on hits too", "[cli]") {
   const Service service;
   const Shell shell{service.address()};

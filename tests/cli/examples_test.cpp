@@ -1,3 +1,7 @@
+#include <catch2/generators/catch_generators.hpp>
+#include <regex>
+#include <set>
+
 #include "shell.hpp"
 #include "tests/support/gpu.hpp"
 
@@ -28,8 +32,8 @@ struct BuildFarm {
   }
 
   void configure(const std::string& project, const Words& settings = {}) const {
-    Words words{KILN_CMAKE, "-S", project, "-B", project + "/build", "-G", KILN_GENERATOR};
-    words.push_back(concat("-DCMAKE_MAKE_PROGRAM=", KILN_MAKE_PROGRAM));
+    Words words{KILN_CMAKE, "-S", project, "-B", project + "/build"};
+    words.insert(words.end(), generator.begin(), generator.end());
     words.push_back(concat("-DCMAKE_CXX_COMPILER=", KILN_CXX));
     words.push_back(concat("-DCMAKE_PREFIX_PATH=", (shell.directory / "installed").string()));
     words.insert(words.end(), settings.begin(), settings.end());
@@ -46,6 +50,7 @@ struct BuildFarm {
 
   Service service;
   Shell shell{service.address()};
+  Words generator{"-G", KILN_GENERATOR, concat("-DCMAKE_MAKE_PROGRAM=", KILN_MAKE_PROGRAM)};
 };
 
 void check_example_project(const Words& settings, std::size_t operations, std::size_t types) {
@@ -112,6 +117,30 @@ TEST_CASE("Each CMake source gets the names that it declares, and a stray name f
   CHECK_THAT(failed.out + failed.err, ContainsSubstring("no source declares the name 'stray'"));
 }
 
+TEST_CASE("Make and Ninja rebuild a kernel after a header edit and only then, under an odd path",
+          "[cmake]") {
+  BuildFarm farm;
+  if (GENERATE(false, true)) {
+    if (farm.shell.run({"sh", "-c", "command -v make"}).status != 0) SKIP("there is no make");
+    farm.generator = {"-G", "Unix Makefiles"};
+  }
+  const std::string project = "label=a%2Fb [1]";
+  const TempDir& files = farm.shell.directory;
+  files.write(project + "/k.cu", "#include \"h.h\"\n" + fill_source);
+  files.write(project + "/h.h", "");
+  files.write(project + "/CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.22)
+    project(P CXX)
+    find_package(Kiln REQUIRED)
+    kiln_add_kernels(code SOURCES k.cu ARCHITECTURES 90))");
+  farm.configure(project);
+
+  CHECK(farm.kernels_built_in(project) == 1);
+  CHECK(farm.kernels_built_in(project) == 0);
+  files.write(project + "/h.h", "#define EDITED\n");
+  CHECK(farm.kernels_built_in(project) == 1);
+  CHECK(farm.kernels_built_in(project) == 0);
+}
+
 TEST_CASE("A build that names its targets does not start the driver", "[cmake]") {
   const Service service;
   Shell shell{service.address()};
@@ -127,28 +156,46 @@ TEST_CASE("A build that names its targets does not start the driver", "[cmake]")
   shell.output({"link", "-r", shell.output({"compile", "k.cu", "-arch=sm_90", "-rdc=true"})});
 }
 
-TEST_CASE("libkiln exports only what its public headers declare", "[cmake]") {
-  std::string headers;
-  for (const char* directory : {"core/include/kiln", "client/include/kiln"}) {
-    for (const auto& header : fs::directory_iterator{source_directory() / directory}) {
-      headers += read(header);
-    }
-  }
+TEST_CASE("libkiln exports the functions of its public headers, and no others", "[cmake]") {
+  const std::set<std::string> documented{"Client::Client",
+                                         "Client::build",
+                                         "Client::bytes",
+                                         "Client::compile",
+                                         "Client::compile_all",
+                                         "Client::compile_async",
+                                         "Client::explain",
+                                         "Client::inspect",
+                                         "Client::link",
+                                         "Client::link_async",
+                                         "Client::load",
+                                         "Headers::Headers",
+                                         "Kernel::check_arguments",
+                                         "Kernel::launch_raw",
+                                         "Kernel::native",
+                                         "Kernel::symbol",
+                                         "Library::global",
+                                         "Library::kernel",
+                                         "Library::native",
+                                         "LinkInput::file",
+                                         "fault_of",
+                                         "load",
+                                         "name_of",
+                                         "parse_handle",
+                                         "parse_kind",
+                                         "to_string",
+                                         "with_environment"};
   const std::string symbols =
       succeed(Shell{no_service}, {KILN_NM, "--dynamic", "--defined-only", "--demangle",
                                   "--format=just-symbols", bin_directory() / "../lib/libkiln.so"});
 
-  CHECK_THAT(symbols, ContainsSubstring("kiln::Client::compile("));
+  std::set<std::string> exported;
   for (const std::string_view symbol : split(symbols, '\n')) {
-    INFO(symbol);
-    CHECK(symbol.starts_with("kiln::"));
-    for (auto at = symbol.find("kiln::"); at != std::string_view::npos;
-         at = symbol.find("kiln::", at)) {
-      at += std::string_view{"kiln::"}.size();
-      const auto name = symbol.substr(at, symbol.find_first_of(":([<>,) &*", at) - at);
-      CHECK(occurrences(headers, name) > 0);
-    }
+    exported.insert(std::regex_replace(std::string{symbol}, std::regex{R"(^kiln::|[(\[].*)"}, ""));
   }
+  CHECK(exported == documented);
+  // Kiln has private overloads of these.
+  CHECK(occurrences(symbols, "kiln::to_string") == 2);
+  CHECK(occurrences(symbols, "kiln::name_of") == 2);
 }
 
 TEST_CASE("The demo succeeds, and launches if there is a GPU", "[examples]") {

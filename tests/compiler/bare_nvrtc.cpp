@@ -36,20 +36,35 @@ std::string fetch_text(const Nvrtc::Getter& getter, nvrtcProgram program) {
 
 }  // namespace
 
-BareResult compile_bare(const CompileRequest& request) {
-  Words words = request.options;
-  if (!names_architecture(words)) words.emplace_back("-arch=sm_90");
-  words.insert(words.end(), {"--no-cache", "--frandom-seed=0"});
+Words toolkit_includes() {
+  Words words;
   for (const std::string& directory : toolkit().include_directories) {
     words.insert(words.end(), {"-I" + directory, concat("-I", directory, "/cccl")});
   }
+  return words;
+}
+
+BareResult compile_bare(const CompileRequest& request,
+                        const std::vector<protocol::NamedHeader>& headers) {
+  Words words = request.options;
+  if (!names_architecture(words)) words.emplace_back("-arch=sm_90");
+  if (bare_version() >= Version{12, 9}) words.emplace_back("--no-cache");
+  std::ranges::move(toolkit_includes(), std::back_inserter(words));
   std::vector<const char*> options;
   options.reserve(words.size());
   for (const std::string& word : words) options.push_back(word.c_str());
 
+  std::vector<const char*> header_names;
+  std::vector<const char*> header_texts;
+  for (const auto& [name, text] : headers) {
+    header_names.push_back(name.c_str());
+    header_texts.push_back(text.c_str());
+  }
+
   nvrtcProgram program = nullptr;
-  nvrtc().create_program(&program, request.source.c_str(), request.path.c_str(), 0, nullptr,
-                         nullptr);
+  nvrtc().create_program(&program, request.source.c_str(), request.path.c_str(),
+                         static_cast<int>(headers.size()), header_texts.data(),
+                         header_names.data());
   for (const std::string& name : request.names) nvrtc().add_name_expression(program, name.c_str());
   BareResult result;
   result.succeeded = nvrtc().compile_program(program, static_cast<int>(options.size()),
@@ -58,9 +73,9 @@ BareResult compile_bare(const CompileRequest& request) {
   result.bytes =
       request.emit == Kind::ptx ? fetch_text(nvrtc().ptx, program) : fetch(nvrtc().cubin, program);
   for (const std::string& name : request.names) {
-    const char* lowered = "";
+    const char* lowered = nullptr;
     nvrtc().lowered_name(program, name.c_str(), &lowered);
-    result.names.emplace(name, lowered);
+    if (lowered) result.names.emplace(name, lowered);
   }
   nvrtc().destroy_program(&program);
   return result;
@@ -99,19 +114,25 @@ int Kiln::stored_number(CompileRequest request) const {
   return std::stoi(match[1]);
 }
 
+void Kiln::offer_prefix(CompileRequest request) const {
+  const auto tried = [&] { return service.stat("pch_made") + service.stat("pch_declined"); };
+  const std::uint64_t before = tried();
+  std::ignore = compile(variant_of(request));
+  std::ignore = compile(variant_of(std::move(request)));
+  REQUIRE(eventually([&] { return tried() > before; }));
+}
+
 void Kiln::precompile(CompileRequest request) const {
-  static int variants = 0;
-  const auto compile_variant = [&] {
-    request.source += concat("// ", ++variants, '\n');
-    compile(request).value();
-  };
-  const std::uint64_t made = service.stat("pch_made");
   const std::uint64_t used = service.stat("pch_used");
-  compile_variant();
-  compile_variant();
-  REQUIRE(eventually([&] { return service.stat("pch_made") > made; }));
-  compile_variant();
+  offer_prefix(request);
+  compile(variant_of(std::move(request))).value();
   REQUIRE(service.stat("pch_used") > used);
+}
+
+CompileRequest variant_of(CompileRequest request) {
+  static int variants = 0;
+  request.source += concat("// ", ++variants, '\n');
+  return request;
 }
 
 std::string storing(std::string_view expression, std::string_view lines) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/version.hpp"
+#include "core/protocol.hpp"
 #include "kiln/client.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/service.hpp"
@@ -21,7 +21,10 @@ struct BareResult {
 };
 
 /// The request through the toolkit's NVRTC in this process, on the real disk.
-BareResult compile_bare(const CompileRequest& request);
+BareResult compile_bare(const CompileRequest& request,
+                        const std::vector<protocol::NamedHeader>& headers = {});
+/// The `-I` options for the toolkit's own headers.
+Words toolkit_includes();
 Version bare_version();
 
 /// Each function's instructions.
@@ -38,11 +41,16 @@ struct Kiln {
   /// The number that the source's one kernel stores.
   int stored_number(CompileRequest request) const;
 
-  /// Compiles variants of the request until one of them starts from a precompiled header.
+  /// Compiles two variants of the request, and waits until a header is made for it or declined.
+  void offer_prefix(CompileRequest request) const;
+  /// The same, and then one more variant, which must start from that header.
   void precompile(CompileRequest request) const;
 
   Service service;
 };
+
+/// The same code under a key that is new.
+CompileRequest variant_of(CompileRequest request);
 
 /// A source whose kernel stores the expression, after the given lines.
 std::string storing(std::string_view expression, std::string_view lines = "");

@@ -5,16 +5,12 @@
 
 #include "core/text.hpp"
 #include "tests/compiler/bare_nvrtc.hpp"
+#include "tests/support/property.hpp"
 
 namespace kiln::test {
 namespace {
 
 namespace fs = std::filesystem;
-
-unsigned from_environment(const char* name, unsigned otherwise) {
-  const char* text = std::getenv(name);
-  return text ? parse_number<unsigned>(text).value() : otherwise;
-}
 
 class RandomProject {
  public:

@@ -1,3 +1,4 @@
+#include <catch2/generators/catch_generators.hpp>
 #include <future>
 
 #include "client/compile_call.hpp"
@@ -191,6 +192,60 @@ TEST_CASE("Headers above two include directories are two files", "[headers][tool
       .options = {include_option(disk / "a/include"), include_option(disk / "b/include")}};
   CHECK(kiln.stored_number(request) == 321);
   CHECK(kiln.compile(request).value().log == compile_bare(request).log);
+}
+
+TEST_CASE("Headers above two directories that a prefix map puts side by side are two files",
+          "[headers][toolkits]") {
+  const std::string parent = GENERATE("", "/", "/src/");
+  const Kiln kiln;
+  const TempDir disk;
+  disk.write("x/inc/a.h", "#include \"../config.h\"\n");
+  disk.write("x/config.h", "#pragma once\n#define A 1\n");
+  disk.write("y/inc/b.h", "#include \"../config.h\"\n#ifndef B\n#define B 10\n#endif\n");
+  disk.write("y/config.h", "#pragma once\n#define B 20\n");
+
+  CHECK(
+      kiln.stored_number(
+          {.source = storing("A + B", "#include <a.h>\n#include <b.h>\n"),
+           .options = {include_option(disk / "x/inc"), include_option(disk / "y/inc"), "-lineinfo"},
+           .prefix_map = {concat((disk / "x/inc").string(), '=', parent, "a"),
+                          concat((disk / "y/inc").string(), '=', parent, "b")}}) == 21);
+}
+
+TEST_CASE("Blanks around an option are no part of its path, as with NVRTC", "[headers]") {
+  const Kiln kiln;
+  const TempDir disk;
+  const std::string first = disk.write("first/v.h", "#define V 1\n").parent_path();
+  const std::string second = disk.write("second/v.h", "#define V 2\n").parent_path();
+
+  for (Words options : {Words{"-I" + first + ' '}, Words{"\t-I" + first + '\n'},
+                        Words{"-I ", ' ' + first + "\r\n"}}) {
+    options.push_back("-I" + second);
+    CHECK(kiln.stored_number({.source = storing("V", "#include <v.h>\n"), .options = options}) ==
+          1);
+  }
+}
+
+TEST_CASE("A header that only the compiler's macros lead to is withheld, until -I allows it",
+          "[headers]") {
+  const Kiln kiln;
+  const TempDir disk;
+  disk.write("tuning/900.h", "#define GAIN 9\n");
+  CompileRequest request{
+      .source = storing("GAIN",
+                        "#define TEXT(x) #x\n#define PATH(arch) TEXT(../tuning/arch.h)\n"
+                        "#include PATH(__CUDA_ARCH__)\n"),
+      .path = disk.write("src/k.cu", "")};
+
+  const Error error = error_of(kiln.compile(request));
+  CHECK(error.code == ErrorCode::header_withheld);
+  CHECK_THAT(error.message, ContainsSubstring((disk / "src/../tuning/").string()) &&
+                                ContainsSubstring("-I directory"));
+
+  request.source =
+      storing("GAIN", "#define ANGLED(arch) <arch.h>\n#include ANGLED(__CUDA_ARCH__)\n");
+  request.options = {include_option(disk / "tuning")};
+  CHECK(kiln.stored_number(request) == 9);
 }
 
 TEST_CASE("No character of a file's name breaks a compile", "[headers]") {

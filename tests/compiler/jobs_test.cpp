@@ -86,23 +86,36 @@ TEST_CASE("No source or option reaches the service's files", "[sandbox][toolkits
         concat(R"({"source":")", source, R"(","options":["-arch=sm_90",")", option, "\"]}"));
   };
   const std::string kernel = "__global__ void k() {}";
+  REQUIRE(post(kernel, "-w").status == 200);
 
   for (const auto& [source, option] : std::vector<std::pair<std::string, std::string>>{
            {concat("#include <", secret, '>'), "-w"},
-           {concat("#include <../../..", secret, '>'), "-w"},
+           {concat("#include <../../../../../../../..", secret, '>'), "-I/usr"},
            {"#include <secret.h>", "-I" + disk.path().string()},
-           {kernel, "--pre-include=" + secret},
-           {kernel, "-Xptxas=--options-file=" + secret}}) {
+           {kernel, "--pre-include=" + secret}}) {
     CAPTURE(source, option);
-    const HttpResponse response = post(source, option);
-    CHECK(response.status >= 400);
-    CHECK_THAT(response.body, !ContainsSubstring("classified_text"));
+    // Outside the sandbox, each of these does read the file.
+    REQUIRE_THAT(compile_bare({.source = source, .options = {option}}).log,
+                 ContainsSubstring("classified_text"));
+    CHECK_THAT(post(source, option).body,
+               ContainsSubstring("open source file") && !ContainsSubstring("classified_text"));
   }
-  for (const char* option : {"-Xptxas=--output-file=", "-Xptxas=--fdevice-time-trace=",
-                             "--fdevice-time-trace=", "--create-pch="}) {
-    post(kernel, option + written);
-  }
-  CHECK(std::ranges::distance(std::filesystem::directory_iterator{disk.path()}) == 1);
+
+  // ptxas does not go through the calls that the worker replaces.
+  const std::string verbose = "-Xptxas=--options-file=" + disk.write("options", "-v\n").string();
+  REQUIRE_THAT(compile_bare({.source = kernel, .options = {verbose}}).log,
+               ContainsSubstring("registers"));
+  CHECK_THAT(post(kernel, verbose).body, !ContainsSubstring("registers"));
+
+  const Words writers{"-Xptxas=--output-file=", "-Xptxas=--fdevice-time-trace=",
+                      "--fdevice-time-trace=", "--create-pch="};
+  const auto files = [&] {
+    return std::ranges::distance(std::filesystem::directory_iterator{disk.path()});
+  };
+  for (const std::string& option : writers) post(kernel, option + written);
+  CHECK(files() == 2);
+  compile_bare({.source = kernel, .options = {writers[2] + written}});
+  CHECK(files() == 3);
 }
 
 TEST_CASE("The sandbox leaves no file, socket, program or other process in reach", "[sandbox]") {

@@ -24,6 +24,9 @@ TEST_CASE("A prefix ends with a leading include that no condition holds open", "
   CHECK(prefix_texts("#if X\n#include <a>\nint x;\n#endif\n").empty());
   CHECK(prefix_texts("// continued \\\n#include <a>\n").empty());
   CHECK(prefix_texts("#line 7\n#include <a>\n").empty());
+  CHECK(prefix_texts("#include <a>\n#if 1 /*\n*/\n#endif\n#include <b>\n") ==
+        Words{"#include <a>\n"});
+  CHECK(prefix_texts("#\n#include <a>\n").empty());
 }
 
 TEST_CASE("A precompiled header changes no byte, name or log", "[pch][toolkits]") {
@@ -88,27 +91,67 @@ TEST_CASE("An edit inside a precompiled header is never missed", "[pch][toolkits
   CHECK(kiln.service.stat("pch_used") == 2);
 }
 
-TEST_CASE("What a precompiled header would get wrong is compiled without one", "[pch]") {
-  const auto [header, code] = GENERATE(
-      std::pair{"#warning untuned\n", ""},
-      std::pair{"__device__ char from[] = __BASE_FILE__;\n", ""},
-      std::pair{"#pragma once\nstruct Once {};\n",
-                "struct Code;\n#include \"h.h\"\n"},  // By two paths.
-      std::pair{"namespace open {\n", "}\n"},
-      std::pair{"", "struct Code;\n#define TILE 2\n"});  // The warning names the first definition.
-  CAPTURE(header, code);
+TEST_CASE("A header that ends in a pack pragma leaves later structs their size",
+          "[pch][toolkits]") {
+  const auto [header, size] = GENERATE(
+      std::pair{"#pragma pack(push, 1)\nstruct Wire { char c; int i; };\n#pragma pack(pop)\n", 16},
+      std::pair{"struct Declared;\n#pragma pack(2)\n", 10});
+  const Kiln kiln;
+  const CompileRequest request{
+      .source = storing("sizeof(Params)", "#include <h.h>\nstruct Params { char c; double d; };\n"),
+      .headers = {{"h.h", header}}};
+  kiln.precompile(request);
+
+  CHECK(kiln.stored_number(request) == size);
+  CHECK(kiln.service.stat("pch_used") == 2);
+}
+
+TEST_CASE("A directive with a comment of two lines keeps its line number", "[pch]") {
+  const Kiln kiln;
+  const CompileRequest request{
+      .source = storing("A",
+                        "#include <h.h>\n#if __LINE__ == 2 /*\n*/\n#define A 1\n#else\n"
+                        "#define A 2\n#endif\n#include <h.h>\n"),
+      .headers = {{"h.h", "struct Declared;\n"}}};
+  kiln.precompile(request);
+
+  CHECK(kiln.stored_number(request) == 1);
+}
+
+TEST_CASE("What a precompiled header would get wrong is compiled without one", "[pch][toolkits]") {
+  const std::vector<std::pair<std::string, std::string>> headers_and_code{
+      {"#warning untuned\n", ""},
+      {"__device__ char from[] = __BASE_FILE__;\n", ""},
+      {"__device__ int size = sizeof(BY_OPTION);\n", ""},
+      {"__device__ int size = sizeof(BY_DIRECTIVE);\n", ""},
+      {"#define JOIN(a, b) a##b\n__device__ int size = sizeof(JOIN(__BASE_, FILE__));\n", ""},
+      // NVRTC names the unit here already.
+      {"namespace { __device__ int own; }\n__device__ int* address = &own;\n"
+       "static __device__ int count() { static int calls; return ++calls; }\n",
+       ""},
+      {"#pragma once\nstruct Once {};\n", "struct Code;\n#include \"h.h\"\n"},  // By two paths.
+      {"namespace open {\n", "}\n"},
+      {"extern \"C\"\n", "__global__ void joined() {}\n"},
+      {"", "struct Code;\n#define TILE 2\n"}};  // The warning names the first definition.
   const Kiln kiln;
   const Kiln plain{{"--pch-memory", "0"}};
-  for (int variant = 0; variant < 8; ++variant) {
+  for (const auto& [header, code] : headers_and_code) {
+    CAPTURE(header, code);
     const CompileRequest request{
-        .source = storing(concat(variant), concat("#define TILE 1\n#include <h.h>\n", code)),
-        .headers = {{"h.h", header}}};
+        .source = storing("1",
+                          "#define TILE 1\n#define BY_DIRECTIVE __BASE_FILE__\n"
+                          "#include <h.h>\n" +
+                              code),
+        .headers = {{"h.h", header}},
+        .options = {"-DBY_OPTION=__BASE_FILE__"}};
+    kiln.offer_prefix(request);
+
     const Artifact got = kiln.compile(request).value();
     const Artifact expected = plain.compile(request).value();
     CHECK(got.handle == expected.handle);
     CHECK(got.log == expected.log);
+    CHECK(kiln.service.stat("pch_used") == 0);
   }
-  CHECK(kiln.service.stat("pch_used") == 0);
 }
 
 TEST_CASE("Precompiled headers stay within their memory, and with their tenant", "[pch]") {

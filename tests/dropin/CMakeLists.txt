@@ -24,4 +24,7 @@ add_library(dropin-spy MODULE spy.c)
 target_compile_definitions(dropin-spy PRIVATE AS_LIBRARY)
 set_target_properties(dropin-spy PROPERTIES
   OUTPUT_NAME nvJitLink SUFFIX .so.13 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/spy)
-add_dependencies(dropin-programs dropin-link-options dropin-spy)
+add_library(dropin-getenv-spy MODULE getenv_spy.c)
+set_target_properties(dropin-getenv-spy PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/spy)
+add_dependencies(dropin-programs dropin-link-options dropin-spy dropin-getenv-spy)

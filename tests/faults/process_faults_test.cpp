@@ -177,11 +177,11 @@ TEST_CASE("A toolkit that is swapped for another is never mixed with it", "[faul
 
   fs::remove(current);
   fs::create_directory_symlink(source_directory() / ".env/cuda-13.5", current);
-  CHECK(versions_in(1) == "12.9<nvrtc 12 cccl 2");
+  CHECK(versions_in(1) == "13.5<nvrtc 13 cccl 3");
+  CHECK(versions_in(0) == "13.5<nvrtc 13 cccl 3");
 
   kill_template(service);
   CHECK(versions_in(2) == "13.5<nvrtc 13 cccl 3");
-  CHECK(versions_in(0) == "13.5<nvrtc 13 cccl 3");
 }
 
 TEST_CASE("A library that is overwritten in place is loaded again before the next job",

@@ -152,16 +152,39 @@ TEST_CASE("A client makes an evicted handle again while it knows the request", "
   CHECK(error_of(client.bytes(outdated.handle)).code == ErrorCode::handle_gone);
 }
 
-TEST_CASE("A handle that was just given out can be fetched, even from a flooded store",
-          "[faults]") {
+TEST_CASE("An answer is not repeated from memory once the store has lost its handle", "[faults]") {
   const Service service{{"--cache-size", "1M"}};
   const MarkedKernels kernels;
-  REQUIRE(kernels.faults(service.settings(), 0, 1) == "");
+  const auto compile = [&] { return Client{service.settings()}.compile(kernels.request(0)); };
+  const Handle handle = compile().value().handle;
+  REQUIRE(compile().value().cached);
   flood(service);
+  REQUIRE(service.get("/v1/records/" + to_string(handle)).status == 404);
 
-  const auto again = Client{service.settings()}.compile(kernels.request(0));
+  const auto again = compile();
 
+  CHECK_FALSE(again.value().cached);
   CHECK(kernels.fault_in(Client{service.settings()}, again, 0) == "");
+}
+
+TEST_CASE("A handle that was just given out outlasts older entries in a flooded store",
+          "[faults]") {
+  Service service{{"--cache-size", "1M"}};
+  const MarkedKernels kernels;
+  const auto compile = [&](unsigned number) {
+    return Client{service.settings()}.compile(kernels.request(number));
+  };
+  const Handle unused = compile(0).value().handle;
+  compile(1).value();
+  flood(service, 10);
+  service.restart();  // For ten seconds, the answer would come from memory.
+  const auto given = compile(1);
+  REQUIRE(given.value().cached);
+
+  flood(service, 10);
+
+  CHECK(service.get("/v1/records/" + to_string(unused)).status == 404);
+  CHECK(kernels.fault_in(Client{service.settings()}, given, 1) == "");
 }
 
 }  // namespace kiln::test

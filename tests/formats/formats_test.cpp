@@ -6,6 +6,7 @@
 #include "cache/set_archive.hpp"
 #include "core/version.hpp"
 #include "kiln/client.hpp"
+#include "tests/support/flood.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/service.hpp"
 
@@ -17,10 +18,11 @@ using Texts = std::vector<std::string>;
 
 // Of the two compiles and the link below. Another key makes every user's cache a miss.
 const Texts fixed_keys{
-    "79d6e3b3144adc1ec2a15c21460fcfb7782e6508da8b4406cc5984b07133b9ce",
-    "4a09dd19c5289a9bd49b8d9b9f67c67dc3aaae9dbe76402ecde4d4b795845011",
+    "f5f925925923105fdce8ddbc6fa1387e57308e74d2798819438fc3e1bbb4ad35",
+    "d0fe069978dec3d3e7487e50510dc4e3fff7a99450bcd63ab7c389a2fdfef417",
     "b39da0143d20d29c6fe727496e4325b8b1dfbf7ef93a764d68136ffa7b374367",
 };
+// The same in every release so far.
 const Texts fixed_handles{
     "kiln:606810c5fc70a79e1af1a152a5865d32018fe9217f4edf5d7bf1ea79de25a077",
     "kiln:b24196380dc59a0b43e287e325bc1d98a2c1ed88badc2179292fd28ec3242a17",
@@ -33,7 +35,8 @@ fs::path samples_of(std::string_view release) {
 
 /// With the toolkit whose build is pinned, since that is part of every key.
 Service service_on(const fs::path& data) {
-  return Service{{"--data", data, "--toolkit", source_directory() / ".env/cuda-12.9"}};
+  return Service{
+      {"--data", data, "--cache-size", "4M", "--toolkit", source_directory() / ".env/cuda-12.9"}};
 }
 
 /// Compiles with headers on disk and in memory, links, and fails once. Gives the handles.
@@ -86,7 +89,7 @@ std::map<fs::path, std::string> content_of(const fs::path& directory) {
 
 }  // namespace
 
-TEST_CASE("Keys and handles are those of the first release", "[formats]") {
+TEST_CASE("Keys and handles are those of the latest samples", "[formats]") {
   const TempDir data;
   const Service service = service_on(data.path());
 
@@ -98,9 +101,55 @@ TEST_CASE("Keys and handles are those of the first release", "[formats]") {
   CHECK(keys == fixed_keys);
 }
 
-TEST_CASE("The first release's store serves its results, errors and pins", "[formats]") {
+void check_stored_handles(const Service& service) {
+  const Client client{service.settings()};
+  std::vector<LinkInput> parts;
+  for (const std::string& handle : fixed_handles) {
+    CHECK(client.bytes(parse_handle(handle).value()).has_value());
+    parts.emplace_back(parse_handle(handle).value());
+  }
+  parts.pop_back();
+  const Artifact linked = client.link({.inputs = parts}).value();
+  CHECK((linked.cached && to_string(linked.handle) == fixed_handles.back()));
+}
+
+TEST_CASE("The first release's store keeps its handles, pins and sets, but compiles again",
+          "[formats]") {
   const TempDir data;
   fs::copy(samples_of("0.1.0") / "data", data.path(), fs::copy_options::recursive);
+  const Service service = service_on(data.path());
+
+  check_stored_handles(service);
+  CHECK_THAT(service.get("/v1/sets").body,
+             ContainsSubstring(R"({"name":"sample","results":3,"pinned":true})"));
+  CHECK(read_archive(service.get("/v1/sets/sample/export").body).value().entries.size() == 3);
+
+  CHECK(use(service, "sample") == fixed_handles);
+  CHECK_THAT(fail(service).log, ContainsSubstring("stored"));
+  CHECK(service.stat("compiles") == 3);
+
+  CHECK(service.post("/v1/sets/sample/pin", "").status == 200);
+  flood(service);
+  check_stored_handles(service);
+  CHECK_FALSE(fs::exists(data / "damaged"));
+}
+
+TEST_CASE("The first release's export brings its handles, and no compile's result", "[formats]") {
+  const TempDir data;
+  const Service service = service_on(data.path());
+
+  CHECK_THAT(service.post("/v1/sets", read(samples_of("0.1.0") / "sample.set")).body,
+             ContainsSubstring(R"("imported":3,"without_toolkit":0,"of_other_release":3)"));
+
+  check_stored_handles(service);
+  CHECK(use(service, "sample") == fixed_handles);
+  CHECK(service.stat("compiles") == 2);
+}
+
+TEST_CASE("The store of 0.2.0 serves its results, errors and pins, and not what it had retired",
+          "[formats]") {
+  const TempDir data;
+  fs::copy(samples_of("0.2.0") / "data", data.path(), fs::copy_options::recursive);
   const Service service = service_on(data.path());
 
   CHECK(use(service) == fixed_handles);
@@ -109,14 +158,15 @@ TEST_CASE("The first release's store serves its results, errors and pins", "[for
   CHECK(service.stat("compiles") + service.stat("links") == 0);
   CHECK_THAT(service.get("/v1/sets").body,
              ContainsSubstring(R"({"name":"sample","results":3,"pinned":true})"));
+  CHECK(Retirements{data / "retired", {}}.is_retired({"default"}, {}, {}));
   CHECK_FALSE(fs::exists(data / "damaged"));
 }
 
-TEST_CASE("The first release's export warms an empty store", "[formats]") {
+TEST_CASE("The export of 0.2.0 warms an empty store", "[formats]") {
   const TempDir data;
   const Service service = service_on(data.path());
 
-  CHECK(service.post("/v1/sets", read(samples_of("0.1.0") / "sample.set")).status == 200);
+  CHECK(service.post("/v1/sets", read(samples_of("0.2.0") / "sample.set")).status == 200);
 
   CHECK(use(service) == fixed_handles);
   CHECK(service.stat("compiles") + service.stat("links") == 0);
@@ -139,6 +189,7 @@ TEST_CASE("Samples of this release's formats are written", "[.record]") {
   const fs::path samples = samples_of(kiln_version());
   REQUIRE(fs::create_directory(samples));
   Service service = service_on(samples / "data");
+  REQUIRE(service.post("/v1/clear", "").status == 200);
   use(service, "sample");
   fail(service);
 

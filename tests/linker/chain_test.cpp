@@ -43,7 +43,7 @@ Artifact link_fifty(const Workbench& bench, Kind kind, const std::string& last_b
 }  // namespace
 
 TEST_CASE_PERSISTENT_FIXTURE(Workbench, "Links can be made in stages",
-                             "[linker][toolkits][not-cuda-12.9]") {
+                             "[linker][toolkits][not-cuda-12.8][not-cuda-12.9]") {
   require_incremental_links(*this);
   const Kind kind = GENERATE(Kind::cubin, Kind::ltoir);
   CAPTURE(kind);

@@ -35,7 +35,9 @@ Words globals_in(const std::string& cubin) {
 
 }  // namespace
 
-TEST_CASE_PERSISTENT_FIXTURE(Workbench, "Every kind of input links", "[linker][toolkits]") {
+// The samples from nvcc are too new for 12.8.
+TEST_CASE_PERSISTENT_FIXTURE(Workbench, "Every kind of input links",
+                             "[linker][toolkits][not-cuda-12.8]") {
   const Artifact kernel = fragment(Kind::cubin, caller);
 
   SECTION("a cubin, PTX and LTO-IR in any mix, by handle or as bytes") {
@@ -154,7 +156,7 @@ TEST_CASE_PERSISTENT_FIXTURE(Workbench, "A link gives what was asked for", "[lin
 }
 
 TEST_CASE_PERSISTENT_FIXTURE(Workbench, "A link that is not sound gives no handle",
-                             "[linker][toolkits]") {
+                             "[linker][toolkits][not-cuda-12.8]") {
   const Artifact kernel = fragment(Kind::cubin, caller);
 
   SECTION("an undefined function") {

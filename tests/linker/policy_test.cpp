@@ -208,7 +208,8 @@ LinkJob job_for(const std::string& sample, const Words& options, Version version
 
 }  // namespace
 
-TEST_CASE("The real nvJitLink receives what the policy chose", "[linker][toolkits]") {
+TEST_CASE("The real nvJitLink receives what the policy chose",
+          "[linker][toolkits][not-cuda-12.8]") {
   const Linker linker{Spy::api()};
   const Version version = linker.nvjitlink().version;
   const bool relocatable = version >= Version{13, 2} && GENERATE(false, true);

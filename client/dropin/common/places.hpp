@@ -16,13 +16,19 @@ using Directories = std::vector<std::filesystem::path>;
 /// A library that has a drop-in.
 struct Library {
   std::string_view title;
-  std::string_view stem;   ///< Its soname without the major version.
-  std::string_view wheel;  ///< Its directory under `nvidia` in CUDA 12's wheels.
-  const char* variable;    ///< Has the path of the copy that `kiln run` found.
+  std::string_view stem;               ///< Its soname without the major version.
+  std::string_view wheel;              ///< Its directory under `nvidia` in CUDA 12's wheels.
+  const char* variable;                ///< Has the path of the copy that `kiln run` found.
+  std::array<const char*, 2> symbols;  ///< Every version defines one of these.
 };
 
-constexpr Library nvrtc{"NVRTC", "libnvrtc.so.", "cuda_nvrtc", "KILN_NVRTC"};
-constexpr Library nvjitlink{"nvJitLink", "libnvJitLink.so.", "nvjitlink", "KILN_NVJITLINK"};
+constexpr Library nvrtc{
+    "NVRTC", "libnvrtc.so.", "cuda_nvrtc", "KILN_NVRTC", {"nvrtcCreateProgram", "nvrtcVersion"}};
+constexpr Library nvjitlink{"nvJitLink",
+                            "libnvJitLink.so.",
+                            "nvjitlink",
+                            "KILN_NVJITLINK",
+                            {"nvJitLinkCreate", "__nvJitLinkCreate_12_0"}};
 /// In the order in which NVIDIA's Python packages try them.
 constexpr std::array majors{"13", "12"};
 /// The name of any directory that holds drop-ins.

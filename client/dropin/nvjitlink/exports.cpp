@@ -14,10 +14,11 @@ using Links = Shadows<Link>;
 
 /// For a call that depends on all earlier ones.
 template <class... Arguments>
-nvJitLinkResult in_real_link(const char* name, nvJitLinkHandle handle, Arguments... arguments) {
+nvJitLinkResult in_real_link(const RealLibrary& library, const char* name, nvJitLinkHandle handle,
+                             Arguments... arguments) {
   Link* link = Links::find(handle);
   const nvJitLinkResult status = link ? link->hand_over() : NVJITLINK_SUCCESS;
-  return status == NVJITLINK_SUCCESS ? real_nvjitlink(name, handle, arguments...) : status;
+  return status == NVJITLINK_SUCCESS ? real_nvjitlink(library, name, handle, arguments...) : status;
 }
 
 const std::string* output(nvJitLinkHandle handle, Kind kind) {
@@ -25,17 +26,19 @@ const std::string* output(nvJitLinkHandle handle, Kind kind) {
   return link ? link->output(kind) : nullptr;
 }
 
-nvJitLinkResult get_size(const char* name, Kind kind, nvJitLinkHandle handle, size_t* size) {
+nvJitLinkResult get_size(const RealLibrary& library, const char* name, Kind kind,
+                         nvJitLinkHandle handle, size_t* size) {
   const std::string* bytes = output(handle, kind);
-  if (!bytes || !size) return in_real_link(name, handle, size);
+  if (!bytes || !size) return in_real_link(library, name, handle, size);
   *size = bytes->size();
   return NVJITLINK_SUCCESS;
 }
 
 template <class Byte>
-nvJitLinkResult get(const char* name, Kind kind, nvJitLinkHandle handle, Byte* room) {
+nvJitLinkResult get(const RealLibrary& library, const char* name, Kind kind, nvJitLinkHandle handle,
+                    Byte* room) {
   const std::string* bytes = output(handle, kind);
-  if (!bytes || !room) return in_real_link(name, handle, room);
+  if (!bytes || !room) return in_real_link(library, name, handle, room);
   std::ranges::copy(*bytes, static_cast<char*>(room));
   return NVJITLINK_SUCCESS;
 }
@@ -46,38 +49,41 @@ nvJitLinkResult get(const char* name, Kind kind, nvJitLinkHandle handle, Byte* r
 extern "C" {
 
 nvJitLinkResult nvJitLinkVersion(unsigned* major, unsigned* minor) {
-  const nvJitLinkResult status = real_nvjitlink(__func__, major, minor);
+  const RealLibrary& library = RealLibrary::of_caller();
+  const nvJitLinkResult status = real_nvjitlink(library, __func__, major, minor);
   if (status != NVJITLINK_SUCCESS) return status;
-  const kiln::Version version = nvjitlink_version();
+  const kiln::Version version = nvjitlink_version(library);
   *major = version.major;
   *minor = version.minor;
   return status;
 }
 
 nvJitLinkResult nvJitLinkCreate(nvJitLinkHandle* handle, uint32_t count, const char** options) try {
+  const RealLibrary& library = RealLibrary::of_caller();
   const std::span words{options, options ? count : 0};
   if (words.size() != count || kiln::contains(words, nullptr)) {
-    return real_nvjitlink(__func__, handle, count, options);
+    return real_nvjitlink(library, __func__, handle, count, options);
   }
   const std::vector<std::string> given{words.begin(), words.end()};
   // The library may keep pointers to its options, so it gets the program's own or a literal.
   std::vector<const char*> mitigated;
-  for (const std::string& word : kiln::with_mitigation(given, real_nvjitlink_version())) {
+  for (const std::string& word : kiln::with_mitigation(given, real_nvjitlink_version(library))) {
     const auto same = std::ranges::find(words, word);
     mitigated.push_back(same == words.end() ? "-no-cache" : *same);
   }
   const nvJitLinkResult status =
-      real_nvjitlink(__func__, handle, static_cast<uint32_t>(mitigated.size()),
+      real_nvjitlink(library, __func__, handle, static_cast<uint32_t>(mitigated.size()),
                      count ? mitigated.data() : options);
-  if (status == NVJITLINK_SUCCESS) Links::add(*handle, *handle, given);
+  if (status == NVJITLINK_SUCCESS) Links::add(*handle, library, *handle, given);
   return status;
 } catch (const std::bad_alloc&) {
   return NVJITLINK_ERROR_INTERNAL;
 }
 
 nvJitLinkResult nvJitLinkDestroy(nvJitLinkHandle* handle) {
+  const RealLibrary& library = Links::library_of(handle ? *handle : nullptr);
   if (handle) Links::remove(*handle);
-  return real_nvjitlink(__func__, handle);
+  return real_nvjitlink(library, __func__, handle);
 }
 
 nvJitLinkResult nvJitLinkAddData(nvJitLinkHandle handle, nvJitLinkInputType type, const void* data,
@@ -86,61 +92,62 @@ nvJitLinkResult nvJitLinkAddData(nvJitLinkHandle handle, nvJitLinkInputType type
   if (link && data && link->hold(type, {static_cast<const char*>(data), size}, name)) {
     return NVJITLINK_SUCCESS;
   }
-  return in_real_link(__func__, handle, type, data, size, name);
+  return in_real_link(Links::library_of(handle), __func__, handle, type, data, size, name);
 }
 
 nvJitLinkResult nvJitLinkAddFile(nvJitLinkHandle handle, nvJitLinkInputType type,
                                  const char* path) {
   Link* link = Links::find(handle);
   if (link && path && link->hold_file(type, path)) return NVJITLINK_SUCCESS;
-  return in_real_link(__func__, handle, type, path);
+  return in_real_link(Links::library_of(handle), __func__, handle, type, path);
 }
 
 nvJitLinkResult nvJitLinkComplete(nvJitLinkHandle handle) {
   Link* link = Links::find(handle);
-  return link && link->complete() ? NVJITLINK_SUCCESS : in_real_link(__func__, handle);
+  return link && link->complete() ? NVJITLINK_SUCCESS
+                                  : in_real_link(Links::library_of(handle), __func__, handle);
 }
 
 nvJitLinkResult nvJitLinkGetLinkedCubinSize(nvJitLinkHandle handle, size_t* size) {
-  return get_size(__func__, Kind::cubin, handle, size);
+  return get_size(Links::library_of(handle), __func__, Kind::cubin, handle, size);
 }
 
 nvJitLinkResult nvJitLinkGetLinkedCubin(nvJitLinkHandle handle, void* cubin) {
-  return get(__func__, Kind::cubin, handle, cubin);
+  return get(Links::library_of(handle), __func__, Kind::cubin, handle, cubin);
 }
 
 nvJitLinkResult nvJitLinkGetLinkedPtxSize(nvJitLinkHandle handle, size_t* size) {
-  return get_size(__func__, Kind::ptx, handle, size);
+  return get_size(Links::library_of(handle), __func__, Kind::ptx, handle, size);
 }
 
 nvJitLinkResult nvJitLinkGetLinkedPtx(nvJitLinkHandle handle, char* ptx) {
-  return get(__func__, Kind::ptx, handle, ptx);
+  return get(Links::library_of(handle), __func__, Kind::ptx, handle, ptx);
 }
 
 nvJitLinkResult nvJitLinkGetLinkedLTOIRSize(nvJitLinkHandle handle, size_t* size) {
-  return in_real_link(__func__, handle, size);
+  return in_real_link(Links::library_of(handle), __func__, handle, size);
 }
 
 nvJitLinkResult nvJitLinkGetLinkedLTOIR(nvJitLinkHandle handle, void* ltoir) {
-  return in_real_link(__func__, handle, ltoir);
+  return in_real_link(Links::library_of(handle), __func__, handle, ltoir);
 }
 
 // Only a link without messages is served, so the real one's empty logs are right for it.
 
 nvJitLinkResult nvJitLinkGetErrorLogSize(nvJitLinkHandle handle, size_t* size) {
-  return real_nvjitlink(__func__, handle, size);
+  return real_nvjitlink(Links::library_of(handle), __func__, handle, size);
 }
 
 nvJitLinkResult nvJitLinkGetErrorLog(nvJitLinkHandle handle, char* log) {
-  return real_nvjitlink(__func__, handle, log);
+  return real_nvjitlink(Links::library_of(handle), __func__, handle, log);
 }
 
 nvJitLinkResult nvJitLinkGetInfoLogSize(nvJitLinkHandle handle, size_t* size) {
-  return real_nvjitlink(__func__, handle, size);
+  return real_nvjitlink(Links::library_of(handle), __func__, handle, size);
 }
 
 nvJitLinkResult nvJitLinkGetInfoLog(nvJitLinkHandle handle, char* log) {
-  return real_nvjitlink(__func__, handle, log);
+  return real_nvjitlink(Links::library_of(handle), __func__, handle, log);
 }
 
 KILN_PASS_ON(__nvJitLinkAPI)

@@ -34,15 +34,15 @@ auto meaning_of(LinkOptions options) {
 
 }  // namespace
 
-Version real_nvjitlink_version() {
+Version real_nvjitlink_version(const RealLibrary& library) {
   Version version;
-  real_nvjitlink("nvJitLinkVersion", &version.major, &version.minor);
+  real_nvjitlink(library, "nvJitLinkVersion", &version.major, &version.minor);
   return version;
 }
 
-Version nvjitlink_version() {
-  const auto* chosen = chosen_toolkit(&protocol::ToolkitInfo::nvjitlink);
-  return chosen ? chosen->nvjitlink.version : real_nvjitlink_version();
+Version nvjitlink_version(const RealLibrary& library) {
+  const auto* chosen = chosen_toolkit(library, &protocol::ToolkitInfo::nvjitlink);
+  return chosen ? chosen->nvjitlink.version : real_nvjitlink_version(library);
 }
 
 bool Link::hold(nvJitLinkInputType type, std::string_view bytes, const char* name) noexcept {
@@ -86,6 +86,9 @@ Result<void> Link::take(Input input) {
   }
   const auto given = parse_link_options(options_);
   if (!given) return given.error();
+  if (!is_spelled_for_nvjitlink(options_)) {
+    return unhandled("nvJitLink has to judge how its options are spelled");
+  }
   if (given->relocatable) return unhandled("the link is incremental (-r)");
   if (input.record.kind == Kind::ltoir && !given->lto)
     return unhandled("LTO-IR comes without -lto");
@@ -130,7 +133,7 @@ Result<LinkOptions> Link::planned_options(std::span<const Input> inputs) const {
     records.push_back(input.record);
     labels.push_back(input.name.value_or("an input"));
   }
-  const auto plan = decide_link({*std::move(given)}, records, {nvjitlink_version()});
+  const auto plan = decide_link({*std::move(given)}, records, {nvjitlink_version(library_)});
   if (!plan) return with_labels(plan.error(), labels);
   return parse_link_options(plan->steps.at(0).options);
 }
@@ -141,6 +144,7 @@ Result<protocol::Answer> Link::ask(std::span<const Input> inputs) const {
     request.inputs.emplace_back(input.bytes).label = input.name.value_or("");
   }
   return Remote::get().ask<protocol::Answer>(
+      library_,
       [request = std::move(request)](Session& session, const std::string& toolkit) mutable {
         request.toolkit = toolkit;
         return session.link(request);
@@ -157,12 +161,13 @@ nvJitLinkResult Link::hand_over() {
   state_ = State::handed_over;
   answer_.reset();
   for (const Input& input : std::exchange(inputs_, {})) {
-    const nvJitLinkResult status = real_nvjitlink(
-        "nvJitLinkAddData", real_, input.type, static_cast<const void*>(input.bytes.c_str()),
-        input.bytes.size(), input.name ? input.name->c_str() : nullptr);
+    const nvJitLinkResult status =
+        real_nvjitlink(library_, "nvJitLinkAddData", real_, input.type,
+                       static_cast<const void*>(input.bytes.c_str()), input.bytes.size(),
+                       input.name ? input.name->c_str() : nullptr);
     if (status != NVJITLINK_SUCCESS) return status;
   }
-  return was_complete ? real_nvjitlink("nvJitLinkComplete", real_) : NVJITLINK_SUCCESS;
+  return was_complete ? real_nvjitlink(library_, "nvJitLinkComplete", real_) : NVJITLINK_SUCCESS;
 }
 
 }  // namespace kiln::dropin

@@ -14,22 +14,25 @@
 namespace kiln::dropin {
 
 template <class... Arguments>
-nvJitLinkResult real_nvjitlink(const char* name, Arguments... arguments) {
-  return RealLibrary::get().call(name, NVJITLINK_ERROR_INTERNAL, arguments...);
+nvJitLinkResult real_nvjitlink(const RealLibrary& library, const char* name,
+                               Arguments... arguments) {
+  return library.call(name, NVJITLINK_ERROR_INTERNAL, arguments...);
 }
 
 /// 0.0 for a library that is too old to tell.
-Version real_nvjitlink_version();
+Version real_nvjitlink_version(const RealLibrary& library);
 /// The version that the program is told.
-Version nvjitlink_version();
+Version nvjitlink_version(const RealLibrary& library);
 
 /// The shadow of an `nvJitLinkHandle`. It holds the inputs back from the real link for as long as
 /// the service can be expected to give what that would, and hands them over once it cannot.
 class Link {
  public:
-  /// `options` are the program's.
-  Link(nvJitLinkHandle real, std::vector<std::string> options)
-      : real_{real}, options_{std::move(options)} {}
+  /// `library` has made the handle. `options` are the program's.
+  Link(const RealLibrary& library, nvJitLinkHandle real, std::vector<std::string> options)
+      : library_{library}, real_{real}, options_{std::move(options)} {}
+
+  const RealLibrary& library() const { return library_; }
 
   // Each is false if the call is left to the real link, which `hand_over` must then catch up.
   bool hold(nvJitLinkInputType type, std::string_view bytes, const char* name) noexcept;
@@ -60,6 +63,7 @@ class Link {
   Result<LinkOptions> planned_options(std::span<const Input> inputs) const;
   Result<protocol::Answer> ask(std::span<const Input> inputs) const;
 
+  const RealLibrary& library_;
   nvJitLinkHandle real_;
   std::vector<std::string> options_;
   std::vector<Input> inputs_;

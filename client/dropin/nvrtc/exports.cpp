@@ -17,22 +17,24 @@ const Served* served(nvrtcProgram handle) {
   return program ? program->served() : nullptr;
 }
 
-nvrtcResult get_size(const char* name, Output output, nvrtcProgram program, size_t* size) {
+nvrtcResult get_size(const RealLibrary& library, const char* name, Output output,
+                     nvrtcProgram program, size_t* size) {
   const Served* outcome = served(program);
-  if (!outcome || !size) return real_nvrtc(name, program, size);
+  if (!outcome || !size) return real_nvrtc(library, name, program, size);
   *size = (outcome->*output).size();
   return NVRTC_SUCCESS;
 }
 
-nvrtcResult get(const char* name, Output output, nvrtcProgram program, char* bytes) {
+nvrtcResult get(const RealLibrary& library, const char* name, Output output, nvrtcProgram program,
+                char* bytes) {
   const Served* outcome = served(program);
-  if (!outcome || !bytes) return real_nvrtc(name, program, bytes);
+  if (!outcome || !bytes) return real_nvrtc(library, name, program, bytes);
   std::ranges::copy(outcome->*output, bytes);
   return NVRTC_SUCCESS;
 }
 
-const kiln::protocol::ToolkitInfo* chosen() {
-  return chosen_toolkit(&kiln::protocol::ToolkitInfo::nvrtc);
+const kiln::protocol::ToolkitInfo* chosen(const RealLibrary& library) {
+  return chosen_toolkit(library, &kiln::protocol::ToolkitInfo::nvrtc);
 }
 
 }  // namespace
@@ -41,49 +43,54 @@ const kiln::protocol::ToolkitInfo* chosen() {
 extern "C" {
 
 nvrtcResult nvrtcVersion(int* major, int* minor) {
-  const nvrtcResult status = real_nvrtc(__func__, major, minor);
+  const RealLibrary& library = RealLibrary::of_caller();
+  const nvrtcResult status = real_nvrtc(library, __func__, major, minor);
   if (status != NVRTC_SUCCESS) return status;
-  const kiln::Version version = nvrtc_version();
+  const kiln::Version version = nvrtc_version(library);
   *major = static_cast<int>(version.major);
   *minor = static_cast<int>(version.minor);
   return status;
 }
 
 nvrtcResult nvrtcGetNumSupportedArchs(int* count) {
-  if (!count || !chosen()) return real_nvrtc(__func__, count);
-  *count = static_cast<int>(chosen()->architectures.size());
+  const RealLibrary& library = RealLibrary::of_caller();
+  if (!count || !chosen(library)) return real_nvrtc(library, __func__, count);
+  *count = static_cast<int>(chosen(library)->architectures.size());
   return NVRTC_SUCCESS;
 }
 
 nvrtcResult nvrtcGetSupportedArchs(int* architectures) {
-  if (!architectures || !chosen()) return real_nvrtc(__func__, architectures);
-  std::ranges::copy(chosen()->architectures, architectures);
+  const RealLibrary& library = RealLibrary::of_caller();
+  if (!architectures || !chosen(library)) return real_nvrtc(library, __func__, architectures);
+  std::ranges::copy(chosen(library)->architectures, architectures);
   return NVRTC_SUCCESS;
 }
 
 const char* nvrtcGetErrorString(nvrtcResult result) {
-  return RealLibrary::get().call(__func__, "NVRTC is missing", result);
+  return RealLibrary::of_caller().call(__func__, "NVRTC is missing", result);
 }
 
 nvrtcResult nvrtcCreateProgram(nvrtcProgram* program, const char* source, const char* name,
                                int header_count, const char* const* headers,
                                const char* const* header_names) {
+  const RealLibrary& library = RealLibrary::of_caller();
   const nvrtcResult status =
-      real_nvrtc(__func__, program, source, name, header_count, headers, header_names);
+      real_nvrtc(library, __func__, program, source, name, header_count, headers, header_names);
   if (status == NVRTC_SUCCESS) {
-    Programs::add(*program, source, name, header_count, headers, header_names);
+    Programs::add(*program, library, source, name, header_count, headers, header_names);
   }
   return status;
 }
 
 nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) {
+  const RealLibrary& library = Programs::library_of(program ? *program : nullptr);
   if (program) Programs::remove(*program);
-  return real_nvrtc(__func__, program);
+  return real_nvrtc(library, __func__, program);
 }
 
 nvrtcResult nvrtcAddNameExpression(nvrtcProgram handle, const char* expression) {
   if (expression && served(handle)) return NVRTC_ERROR_NO_NAME_EXPRESSIONS_AFTER_COMPILATION;
-  const nvrtcResult status = real_nvrtc(__func__, handle, expression);
+  const nvrtcResult status = real_nvrtc(Programs::library_of(handle), __func__, handle, expression);
   Program* program = Programs::find(handle);
   if (program && status == NVRTC_SUCCESS) program->add_name(expression);
   return status;
@@ -91,7 +98,8 @@ nvrtcResult nvrtcAddNameExpression(nvrtcProgram handle, const char* expression) 
 
 nvrtcResult nvrtcSetFlowCallback(nvrtcProgram handle, Program::FlowCallback callback,
                                  void* payload) {
-  const nvrtcResult status = real_nvrtc(__func__, handle, callback, payload);
+  const nvrtcResult status =
+      real_nvrtc(Programs::library_of(handle), __func__, handle, callback, payload);
   Program* program = Programs::find(handle);
   if (program && status == NVRTC_SUCCESS) program->set_flow_callback(callback, payload);
   return status;
@@ -100,14 +108,16 @@ nvrtcResult nvrtcSetFlowCallback(nvrtcProgram handle, Program::FlowCallback call
 nvrtcResult nvrtcCompileProgram(nvrtcProgram handle, int option_count, const char* const* options) {
   if (Program* program = Programs::find(handle)) program->compile(option_count, options);
   const Served* outcome = served(handle);
-  return outcome ? outcome->status : real_nvrtc(__func__, handle, option_count, options);
+  return outcome
+             ? outcome->status
+             : real_nvrtc(Programs::library_of(handle), __func__, handle, option_count, options);
 }
 
 nvrtcResult nvrtcGetLoweredName(nvrtcProgram program, const char* expression,
                                 const char** lowered) {
   const Served* outcome = served(program);
   if (!outcome || outcome->status != NVRTC_SUCCESS) {
-    return real_nvrtc(__func__, program, expression, lowered);
+    return real_nvrtc(Programs::library_of(program), __func__, program, expression, lowered);
   }
   if (!expression || !lowered) return NVRTC_ERROR_INVALID_INPUT;
   const auto found = outcome->names.find(expression);
@@ -116,12 +126,12 @@ nvrtcResult nvrtcGetLoweredName(nvrtcProgram program, const char* expression,
   return NVRTC_SUCCESS;
 }
 
-#define KILN_GETTERS(what, output)                                       \
-  nvrtcResult nvrtcGet##what##Size(nvrtcProgram program, size_t* size) { \
-    return get_size(__func__, &Served::output, program, size);           \
-  }                                                                      \
-  nvrtcResult nvrtcGet##what(nvrtcProgram program, char* bytes) {        \
-    return get(__func__, &Served::output, program, bytes);               \
+#define KILN_GETTERS(what, output)                                                            \
+  nvrtcResult nvrtcGet##what##Size(nvrtcProgram program, size_t* size) {                      \
+    return get_size(Programs::library_of(program), __func__, &Served::output, program, size); \
+  }                                                                                           \
+  nvrtcResult nvrtcGet##what(nvrtcProgram program, char* bytes) {                             \
+    return get(Programs::library_of(program), __func__, &Served::output, program, bytes);     \
   }
 
 KILN_GETTERS(ProgramLog, log)
@@ -134,42 +144,42 @@ KILN_GETTERS(OptiXIR, optixir)
 // Of a served compile, these rightly say that it made no Tile IR and no precompiled header.
 
 nvrtcResult nvrtcGetTileIRSize(nvrtcProgram program, size_t* size) {
-  return real_nvrtc(__func__, program, size);
+  return real_nvrtc(Programs::library_of(program), __func__, program, size);
 }
 
 nvrtcResult nvrtcGetTileIR(nvrtcProgram program, char* bytes) {
-  return real_nvrtc(__func__, program, bytes);
+  return real_nvrtc(Programs::library_of(program), __func__, program, bytes);
 }
 
 nvrtcResult nvrtcGetPCHCreateStatus(nvrtcProgram program) {
-  return real_nvrtc(__func__, program);
+  return real_nvrtc(Programs::library_of(program), __func__, program);
 }
 
 nvrtcResult nvrtcGetPCHHeapSizeRequired(nvrtcProgram program, size_t* size) {
-  return real_nvrtc(__func__, program, size);
+  return real_nvrtc(Programs::library_of(program), __func__, program, size);
 }
 
 nvrtcResult nvrtcGetPCHHeapSize(size_t* size) {
-  return real_nvrtc(__func__, size);
+  return real_nvrtc(RealLibrary::of_caller(), __func__, size);
 }
 
 nvrtcResult nvrtcSetPCHHeapSize(size_t size) {
-  return real_nvrtc(__func__, size);
+  return real_nvrtc(RealLibrary::of_caller(), __func__, size);
 }
 
 nvrtcResult nvrtcInstallBundledHeaders(const char* path, unsigned flags, const char** log) {
-  return real_nvrtc(__func__, path, flags, log);
+  return real_nvrtc(RealLibrary::of_caller(), __func__, path, flags, log);
 }
 
 nvrtcResult nvrtcRemoveBundledHeaders(const char* path, const char** log) {
-  return real_nvrtc(__func__, path, log);
+  return real_nvrtc(RealLibrary::of_caller(), __func__, path, log);
 }
 
 // Only the newest headers have the type of `info`, so the C++ name must not meet theirs.
 nvrtcResult get_bundled_headers_info(void* info,
                                      const char** log) asm("nvrtcGetBundledHeadersInfo");
 nvrtcResult get_bundled_headers_info(void* info, const char** log) {
-  return real_nvrtc("nvrtcGetBundledHeadersInfo", info, log);
+  return real_nvrtc(RealLibrary::of_caller(), "nvrtcGetBundledHeadersInfo", info, log);
 }
 
 KILN_PASS_ON(__nvrtcCPEx)

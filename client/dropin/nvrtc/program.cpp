@@ -1,5 +1,6 @@
 #include "client/dropin/nvrtc/program.hpp"
 
+#include "client/dropin/nvrtc/recorded_log.hpp"
 #include "client/dropin/shim/toolkit.hpp"
 #include "core/paths.hpp"
 #include "core/text.hpp"
@@ -7,19 +8,35 @@
 namespace kiln::dropin {
 namespace {
 
+/// Whether NVRTC would take this option for its own caches, and give the same code for it.
+bool can_be_dropped(std::string_view option, Version nvrtc) {
+  constexpr Version first_with_pch{12, 8};
+  constexpr Version first_with_cache{12, 9};
+  if (option == "--no-cache") return nvrtc >= first_with_cache;
+  if (nvrtc < first_with_pch) return false;
+  const std::string_view name = option.substr(0, option.find('='));
+  const std::string_view value = option.substr(std::min(name.size() + 1, option.size()));
+  if (std::error_code absent; name == "--pch-dir")
+    return std::filesystem::is_directory(value, absent);
+  return option == "--pch" ||
+         (name != "--create-pch" && name != "--use-pch" && (value == "true" || value == "false"));
+}
+
 /// Refuses what the service would not do as NVRTC does.
-Result<void> check_served_alike(const CompileRequest& request, const CompileOptions& options) {
+Result<void> check_served_alike(const CompileRequest& request, const CompileOptions& options,
+                                Version nvrtc) {
   if (!is_spelled_for_nvrtc(request.options)) {
     return unhandled("NVRTC has to judge how its options are spelled");
   }
   if (request.source.starts_with("\xEF\xBB\xBF")) {
     return unhandled("the source starts with a byte order mark");
   }
-  if (request.path.ends_with('/') || harmless_path(request.path) != request.path) {
+  if (request.path.ends_with('/') || request.path.find("//") != std::string::npos ||
+      harmless_path(request.path) != request.path) {
     return unhandled(concat("the program is named ", quote(request.path)));
   }
-  for (const std::string& word : request.options) {
-    if (word.find("-create-pch") <= 1) return unhandled("--create-pch writes a file");
+  for (const std::string& option : options.dropped) {
+    if (!can_be_dropped(option, nvrtc)) return unhandled(concat("it is given ", quote(option)));
   }
   for (const char* option : {"--enable-tile", "--tile-only", "--default-tile", "--tile-preview"}) {
     if (options.has(option)) return unhandled("Kiln does not keep Tile IR");
@@ -28,10 +45,9 @@ Result<void> check_served_alike(const CompileRequest& request, const CompileOpti
 }
 
 /// Spells out what NVRTC implies, where Kiln has other defaults.
-void add_defaults(CompileRequest& request, const CompileOptions& options) {
+void add_defaults(CompileRequest& request, const CompileOptions& options, Version nvrtc) {
   if (options.architectures.empty()) {
-    request.options.emplace_back(nvrtc_version().major < 13 ? "-arch=compute_52"
-                                                            : "-arch=compute_75");
+    request.options.emplace_back(nvrtc.major < 13 ? "-arch=compute_52" : "-arch=compute_75");
   }
   const bool has_machine_code = !options.architectures.empty() &&
                                 options.architectures[0].code == Architecture::Code::machine;
@@ -45,8 +61,18 @@ void drop_warning_of_default(std::string& log) {
   if (log.starts_with("nvrtc: warning: Architectures prior to")) log.erase(0, log.find('\n') + 1);
 }
 
+bool has_lines_of_ptxas(std::string_view log) {
+  return log.starts_with("ptxas") || log.find("\nptxas") != std::string_view::npos;
+}
+
+/// After an error of ptxas, NVRTC also has the PTX to which the log's line numbers refer.
+bool is_error_in_source(const Error& error) {
+  return error.code == ErrorCode::compile_error &&
+         error.library_status == NVRTC_ERROR_COMPILATION && !has_lines_of_ptxas(error.log);
+}
+
 Served served_from(protocol::Answer answer) {
-  Served served{.log = std::move(answer.log), .names = answer.products.front().record.names};
+  Served served{.names = answer.products.front().record.names};
   for (auto& [record, bytes] : answer.products) {
     if (record.kind == Kind::ptx) served.ptx.swap(bytes);
     if (record.kind == Kind::cubin) served.cubin.swap(bytes);
@@ -56,29 +82,30 @@ Served served_from(protocol::Answer answer) {
   return served;
 }
 
-Version real_version() {
+Version real_version(const RealLibrary& library) {
   int major = 0;
   int minor = 0;
-  real_nvrtc("nvrtcVersion", &major, &minor);
+  real_nvrtc(library, "nvrtcVersion", &major, &minor);
   return {static_cast<std::uint32_t>(major), static_cast<std::uint32_t>(minor)};
 }
 
 /// Some of NVIDIA's wheels do not say where this lies, and leave it to whoever loads NVRTC.
-void load_builtins() {
-  std::ignore = SharedLibrary::open(concat(parent_of(RealLibrary::get().path()),
-                                           "/libnvrtc-builtins.so.", to_string(real_version())));
+void load_builtins(const RealLibrary& library) {
+  std::ignore = SharedLibrary::open(concat(parent_of(library.path()), "/libnvrtc-builtins.so.",
+                                           to_string(real_version(library))));
 }
 
 }  // namespace
 
-Version nvrtc_version() {
-  const auto* chosen = chosen_toolkit(&protocol::ToolkitInfo::nvrtc);
-  return chosen ? chosen->nvrtc.version : real_version();
+Version nvrtc_version(const RealLibrary& library) {
+  const auto* chosen = chosen_toolkit(library, &protocol::ToolkitInfo::nvrtc);
+  return chosen ? chosen->nvrtc.version : real_version(library);
 }
 
-Program::Program(const char* source, const char* name, int header_count, const char* const* headers,
-                 const char* const* header_names)
-    : request_{.source = source ? source : "", .path = name && *name ? name : "default_program"},
+Program::Program(const RealLibrary& library, const char* source, const char* name, int header_count,
+                 const char* const* headers, const char* const* header_names)
+    : library_{library},
+      request_{.source = source ? source : "", .path = name && *name ? name : "default_program"},
       is_whole_{source != nullptr} {
   for (int i = 0; i < header_count && is_whole_; ++i) {
     is_whole_ = headers && header_names && headers[i] && header_names[i];
@@ -106,13 +133,14 @@ void Program::compile(int option_count, const char* const* options) noexcept try
     if (is_cancelled()) served = Served{.status = NVRTC_ERROR_CANCELLED};
     if (served) {
       served_ = *std::move(served);
-      served_->log += '\0';
+      // NVRTC appends the log of ptxas with a terminator of its own.
+      served_->log.append(has_lines_of_ptxas(served_->log) ? 2 : 1, '\0');
       served_->ptx += '\0';
       return;
     }
     Remote::get().fall_back(served.error());
   }
-  load_builtins();
+  load_builtins(library_);
 } catch (const std::exception& fault) {
   served_.reset();
   tell(fault.what());
@@ -125,29 +153,30 @@ Result<Served> Program::serve(std::vector<std::string> options) const {
   request.options = std::move(options);
   const auto parsed = parse_compile_options(request.options);
   if (!parsed) return parsed.error();
-  if (const auto alike = check_served_alike(request, *parsed); !alike) return alike.error();
-  add_defaults(request, *parsed);
+  const Version version = nvrtc_version(library_);
+  if (const auto alike = check_served_alike(request, *parsed, version); !alike)
+    return alike.error();
+  add_defaults(request, *parsed, version);
 
   Remote& remote = Remote::get();
   auto compiled = remote.ask<Compiled>(
+      library_,
       [request = std::move(request), manner = manner_](Session& session,
                                                        const std::string& toolkit) mutable {
         request.toolkit = toolkit;
         return session.compile(request, &manner);
       },
       callback_ ? [this] { return is_cancelled(); } : Remote::Cancelled{});
-  Served served;
-  if (compiled) {
-    remote.count(compiled->answer, Remote::Clock::now() - start);
-    served = served_from(std::move(compiled->answer));
-  } else if (const Error& error = compiled.error();
-             error.code == ErrorCode::compile_error &&
-             error.library_status == NVRTC_ERROR_COMPILATION) {
-    remote.count(Ending::error);
-    served = {.status = NVRTC_ERROR_COMPILATION, .log = error.log};
-  } else {
-    return error;
-  }
+  if (!compiled && !is_error_in_source(compiled.error())) return compiled.error();
+  std::optional log = compiled ? compiled->answer.log : compiled.error().log;
+  if (parsed->records_paths()) log = log_as_spelled(*std::move(log), request_.path, *parsed);
+  if (!log) return unhandled("with line information, its log would name the headers otherwise");
+
+  compiled ? remote.count(compiled->answer, Remote::Clock::now() - start)
+           : remote.count(Ending::error);
+  Served served = compiled ? served_from(std::move(compiled->answer))
+                           : Served{.status = NVRTC_ERROR_COMPILATION};
+  served.log = *std::move(log);
   if (parsed->architectures.empty()) drop_warning_of_default(served.log);
   return served;
 }

@@ -14,12 +14,12 @@
 namespace kiln::dropin {
 
 template <class... Arguments>
-nvrtcResult real_nvrtc(const char* name, Arguments... arguments) {
-  return RealLibrary::get().call(name, NVRTC_ERROR_INTERNAL_ERROR, arguments...);
+nvrtcResult real_nvrtc(const RealLibrary& library, const char* name, Arguments... arguments) {
+  return library.call(name, NVRTC_ERROR_INTERNAL_ERROR, arguments...);
 }
 
 /// The version that the program is told. 0.0 if there is no NVRTC at all.
-Version nvrtc_version();
+Version nvrtc_version(const RealLibrary& library);
 
 /// A compile's outcome from the service, as NVRTC's getters give it: texts end in a NUL.
 struct Served {
@@ -38,10 +38,11 @@ class Program {
  public:
   using FlowCallback = int (*)(void*, void*);
 
-  /// The arguments of an `nvrtcCreateProgram` that succeeded.
-  Program(const char* source, const char* name, int header_count, const char* const* headers,
-          const char* const* header_names);
+  /// The arguments of an `nvrtcCreateProgram` that succeeded in `library`.
+  Program(const RealLibrary& library, const char* source, const char* name, int header_count,
+          const char* const* headers, const char* const* header_names);
 
+  const RealLibrary& library() const { return library_; }
   void add_name(const char* expression) noexcept;
   void set_flow_callback(FlowCallback callback, void* payload);
   /// Afterwards `served` has the outcome, or else the real library is to compile.
@@ -52,6 +53,7 @@ class Program {
   Result<Served> serve(std::vector<std::string> options) const;
   bool is_cancelled() const { return callback_ && callback_(payload_, nullptr) == 1; }
 
+  const RealLibrary& library_;
   CompileRequest request_;
   NvrtcManner manner_;
   bool is_whole_ = true;  // It has a copy of all that the real program was given.

@@ -1,14 +1,13 @@
 #include "client/dropin/shim/real_library.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <unistd.h>
 
 #include <ranges>
 #include <set>
-#include <span>
 
 #include "client/dropin/shim/lasting.hpp"
+#include "client/dropin/shim/loaded_objects.hpp"
 #include "core/files.hpp"
 #include "core/paths.hpp"
 #include "core/text.hpp"
@@ -19,38 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 using Files = std::vector<fs::path>;
 
-struct LoadedObject {
-  std::string path;  ///< Empty for the program.
-  bool needs_us = false;
-};
-
-bool needs_us(const dl_phdr_info& object) {
-  // NOLINTBEGIN(performance-no-int-to-ptr): the loader gives addresses as integers.
-  const char* strings = nullptr;
-  std::vector<std::size_t> needed;
-  for (const auto& segment : std::span{object.dlpi_phdr, object.dlpi_phnum}) {
-    if (segment.p_type != PT_DYNAMIC) continue;
-    const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(object.dlpi_addr + segment.p_vaddr);
-    // The loader relocates the entries in place, unless they are read-only.
-    const ElfW(Addr) base = (segment.p_flags & PF_W) != 0 ? 0 : object.dlpi_addr;
-    for (; entry->d_tag != DT_NULL; ++entry) {
-      if (entry->d_tag == DT_NEEDED) needed.push_back(entry->d_un.d_val);
-      if (entry->d_tag == DT_STRTAB) strings = reinterpret_cast<char*>(base + entry->d_un.d_ptr);
-    }
-  }
-  // NOLINTEND(performance-no-int-to-ptr)
-  return strings &&
-         std::ranges::any_of(needed, [&](auto at) { return strings + at == own_soname(); });
-}
-
-std::vector<LoadedObject> loaded_objects() {
-  std::vector<LoadedObject> objects;
-  const auto visit = [](dl_phdr_info* object, std::size_t, void* list) {
-    static_cast<decltype(objects)*>(list)->push_back({object->dlpi_name, needs_us(*object)});
-    return 0;
-  };
-  ::dl_iterate_phdr(visit, &objects);
-  return objects;
+const Library& own_kind() {
+  return own_soname().starts_with(nvrtc.stem) ? nvrtc : nvjitlink;
 }
 
 /// Where the loader looks on behalf of that object: its run paths, LD_LIBRARY_PATH, the system's.
@@ -101,7 +70,7 @@ Files candidates(const Library& kind) {
     add(wheel_directories(kind, directory));
   }
   for (const LoadedObject& object : objects) {
-    if (object.needs_us) add(search_path_of(object.path));
+    if (contains(object.needed, own_soname())) add(search_path_of(object.path));
   }
   if (is_python) add_if_ours(variable(kind.variable));
   add(search_path_of(""));
@@ -118,15 +87,51 @@ bool is_this_dropin(const fs::path& file) {
   return ::dladdr(own_soname().data(), &self) != 0 && fs::equivalent(file, self.dli_fname, ignored);
 }
 
-}  // namespace
-
-const RealLibrary& RealLibrary::get() {
-  static constinit Lasting<RealLibrary> library;
-  return library.get([] { return std::make_unique<RealLibrary>(); });
+/// A copy of NVIDIA's library that the code at `address` was linked against under another name, as
+/// in a repaired wheel, or that is part of its own file. Empty if there is none.
+std::string copy_linked_by(const void* address) {
+  const std::vector<LoadedObject> objects = loaded_objects(address);
+  const auto caller = std::ranges::find(objects, true, &LoadedObject::holds_address);
+  if (caller == objects.end()) return {};
+  std::vector<std::string> names = caller->needed;
+  names.insert(names.begin(), caller->path);
+  for (const std::string& name : names) {
+    for (const char* symbol : own_kind().symbols) {
+      const std::string path = path_if_defines(name, symbol);
+      if (!path.empty()) return is_this_dropin(path) ? "" : path;
+    }
+  }
+  return {};
 }
 
-RealLibrary::RealLibrary() : kind_{own_soname().starts_with(nvrtc.stem) ? nvrtc : nvjitlink} {
-  for (const fs::path& file : candidates(kind_)) {
+/// A place in the program that has called the drop-in. They are few, and never destroyed.
+struct CallSite {
+  const void* address;
+  const RealLibrary* library;
+  const CallSite* next;
+};
+
+}  // namespace
+
+const RealLibrary& RealLibrary::of_caller(const void* address) {
+  static constinit std::atomic<const CallSite*> sites = nullptr;
+  static constinit Lasting<RealLibrary> usual;
+  for (const CallSite* site = sites; site; site = site->next) {
+    if (site->address == address) return *site->library;
+  }
+  const std::string copy = copy_linked_by(address);
+  const RealLibrary* library =
+      copy.empty()
+          ? &usual.get([] { return std::make_unique<RealLibrary>(candidates(own_kind())); })
+          : new RealLibrary{{copy}};
+  auto* site = new CallSite{address, library, sites};
+  while (!sites.compare_exchange_weak(site->next, site)) {
+  }
+  return *library;
+}
+
+RealLibrary::RealLibrary(const Files& files) {
+  for (const fs::path& file : files) {
     if (!is_real_library(file) || is_this_dropin(file)) continue;
     // As with the loader, a file that cannot be loaded does not end the search.
     if (const auto opened = SharedLibrary::open(file)) {
@@ -137,7 +142,12 @@ RealLibrary::RealLibrary() : kind_{own_soname().starts_with(nvrtc.stem) ? nvrtc 
       return;
     }
   }
-  tell(concat("cannot find NVIDIA's ", own_soname(), "; set ", kind_.variable, " to its path"));
+  tell(
+      concat("cannot find NVIDIA's ", own_soname(), "; set ", own_kind().variable, " to its path"));
+}
+
+std::string_view RealLibrary::title() {
+  return own_kind().title;
 }
 
 std::string RealLibrary::oldest_name(std::string_view name) {

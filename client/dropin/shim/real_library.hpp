@@ -15,9 +15,12 @@ std::string_view own_soname();
 /// NVIDIA's library that the program would have had without the drop-in.
 class RealLibrary {
  public:
-  /// Opens it at the first call, and says so on stderr if there is none.
-  static const RealLibrary& get();
-  RealLibrary();
+  /// For the code that has called an exported function, which the default argument stands for only
+  /// there. One program can have several: the loader binds a module to the drop-in even if it
+  /// brings a copy under another name. The result lasts as long as the process.
+  static const RealLibrary& of_caller(const void* address = __builtin_return_address(0));
+  /// Opens the first that can be opened, and says so on stderr if there is none.
+  explicit RealLibrary(const std::vector<std::filesystem::path>& files);
 
   /// Calls the function of that name, whose parameters have exactly the types of `arguments`.
   /// Gives `absent` if the library is too old to have it.
@@ -27,7 +30,7 @@ class RealLibrary {
     return find(name, function) ? function(arguments...) : absent;
   }
 
-  std::string_view title() const { return kind_.title; }
+  static std::string_view title();
   const std::string& path() const { return path_; }
   const std::string& build_id() const { return build_id_; }
 
@@ -40,7 +43,6 @@ class RealLibrary {
   /// The only one that an early nvJitLink has.
   static std::string oldest_name(std::string_view name);
 
-  Library kind_;
   std::optional<SharedLibrary> library_;
   std::string path_;
   std::string build_id_;
@@ -52,8 +54,8 @@ class RealLibrary {
 #define KILN_PASS_ON(name)                                                                       \
   void* name(void* a, void* b, void* c, void* d, void* e, void* f, void* g, void* h, void* i,    \
              void* j, void* k, void* l, void* m, void* n, void* o, void* p) {                    \
-    return RealLibrary::get().call<void*>(#name, nullptr, a, b, c, d, e, f, g, h, i, j, k, l, m, \
-                                          n, o, p);                                              \
+    return RealLibrary::of_caller().call<void*>(#name, nullptr, a, b, c, d, e, f, g, h, i, j, k, \
+                                                l, m, n, o, p);                                  \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

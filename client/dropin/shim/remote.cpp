@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "client/dropin/shim/lasting.hpp"
-#include "client/dropin/shim/real_library.hpp"
+#include "client/dropin/shim/library_variables.hpp"
 #include "core/json/objects.hpp"
 #include "core/text.hpp"
 
@@ -67,10 +67,15 @@ Remote::Remote()
       tally_{variable(tally_variable)},
       session_{impatient_settings()} {}
 
-Result<void> Remote::supervise(Call<void> attempt, const Cancelled& cancelled) {
+Result<void> Remote::supervise(const RealLibrary& library, Call<void> attempt,
+                               const Cancelled& cancelled) {
+  for (const char* name : library_variables) {
+    if (std::getenv(name)) return unhandled(concat(name, " is set, which no job would see"));
+  }
   if (const std::scoped_lock lock{mutex_}; Clock::now() < paused_until_) return pause_reason_;
 
-  std::packaged_task task{[this, attempt = std::move(attempt)] { return with_toolkit(attempt); }};
+  std::packaged_task task{
+      [this, &library, attempt = std::move(attempt)] { return with_toolkit(library, attempt); }};
   auto ending = task.get_future();
   std::thread thread = start_without_signals(std::move(task));
   Result<void> outcome;
@@ -95,10 +100,9 @@ Result<void> Remote::supervise(Call<void> attempt, const Cancelled& cancelled) {
   return outcome;
 }
 
-Result<void> Remote::with_toolkit(const Call<void>& attempt) {
+Result<void> Remote::with_toolkit(const RealLibrary& library, const Call<void>& attempt) {
   if (!chosen_toolkit().empty()) return attempt(session_, chosen_toolkit());
 
-  const RealLibrary& library = RealLibrary::get();
   if (library.build_id().empty()) {
     return unhandled(concat(quote(library.path()), " has no build id to know it by"));
   }
@@ -160,7 +164,7 @@ void Remote::fall_back(const Error& reason) {
   count(Ending::fallback);
   const std::uint64_t bit = std::uint64_t{1} << (static_cast<unsigned>(reason.code) % 64);
   if ((told_.fetch_or(bit) & bit) != 0) return;
-  tell(concat("using the program's own ", RealLibrary::get().title(), ": ", reason.message));
+  tell(concat("using the program's own ", RealLibrary::title(), ": ", reason.message));
 }
 
 }  // namespace kiln::dropin

@@ -8,6 +8,7 @@
 #include <future>
 
 #include "client/dropin/common/tally.hpp"
+#include "client/dropin/shim/real_library.hpp"
 #include "client/session.hpp"
 
 namespace kiln::dropin {
@@ -26,17 +27,17 @@ class Remote {
   static Remote& get();
   Remote();
 
-  /// Waits for as long as the service shows that it is working and has no queue. `cancelled` is
-  /// polled on the calling thread.
+  /// Has the service do what `library` would. Waits for as long as it shows that it is working and
+  /// has no queue. `cancelled` is polled on the calling thread.
   template <class T>
-  Result<T> ask(Call<T> call, const Cancelled& cancelled = {}) {
+  Result<T> ask(const RealLibrary& library, Call<T> call, const Cancelled& cancelled = {}) {
     const auto result = std::make_shared<Result<T>>();
     const auto attempt = [result, call = std::move(call)](Session& session,
                                                           const std::string& toolkit) {
       *result = call(session, toolkit);
       return *result ? Result<void>{} : result->error();
     };
-    if (const auto ended = supervise(attempt, cancelled); !ended) return ended.error();
+    if (const auto ended = supervise(library, attempt, cancelled); !ended) return ended.error();
     return std::move(*result);
   }
 
@@ -49,8 +50,9 @@ class Remote {
   void fall_back(const Error& reason);
 
  private:
-  Result<void> supervise(Call<void> attempt, const Cancelled& cancelled);
-  Result<void> with_toolkit(const Call<void>& attempt);
+  Result<void> supervise(const RealLibrary& library, Call<void> attempt,
+                         const Cancelled& cancelled);
+  Result<void> with_toolkit(const RealLibrary& library, const Call<void>& attempt);
   Result<void> wait(const std::future<Result<void>>& ending, const Cancelled& cancelled);
   Result<void> check_health();
 

@@ -6,6 +6,8 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "client/dropin/shim/real_library.hpp"
+
 namespace kiln::dropin {
 
 /// What a drop-in keeps beside each of the real library's handles. The program holds the real
@@ -32,6 +34,14 @@ class Shadows {
     const auto guard = lock();
     const auto found = table->find(handle);
     return found == table->end() ? nullptr : found->second.get();
+  }
+
+  /// The library that made the handle, or for one without a shadow, the caller's. As with
+  /// `RealLibrary::of_caller`, this is for exported functions.
+  static const RealLibrary& library_of(const void* handle,
+                                       const void* caller = __builtin_return_address(0)) {
+    const Shadow* shadow = find(handle);
+    return shadow ? shadow->library() : RealLibrary::of_caller(caller);
   }
 
   /// Comes before the handle's end, after which another thread may get its address.

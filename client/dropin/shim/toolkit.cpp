@@ -28,12 +28,12 @@ Result<ToolkitInfo> look_up(Session& session, const std::string& name, Part part
 
 }  // namespace
 
-const ToolkitInfo* chosen_toolkit(Part library) noexcept try {
+const ToolkitInfo* chosen_toolkit(const RealLibrary& real, Part library) noexcept try {
   static constinit Lasting<Result<ToolkitInfo>> chosen;
   if (variable("KILN_TOOLKIT").empty()) return nullptr;
   const auto& toolkit = chosen.get([&] {
     return std::make_unique<Result<ToolkitInfo>>(
-        Remote::get().ask<ToolkitInfo>([library](Session& session, const std::string& name) {
+        Remote::get().ask<ToolkitInfo>(real, [library](Session& session, const std::string& name) {
           return look_up(session, name, library);
         }));
   });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/dropin/shim/real_library.hpp"
 #include "core/protocol.hpp"
 
 namespace kiln::dropin {
@@ -8,6 +9,6 @@ namespace kiln::dropin {
 /// reports as its own. Null without that variable, or if the service could not tell at the first
 /// call. `library` is the part of a toolkit that the name is compared with.
 const protocol::ToolkitInfo* chosen_toolkit(
-    protocol::LibraryInfo protocol::ToolkitInfo::* library) noexcept;
+    const RealLibrary& real, protocol::LibraryInfo protocol::ToolkitInfo::* library) noexcept;
 
 }  // namespace kiln::dropin

@@ -1,0 +1,144 @@
+#include "service/daemon/config_file.hpp"
+
+#include <spdlog/fmt/fmt.h>
+#include <toml++/toml.h>
+
+#include <CLI/CLI.hpp>
+#include <regex>
+#include <sstream>
+
+#include "core/files.hpp"
+#include "core/source_text.hpp"
+#include "core/text.hpp"
+
+namespace kiln {
+namespace {
+
+/// Of a statement in one of 0.1.0's forms. std::regex recurses for each character.
+constexpr std::size_t longest_statement = 4096;
+
+/// The length of the statement that `text` starts with, if it has one of 0.1.0's forms. They admit
+/// no comment inside a list, and nothing unclosed, so no line can swallow the next.
+std::size_t length_of_old_statement(std::string_view text) {
+  static const std::regex statement = [] {
+    const std::string word = R"([^\s,#"'=\[][^\s,#"'\[\]]*)";
+    const std::string value = concat(R"((?:"[^"\\\n]*"|'[^'\n]*'|)", word, ')');
+    const std::string list = concat(R"(\[\s*)", value, R"((?:\s*,\s*)", value, R"()*\s*,?\s*\])");
+    const std::string values =
+        concat(list, '|', value, "(?:[ \t]*,[ \t]*", value, ")*|", word, "(?:[ \t]+", word, ")+");
+    return std::regex{
+        concat(R"([ \t]*(?:;.*|[\w-]+(?:[ \t]*=[ \t]*(?:)", values, R"())?)?[ \t]*(?:#.*)?\n)")};
+  }();
+  text = text.substr(0, longest_statement);
+  std::cmatch found;
+  std::regex_search(text.begin(), text.end(), found, statement,
+                    std::regex_constants::match_continuous);
+  return found.empty() ? 0 : found.length();
+}
+
+/// Up to the start of a line, counted from 1.
+std::string_view before_line(std::string_view text, std::size_t line) {
+  std::size_t end = 0;
+  while (line-- > 1 && end < text.size()) end = text.find('\n', end) + 1;
+  return text.substr(0, end);
+}
+
+class Reader {
+ public:
+  /// `text` ends in a line feed.
+  Reader(std::string_view path, std::string_view text) : path_{path}, rest_{text} {}
+
+  std::vector<ConfigSetting> read() {
+    while (!rest_.empty()) {
+      const toml::parse_result parsed = toml::parse(rest_);
+      if (parsed) {
+        add(parsed.table());
+        break;
+      }
+      const std::size_t line = parsed.error().source().begin.line;
+      if (!read_toml_before(line) && !read_old_statement()) {
+        fail(line, printable(parsed.error().description()));
+      }
+    }
+    std::ranges::stable_sort(settings_, {}, &ConfigSetting::line);
+    return std::move(settings_);
+  }
+
+ private:
+  /// The statements before the one that has this line. False if there are none.
+  bool read_toml_before(std::size_t line) {
+    std::string_view part = before_line(rest_, line);
+    const std::size_t shortest = part.size() - std::min(part.size(), longest_statement);
+    for (; part.size() > shortest; part = before_line(part, --line)) {
+      if (const toml::parse_result parsed = toml::parse(part)) {
+        add(parsed.table());
+        skip(part.size());
+        return true;
+      }
+    }
+    return false;
+  }
+
+  bool read_old_statement() {
+    const std::size_t length = length_of_old_statement(rest_);
+    std::istringstream statement{std::string{rest_.substr(0, length)}};
+    for (CLI::ConfigItem& item : CLI::ConfigTOML{}.from_config(statement)) {
+      settings_.push_back({std::move(item.name), std::move(item.inputs), lines_read_ + 1});
+    }
+    skip(length);
+    return length > 0;
+  }
+
+  // NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth.
+  void add(const toml::table& table) {
+    for (const auto& [key, node] : table) {
+      if (node.is_table() && lower_case(key.str()) == "default") {
+        add(*node.as_table());
+        continue;
+      }
+      ConfigSetting setting{std::string{key.str()}, {}, lines_read_ + key.source().begin.line};
+      if (const toml::array* list = node.as_array()) {
+        for (const toml::node& element : *list) setting.values.push_back(text_of(element));
+      } else {
+        setting.values.push_back(text_of(node));
+      }
+      settings_.push_back(std::move(setting));
+    }
+  }
+
+  std::string text_of(const toml::node& node) const {
+    if (node.is_string()) return node.as_string()->get();
+    if (node.is_boolean()) return node.as_boolean()->get() ? "true" : "false";
+    if (node.is_integer()) return concat(node.as_integer()->get());
+    if (node.is_floating_point()) return fmt::to_string(node.as_floating_point()->get());
+    fail(node.source().begin.line, node.is_table()
+                                       ? "the file takes no section or dotted name"
+                                       : "a value is a string, a number, true or false");
+  }
+
+  void skip(std::size_t length) {
+    lines_read_ += std::ranges::count(rest_.substr(0, length), '\n');
+    rest_.remove_prefix(length);
+  }
+
+  /// `line` counts from the start of the rest.
+  [[noreturn]] void fail(std::size_t line, std::string_view problem) const {
+    throw Failure{{ErrorCode::bad_request,
+                   concat(quote(path_), ", line ", lines_read_ + line, ": ", problem)}};
+  }
+
+  std::string_view path_;
+  std::string_view rest_;
+  std::size_t lines_read_ = 0;
+  std::vector<ConfigSetting> settings_;
+};
+
+}  // namespace
+
+std::vector<ConfigSetting> read_config_file(const std::string& path) {
+  std::string text = decode_text(read_file(path, limits::mib).value());
+  if (!text.ends_with('\n')) text += '\n';
+  return Reader{path, text}.read();
+}
+
+}  // namespace kiln

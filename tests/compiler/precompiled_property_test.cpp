@@ -1,0 +1,114 @@
+// KILN_PROPERTY_STEPS is how many programs must start from a precompiled header, and
+// KILN_PROPERTY_SEED makes them others.
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <iostream>
+
+#include "client/session.hpp"
+#include "compiler/prefixes.hpp"
+#include "core/text.hpp"
+#include "tests/compiler/bare_nvrtc.hpp"
+#include "tests/compiler/random_programs.hpp"
+#include "tests/support/property.hpp"
+
+namespace kiln::test {
+namespace {
+
+/// One family's programs, through Kiln and through bare NVRTC.
+class Comparison {
+ public:
+  Comparison(const Service& service, unsigned seed)
+      : service_{service}, family_{seed}, session_{service.settings()} {
+    options_ = family_.options;
+    options_.insert(options_.end(), {"-arch=sm_90", "-I" + disk_.path().string()});
+    // Line information would have the times of the toolkit's files.
+    if (family_.records_paths) family_.on_disk.push_back({"cuda_fp16.h", ""});
+    for (const auto& [name, text] : family_.on_disk) {
+      const std::array<timespec, 2> epoch{};  // Which is the time that a job sees.
+      ::utimensat(AT_FDCWD, disk_.write(name, text).c_str(), epoch.data(), 0);
+      headers_ += concat("---- ", name, '\n', text, '\n');
+    }
+    for (const auto& [name, text] : family_.in_memory) {
+      headers_ += concat("---- in memory: ", name, '\n', text, '\n');
+    }
+    // Only a drop-in's in-memory headers keep their names in line information.
+    if (family_.records_paths || seed % 2 == 0) manner_ = {family_.in_memory};
+    if (manner_) std::ranges::move(toolkit_includes(), std::back_inserter(options_));
+  }
+
+  /// Compares some programs, and gives the number that started from a precompiled header.
+  std::uint64_t run() {
+    const auto tried = [&] { return service_.stat("pch_made") + service_.stat("pch_declined"); };
+    const std::uint64_t tried_before = tried();
+    const std::uint64_t used_before = service_.stat("pch_used");
+    const auto used = [&] { return service_.stat("pch_used") - used_before; };
+    ProgramFamily::Program first = family_.next();
+    const bool has_prefix = !prefixes_of({.source = first.source}, {}).empty();
+    compare(first);
+    first.source += "\n// Again.\n";
+    compare(first);
+    if (has_prefix) REQUIRE(eventually([&] { return tried() > tried_before; }));
+
+    for (int program = 0; program < 8 && (program < 2 || used() > 0); ++program) {
+      compare(family_.next());
+    }
+    return used();
+  }
+
+ private:
+  void compare(const ProgramFamily::Program& program) {
+    // Under this name, bare NVRTC gives `__FILE__` as Kiln does.
+    const std::string name = family_.records_paths ? "k.cu" : program.name;
+    CompileRequest request{.source = program.source,
+                           .path = "/kiln/source/" + name,
+                           .names = program.name_expressions,
+                           .options = options_};
+    INFO(join(options_, " ") << '\n' << headers_ << "---- " << name << '\n' << program.source);
+    const BareResult bare = compile_bare(request, family_.in_memory);
+
+    std::map<std::string, std::string> tree;
+    for (const auto& [header, text] : family_.in_memory) tree.emplace(header, text);
+    if (!manner_ && !tree.empty()) request.headers = Headers{tree};
+    const auto ours = session_.compile(request, manner_ ? &*manner_ : nullptr);
+
+    CHECK((ours ? ours->answer.log : ours.error().log) == bare.log);
+    CHECK(ours.has_value() == bare.succeeded);
+    if (!ours || !bare.succeeded) return;
+    const auto& [record, cubin] = ours->answer.products.front();
+    CHECK(record.names == bare.names);
+    CHECK(to_hex(digest_of(cubin)) == to_hex(digest_of(bare.bytes)));
+  }
+
+  const Service& service_;
+  ProgramFamily family_;
+  Session session_;
+  TempDir disk_;
+  Words options_;
+  std::string headers_;  // For the message of a failure.
+  std::optional<NvrtcManner> manner_;
+};
+
+TEST_CASE("Random programs from a precompiled header are those of bare NVRTC, byte for byte",
+          "[pch][differential][toolkits]") {
+  const unsigned wanted = from_environment("KILN_PROPERTY_STEPS", 60);
+  const unsigned first_seed = from_environment("KILN_PROPERTY_SEED", 1);
+  const Service service{{"--pch-memory", "256M"}};
+
+  std::uint64_t precompiled = 0;
+  for (unsigned seed = first_seed; precompiled < wanted; ++seed) {
+    CAPTURE(seed);
+    REQUIRE(seed - first_seed < wanted);  // Or else headers are hardly ever used.
+    precompiled += Comparison{service, seed}.run();
+  }
+
+  CHECK(service.stat("audit_differences") == 0);
+  std::cout << service.stat("compiles") << " compiles, " << precompiled << " from "
+            << service.stat("pch_made") << " precompiled headers, "
+            << service.metric(R"(kiln_job_failures_total{kind="compile"})") << " with errors, "
+            << service.stat("audits") << " audits\n";
+}
+
+}  // namespace
+}  // namespace kiln::test

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kiln/explanation.hpp"
+#include "kiln/library.hpp"
+#include "kiln/requests.hpp"
+#include "kiln/settings.hpp"
+
+namespace kiln {
+
+/// Compiles, links and loads kernels through a service. Safe to share between threads; copies
+/// share their connections and what they remember.
+class Client {
+ public:
+  explicit Client(ClientSettings settings = {});
+
+  /// With `Kind::fatbin`, each `-arch` is compiled on its own, side by side.
+  Result<Artifact> compile(const CompileRequest& request) const;
+  Result<Artifact> link(const LinkRequest& request) const;
+  /// Compiles the units side by side, and links them as `link` says. Its inputs come last.
+  Result<Artifact> build(const std::vector<CompileRequest>& units, const LinkRequest& link) const;
+
+  std::future<Result<Artifact>> compile_async(CompileRequest request) const;
+  std::future<Result<Artifact>> link_async(LinkRequest request) const;
+  /// Side by side. The results are in the order of the requests.
+  std::vector<Result<Artifact>> compile_all(const std::vector<CompileRequest>& requests) const;
+
+  /// Why `compile` would miss. Runs no job.
+  Result<Explanation> explain(const CompileRequest& request) const;
+
+  /// What a handle stands for. Only the fields that belong to the artifact itself are filled.
+  Result<Artifact> inspect(const Handle& handle) const;
+  /// Verified against the handle.
+  Result<std::string> bytes(const Handle& handle) const;
+  /// Loading a handle again gives the same library, and so the same globals, while the client
+  /// remembers it.
+  Result<Library> load(const Handle& handle) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/text.hpp"
+#include "kiln/client.hpp"
+#include "tests/support/service.hpp"
+
+/// The toolkit of faulty_nvrtc.c, and kernels that show its fault.
+namespace kiln::test::faulty_nvrtc {
+
+inline std::string toolkit() {
+  return bin_directory() / "faulty-nvrtc";
+}
+
+/// All have one prefix.
+inline CompileRequest kernel(unsigned number) {
+  return {.source = concat("#include <h.h>\n__global__ void k", number, "(int* p) { *p = N; }\n"),
+          .headers = {{"h.h", "#define N 1111\n"}},
+          .options = {"-arch=sm_90"},
+          .emit = Kind::ptx};
+}
+
+inline bool is_right(const Service& service, const Result<Artifact>& artifact) {
+  const std::string ptx = Client{service.settings()}.bytes(artifact.value().handle).value();
+  return ptx.find(" 1111;") != std::string::npos;
+}
+
+inline Result<Artifact> compile(const Service& service, unsigned number) {
+  return Client{service.settings()}.compile(kernel(number));
+}
+
+/// Compiles kernels 1 and 2, after which the others start from a precompiled header.
+inline bool precompile(const Service& service) {
+  return compile(service, 1) && compile(service, 2) &&
+         eventually([&] { return service.stat("pch_made") == 1; });
+}
+
+}  // namespace kiln::test::faulty_nvrtc
