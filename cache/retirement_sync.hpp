@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <string>
 #include <thread>
 
@@ -25,12 +27,16 @@ class RetirementSync {
  private:
   /// Whether Valkey had all that this node has.
   bool sync();
+  /// The latest word of each node that runs. Empty if Valkey does not answer.
+  std::optional<std::vector<NodeReport>> call_roll();
   /// `swept` is what the store has freed the room of.
   void run(Retirements::State swept, const std::stop_token& stop);
 
   Store& store_;
   SharedTier& tier_;
   const std::string node_;
+  std::mutex mutex_;
+  std::map<std::string, NodeReport> roll_;  // Kept here too, since Valkey may lose it.
   std::jthread thread_;
 };
 

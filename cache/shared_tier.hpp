@@ -13,7 +13,7 @@
 // Two more belong to no tenant:
 //
 //   kiln1:retired   string   a `Retirements::State`
-//   kiln1:nodes     hash     for each node that runs, its latest `NodeReport`
+//   kiln1:nodes     hash     for each node of the last minute, its latest `NodeReport`
 //
 // Values are frames of compression.hpp. A blob or record is checked against its digest; the others
 // start with their key, so that they cannot be taken for another's.
@@ -38,6 +38,7 @@ struct NodeReport {
   std::string node;
   std::uint64_t time = 0;  ///< In Unix seconds, by the node's clock.
   BlobDigest retirements;  ///< Of its encoded `Retirements::State`.
+  bool has_left = false;
 };
 
 /// Safe to share between threads. A call blocks for up to the timeout, and not at all while Valkey

@@ -64,6 +64,22 @@ struct Store::Parts {
     return std::nullopt;
   }
 
+  /// A key's list. A retired outcome stays in it while it is pinned, to keep its handles so.
+  std::vector<Outcome> listed(const Tenant& tenant, const ResultKey& key) {
+    const auto bytes = read(entry_key(EntryKind::outcomes, tenant, key));
+    const auto list = bytes ? decode<std::vector<std::string>>(*bytes) : std::nullopt;
+    if (!list) return {};
+    std::vector<Outcome> found;
+    for (const std::string& encoded : *list) {
+      auto outcome = decode<Outcome>(encoded);
+      if (outcome && (!retirements.is_retired(tenant, key, *outcome) ||
+                      table.is_pinned(kept_key(tenant, key, outcome->reads)))) {
+        found.push_back(std::move(*outcome));
+      }
+    }
+    return found;
+  }
+
   /// Guards the reading and rewriting of a key's list.
   std::mutex& mutex_for(const ResultKey& key) {
     return list_mutexes[std::hash<ResultKey>{}(key) % list_mutexes.size()];
@@ -121,22 +137,20 @@ void Store::put_product(const Tenant& tenant, const Product& product) {
 }
 
 std::vector<Outcome> Store::outcomes(const Tenant& tenant, const ResultKey& key) {
-  const auto bytes = parts_->read(entry_key(EntryKind::outcomes, tenant, key));
-  const auto list = bytes ? decode<std::vector<std::string>>(*bytes) : std::nullopt;
-  if (!list) return {};
-  std::vector<Outcome> found;
-  for (const std::string& encoded : *list) {
-    auto outcome = decode<Outcome>(encoded);
-    if (outcome && !retirements().is_retired(tenant, key, *outcome)) {
-      found.push_back(std::move(*outcome));
-    }
-  }
+  std::vector<Outcome> found = parts_->listed(tenant, key);
+  std::erase_if(found, [&](const Outcome& outcome) {
+    return retirements().is_retired(tenant, key, outcome);
+  });
   return found;
+}
+
+std::vector<Outcome> Store::outcomes_to_pin(const Tenant& tenant, const ResultKey& key) {
+  return parts_->listed(tenant, key);
 }
 
 void Store::touch(const Tenant& tenant, const ResultKey& key, const ReadSet& reads) {
   const std::scoped_lock lock{parts_->mutex_for(key)};
-  std::vector<Outcome> list = outcomes(tenant, key);
+  std::vector<Outcome> list = parts_->listed(tenant, key);
   const auto used = std::ranges::find(list, reads, &Outcome::reads);
   if (used == list.end() || used == list.begin()) return;
   std::rotate(list.begin(), used, used + 1);
@@ -149,8 +163,9 @@ JobOutput Store::put(const Tenant& tenant, const ResultKey& key, JobOutput outpu
 
   const std::scoped_lock lock{parts_->mutex_for(key)};
   std::vector<Outcome> list{output.outcome};
-  for (Outcome& earlier : outcomes(tenant, key)) {
+  for (Outcome& earlier : parts_->listed(tenant, key)) {
     if (earlier.reads == output.outcome.reads) {
+      if (retirements().is_retired(tenant, key, earlier)) continue;
       if (auto first = with_products(tenant, std::move(earlier))) return std::move(*first);
     } else if (list.size() < outcomes_per_key ||
                parts_->table.is_pinned(kept_key(tenant, key, earlier.reads))) {
@@ -176,7 +191,7 @@ void Store::drop_retired(const Tenant& tenant) {
   parts_->table.for_each(prefix, [&](const std::string& entry) {
     const auto key = decode<ResultKey>(entry.substr(prefix.size())).value();
     const std::scoped_lock lock{parts_->mutex_for(key)};
-    if (outcomes(tenant, key).empty()) parts_->table.erase(entry);
+    if (parts_->listed(tenant, key).empty()) parts_->table.erase(entry);
   });
 }
 

@@ -65,13 +65,16 @@ class Store {
   std::optional<JobOutput> with_products(const Tenant& tenant, Outcome outcome);
 
   Retirements& retirements();
-  /// Frees the room of the tenant's keys that have only retired outcomes. Their handles stay.
+  /// Frees the room of the tenant's keys that have only retired outcomes, unless one is pinned.
+  /// Their handles stay.
   void drop_retired(const Tenant& tenant);
 
   /// Notes are overwritten, and evicted like everything else.
   std::optional<std::string> note(const Tenant& tenant, const NoteKey& key);
   void put_note(const Tenant& tenant, const NoteKey& key, std::string_view value);
 
+  /// As `outcomes`, with the retired ones that are pinned already: their handles must stay.
+  std::vector<Outcome> outcomes_to_pin(const Tenant& tenant, const ResultKey& key);
   /// Keeps the note, the outcomes and their products from eviction, in place of whatever was pinned
   /// with that note before. Pinned outcomes do not count against the 16 of their key.
   Result<void> pin(const Tenant& tenant, const NoteKey& note,

@@ -17,18 +17,17 @@ Error unknown_set(std::string_view name) {
                                        "; a program makes one by running with KILN_SET")};
 }
 
-/// A Store or a SharedTier.
-template <class Tier>
-std::optional<Outcome> outcome_in(Tier& tier, const Tenant& tenant, const SetMember& member) {
-  for (Outcome& outcome : tier.outcomes(tenant, member.key)) {
+std::optional<Outcome> outcome_of(const SetMember& member, std::vector<Outcome> outcomes) {
+  for (Outcome& outcome : outcomes) {
     if (digest_of(outcome.reads) == member.reads) return std::move(outcome);
   }
   return std::nullopt;
 }
 
+/// A Store or a SharedTier.
 template <class Tier>
 std::optional<JobOutput> result_in(Tier& tier, const Tenant& tenant, const SetMember& member) {
-  auto outcome = outcome_in(tier, tenant, member);
+  auto outcome = outcome_of(member, tier.outcomes(tenant, member.key));
   return outcome ? tier.with_products(tenant, *std::move(outcome)) : std::nullopt;
 }
 
@@ -235,7 +234,7 @@ void WorkingSets::add(const Tenant& tenant, const std::string& name,
 Result<SetSummary> WorkingSets::pin_stored(const Tenant& tenant, const std::string& name) {
   std::vector<KeyedOutcome> outcomes;
   for (const SetMember& member : SetRoster{store_, nullptr}.members(tenant, name)) {
-    if (auto outcome = outcome_in(store_, tenant, member)) {
+    if (auto outcome = outcome_of(member, store_.outcomes_to_pin(tenant, member.key))) {
       outcomes.push_back({member.key, *std::move(outcome)});
     }
   }

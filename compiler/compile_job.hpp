@@ -41,6 +41,10 @@ struct PchPlan {
   Visits visits;  ///< Those behind the header that is used, which the compiler does not repeat.
   /// If the header ends with `pch::closing_path`: how many lines of the source come before that.
   std::optional<std::uint32_t> closed_after;
+  /// The header has an external definition, after which a plain compile names the unit
+  /// (unit_id.hpp). Starting from the header, NVRTC only finds it if the rest of the source has one
+  /// too.
+  bool names_unit = false;
 };
 
 /// All that a worker needs for one compile.

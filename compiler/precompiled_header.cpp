@@ -15,8 +15,9 @@ constexpr std::string_view program_stem = "__kiln_prefix";
 }  // namespace
 
 std::vector<CompileJob> making_jobs(const CompileJob& job, std::string_view prefix, Version nvrtc) {
-  // NVRTC writes the header when it meets the first token. The rest of a compile would be wasted.
-  CompileJob making{.source = concat(prefix, ";\n#error\n"),
+  // NVRTC writes the header when it meets the first token. The error spares the job its back end,
+  // but unlike `#error` lets it go on to name the unit (see `PchPlan::names_unit`).
+  CompileJob making{.source = concat(prefix, ";\nstatic_assert(false, \"\");\n"),
                     .options = job.options,
                     .builtin_headers = job.builtin_headers,
                     .files = job.files,

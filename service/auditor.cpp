@@ -93,7 +93,8 @@ bool Auditor::run(const Audit& audit, const std::stop_token& stop) {
   };
   JobEnding ending = worker->run(audit.job, audit.headers, is_wanted);
   auto* plain = std::get_if<worker::Reply>(&ending);
-  if (!plain) return !gave_way;
+  if (gave_way) return false;
+  if (!plain) throw Failure{std::get<JobDeath>(ending).error};
 
   if (differ(plain->output.outcome, audit.outcome)) heal(audit, std::move(plain->output));
   activity_.audit_finished();

@@ -164,7 +164,11 @@ std::uint64_t Jobs::make_way_for(const Outcome& fresh, const Trip& trip) {
   const auto is_contradicted = [&](const Outcome& outcome) {
     return is_what_a_job_would_read(outcome.reads, task.files.get()) && differ(outcome, fresh);
   };
-  if (std::ranges::none_of(earlier, is_contradicted)) return trip.epoch;
+  std::erase_if(earlier, std::not_fn(is_contradicted));
+  if (earlier.empty()) return trip.epoch;
+  for (const Outcome& wrong : earlier) {  // The fresh compile was as good as an audit.
+    if (wrong.prefix) store_.retirements().retire(task.tenant, *wrong.prefix);
+  }
   spdlog::warn("the stored result for {} differs from a fresh one, which replaces it",
                quote(task.label));
   return store_.retirements().retire(task.tenant, task.key);

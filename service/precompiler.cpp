@@ -115,16 +115,16 @@ void Precompiler::make(const std::shared_ptr<WorkerTemplate>& worker, const Pref
                        const std::stop_token& stop) try {
   drop_orphans();
   Descriptor file;
-  PchPlan use{.step = PchPlan::Step::use, .closed_after = jobs.back().pch.closed_after};
+  PchPlan use;
   for (CompileJob& job : jobs) {
     file = Descriptor{::memfd_create("pch", MFD_CLOEXEC | MFD_ALLOW_SEALING)};
     if (!file) throw_system_error("memfd_create");
     JobEnding ending =
         worker->run(std::move(job), source, [&] { return !stop.stop_requested(); }, file);
     if (const auto* death = std::get_if<JobDeath>(&ending)) throw Failure{death->error};
-    auto& [output, visits] = std::get<worker::Reply>(ending);
+    auto& [output, plan] = std::get<worker::Reply>(ending);
     if (output.outcome.error) throw Failure{*output.outcome.error};
-    use.visits = std::move(visits);
+    use = std::move(plan);
   }
   if (!seal(file)) throw_system_error("sealing");
 

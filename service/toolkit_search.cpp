@@ -134,7 +134,7 @@ Result<worker::ToolkitFiles> find_toolkit(const std::string& path) {
   return Error{ErrorCode::no_toolkit, concat(quote(path), " has no libnvrtc and no libnvJitLink")};
 }
 
-Result<worker::ToolkitFiles> find_default_toolkit(const std::string& program) {
+Result<std::string> default_toolkit_path(const std::string& program) {
   std::vector<std::string> places{fs::path{program}.parent_path().parent_path() / "toolkit"};
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"}) {
     if (const char* value = std::getenv(variable); value && *value) places.emplace_back(value);
@@ -145,7 +145,7 @@ Result<worker::ToolkitFiles> find_default_toolkit(const std::string& program) {
     if (const char* value = std::getenv(variable); value && *value) places.emplace_back(value);
   }
   for (const std::string& place : places) {
-    if (auto files = find_toolkit(place)) return files;
+    if (find_toolkit(place)) return place;
   }
   return Error{ErrorCode::no_toolkit,
                concat("found no CUDA toolkit in ", printable(join(places, ", ")),

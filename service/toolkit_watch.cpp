@@ -37,6 +37,7 @@ ToolkitWatch::Stamp ToolkitWatch::look(const std::string& path, const worker::To
   for (const std::string& library : {files.nvrtc, files.builtins, files.linker.nvjitlink,
                                      files.linker.nvfatbin, files.linker.device_runtime}) {
     watch(library);
+    watch(std::string{parent_of(library)});
     stamp.add(library, stamp_of(library));
   }
   const auto add_header = [&](const fs::directory_entry& entry) {

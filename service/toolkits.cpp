@@ -10,11 +10,27 @@
 #include "service/toolkit_search.hpp"
 
 namespace kiln {
+namespace {
+
+Result<worker::ToolkitFiles> find(const std::string& path) try {
+  return find_toolkit(path);
+} catch (const std::filesystem::filesystem_error& error) {  // It is changing just now.
+  return Error{ErrorCode::no_toolkit, printable(error.what())};
+}
+
+}  // namespace
 
 Result<void> Toolkits::start() {
+  std::vector<std::string> paths = settings_.toolkits;
+  if (paths.empty()) {
+    // Chosen once, so that no other compiler steps in while this one is being reinstalled.
+    const auto path = default_toolkit_path(settings_.program);
+    if (!path) return path.error();
+    paths.push_back(*path);
+  }
   std::vector<std::future<Result<Entry>>> launches;
-  for (const std::string& path :
-       settings_.toolkits.empty() ? std::vector<std::string>{""} : settings_.toolkits) {
+  launches.reserve(paths.size());
+  for (const std::string& path : paths) {
     launches.push_back(std::async(std::launch::async, [this, path] { return launch(path); }));
   }
   for (auto& launched : launches) {
@@ -64,16 +80,21 @@ void Toolkits::reload_changed() {
     const ToolkitWatch::Stamp stamp =
         files ? watch_.look(entry.path, *files) : ToolkitWatch::Stamp{};
     if (stamp == entry.stamp) continue;
-    is_catching_up_ = true;
-    auto successor = launch(entry.path);
-    if (!successor) {
+    // The cause of a failure may pass, so it is tried again, but requests do not wait for that.
+    const bool is_retry = stamp == entry.failed_stamp;
+    if (!is_retry) is_catching_up_ = true;
+    if (const auto successor = launch(entry.path)) {
+      // With equal contents, the old template's precompiled headers are worth keeping.
+      if (successor->worker->info().fingerprint != entry.worker->info().fingerprint) {
+        entry.worker = successor->worker;
+      }
+      entry.stamp = successor->stamp;
+      entry.failed_stamp.reset();
+    } else {
+      if (is_retry) continue;
       spdlog::warn("a toolkit has changed, and stays as it was: {}", successor.error().message);
+      entry.failed_stamp = stamp;
     }
-    // With equal contents, the old template's precompiled headers are worth keeping.
-    if (successor && successor->worker->info().fingerprint != entry.worker->info().fingerprint) {
-      entry.worker = successor->worker;
-    }
-    entry.stamp = successor ? successor->stamp : stamp;
     enlist(std::move(entry));
   }
   is_catching_up_ = false;
@@ -117,12 +138,6 @@ Result<Toolkits::Finished> Toolkits::run(const Tenant& tenant, const Fingerprint
 std::shared_ptr<WorkerTemplate> Toolkits::template_of(const Fingerprint& toolkit) const {
   const auto entry = entry_of(toolkit);
   return entry ? entry->worker : nullptr;
-}
-
-Result<worker::ToolkitFiles> Toolkits::find(const std::string& path) const try {
-  return path.empty() ? find_default_toolkit(settings_.program) : find_toolkit(path);
-} catch (const std::filesystem::filesystem_error& error) {  // It is changing just now.
-  return Error{ErrorCode::no_toolkit, printable(error.what())};
 }
 
 Result<Toolkits::Entry> Toolkits::launch(const std::string& path) try {

@@ -55,12 +55,12 @@ class Toolkits {
 
  private:
   struct Entry {
-    std::string path;  ///< As it was named. Empty for the default.
+    std::string path;  ///< As it was named.
     std::shared_ptr<WorkerTemplate> worker;
-    ToolkitWatch::Stamp stamp;  ///< From before the worker read the files.
+    ToolkitWatch::Stamp stamp;                        ///< From before the worker read the files.
+    std::optional<ToolkitWatch::Stamp> failed_stamp;  ///< Of files that could not be loaded.
   };
 
-  Result<worker::ToolkitFiles> find(const std::string& path) const;
   Result<Entry> launch(const std::string& path);
   void enlist(Entry entry);
   std::vector<Entry> entries() const;

@@ -2,6 +2,9 @@
 
 #include "client/cli/commands.hpp"
 #include "client/cli/output.hpp"
+#include "client/cli/print.hpp"
+#include "client/cli/surprises.hpp"
+#include "core/inspect.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -17,6 +20,11 @@ Result<int> get(const Arguments& arguments) {
   const auto bytes = Client{}.bytes(*handle);
   if (!bytes) return bytes.error();
   if (auto written = write_output(arguments.output, *bytes); !written) return written.error();
+  const auto record = describe(*bytes);
+  if (const auto suffix =
+          record ? misleading_suffix(arguments.output, record->kind) : std::nullopt) {
+    print_note("warning: " + *suffix);
+  }
   return 0;
 }
 

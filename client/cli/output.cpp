@@ -1,5 +1,8 @@
 #include "client/cli/output.hpp"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "client/cli/embed.hpp"
 #include "client/cli/print.hpp"
 #include "client/cli/surprises.hpp"
@@ -7,6 +10,18 @@
 #include "core/text.hpp"
 
 namespace kiln::cli {
+namespace {
+
+/// Under any of its names. A terminal or /dev/null can take the bytes and the handle both.
+bool is_stdout(const std::string& path) {
+  struct stat file{};
+  struct stat out{};
+  return path == "-" ||
+         (::stat(path.c_str(), &file) == 0 && ::fstat(STDOUT_FILENO, &out) == 0 &&
+          file.st_dev == out.st_dev && file.st_ino == out.st_ino && !S_ISCHR(out.st_mode));
+}
+
+}  // namespace
 
 std::vector<Option> Output::options() {
   return {
@@ -27,7 +42,7 @@ std::vector<Option> Output::options() {
 }
 
 Result<void> Output::check() const {
-  if (json && path == "-") return usage_error("--json and -o - cannot share stdout");
+  if (json && is_stdout(path)) return usage_error("--json and -o - cannot share stdout");
   if (embed.empty()) return {};
   if (path.empty()) return usage_error("--embed needs -o");
   if (is_qualified_name(embed)) return {};
@@ -59,7 +74,7 @@ Result<void> Output::save(const Client& client, const Artifact& artifact) const 
 }
 
 void Output::print(const Artifact& artifact) const {
-  if (path == "-" || (quiet && !json)) {
+  if (is_stdout(path) || (quiet && !json)) {
     print_log(artifact.log);
   } else {
     report(artifact, json);
@@ -70,7 +85,7 @@ void Output::print(const Artifact& artifact) const {
 }
 
 Result<void> write_output(const std::string& path, std::string_view bytes) {
-  if (path != "-") return write_file(path, bytes);
+  if (!is_stdout(path)) return write_file(path, bytes);
   print_bytes(bytes);
   return flush_output();
 }

@@ -35,7 +35,7 @@ struct Output {
   void print(const Artifact& artifact) const;
 };
 
-/// To stdout for the path "-". Otherwise as `write_file`.
+/// To stdout for "-" and its other names. Otherwise as `write_file`.
 Result<void> write_output(const std::string& path, std::string_view bytes);
 
 }  // namespace kiln::cli

@@ -7,16 +7,6 @@
 namespace kiln::cli {
 namespace {
 
-std::optional<std::string> about_suffix(const Artifact& artifact, const Output& output) {
-  if (!output.emit.empty() || !output.embed.empty()) return std::nullopt;
-  const std::string suffix = std::filesystem::path{output.path}.extension();
-  const auto named = parse_kind(suffix.substr(suffix.empty() ? 0 : 1));
-  constexpr std::array choices{Kind::cubin, Kind::ptx, Kind::ltoir, Kind::fatbin};
-  if (!named || *named == artifact.kind || !contains(choices, *named)) return std::nullopt;
-  return concat(quote(output.path), " holds ", name_of(artifact.kind), ", not ", name_of(*named),
-                "; --emit ", name_of(*named), " chooses that");
-}
-
 /// Code for a later link may well have only functions.
 bool is_finished(const Artifact& artifact) {
   const auto makes_a_part = [](std::string_view option) {
@@ -29,9 +19,19 @@ bool is_finished(const Artifact& artifact) {
 
 }  // namespace
 
+std::optional<std::string> misleading_suffix(const std::string& path, Kind kind) {
+  const std::string suffix = std::filesystem::path{path}.extension();
+  const auto named = parse_kind(suffix.substr(suffix.empty() ? 0 : 1));
+  constexpr std::array choices{Kind::cubin, Kind::ptx, Kind::ltoir, Kind::fatbin};
+  if (!named || *named == kind || !contains(choices, *named)) return std::nullopt;
+  return concat(quote(path), " holds ", name_of(kind), ", not ", name_of(*named), "; compile or ",
+                "link with --emit ", name_of(*named), " for that");
+}
+
 Words surprises_in(const Artifact& artifact, const Output& output) {
   Words warnings;
-  if (auto suffix = about_suffix(artifact, output)) warnings.push_back(*std::move(suffix));
+  const auto suffix = misleading_suffix(output.path, artifact.kind);
+  if (suffix && output.emit.empty() && output.embed.empty()) warnings.push_back(*suffix);
   if (artifact.kernels.empty() && is_finished(artifact)) {
     warnings.push_back(concat(output.path.empty() ? "the result" : quote(output.path),
                               " has no kernel; a template needs --name, as in "

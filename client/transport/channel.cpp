@@ -59,7 +59,7 @@ std::unique_ptr<Stream> Channel::take() {
   for (auto& slot : idle_) {
     if (!slot.load(std::memory_order_relaxed)) continue;
     std::unique_ptr<Stream> stream{slot.exchange(nullptr)};
-    if (stream && !stream->is_inherited()) return stream;
+    if (stream && stream->is_reusable()) return stream;
   }
   return nullptr;
 }

@@ -63,7 +63,10 @@ class Socket final : public Stream {
     }
   }
 
-  bool is_inherited() const override { return ::getpid() != owner_; }
+  bool is_reusable() const override {
+    pollfd idle{socket_.get(), POLLIN};
+    return ::getpid() == owner_ && inode_of(idle.fd) == inode_ && ::poll(&idle, 1, 0) == 0;
+  }
 
  private:
   void wait(short events, Deadline deadline) const {

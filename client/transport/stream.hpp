@@ -37,8 +37,9 @@ class Stream {
   virtual void send(std::string_view head, std::string_view body, Deadline deadline) = 0;
   /// Waits for at least one byte. 0 means that the peer has closed.
   virtual std::size_t receive(std::span<char> buffer, Deadline deadline) = 0;
-  /// Whether this process has it from a parent, which may still be using it.
-  virtual bool is_inherited() const = 0;
+  /// Whether it can take another request: it is this process's own, not a parent's, and nothing
+  /// has come in unasked, which would be taken for the answer.
+  virtual bool is_reusable() const = 0;
 };
 
 }  // namespace kiln

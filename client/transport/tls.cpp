@@ -72,7 +72,10 @@ class TlsStream final : public Stream {
     return drive([&] { return SSL_read(session_.get(), buffer.data(), size); }, deadline);
   }
 
-  bool is_inherited() const override { return socket_->is_inherited(); }
+  bool is_reusable() const override {
+    return SSL_has_pending(session_.get()) == 0 &&
+           BIO_ctrl_pending(SSL_get_rbio(session_.get())) == 0 && socket_->is_reusable();
+  }
 
  private:
   static constexpr std::size_t piece_bytes = 64 << 10;

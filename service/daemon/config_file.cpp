@@ -21,13 +21,21 @@ constexpr std::size_t longest_statement = 4096;
 /// no comment inside a list, and nothing unclosed, so no line can swallow the next.
 std::size_t length_of_old_statement(std::string_view text) {
   static const std::regex statement = [] {
-    const std::string word = R"([^\s,#"'=\[][^\s,#"'\[\]]*)";
-    const std::string value = concat(R"((?:"[^"\\\n]*"|'[^'\n]*'|)", word, ')');
-    const std::string list = concat(R"(\[\s*)", value, R"((?:\s*,\s*)", value, R"()*\s*,?\s*\])");
-    const std::string values =
-        concat(list, '|', value, "(?:[ \t]*,[ \t]*", value, ")*|", word, "(?:[ \t]+", word, ")+");
-    return std::regex{
-        concat(R"([ \t]*(?:;.*|[\w-]+(?:[ \t]*=[ \t]*(?:)", values, R"())?)?[ \t]*(?:#.*)?\n)")};
+    const std::string quoted = R"((?:"[^"\\\n]*"|'[^'\n]*'))";
+    const std::string lone_word = R"([^\s,#"'=\[][^\s,#"]*)";
+    // Among several, a word that starts with `name=` is a setting that has slipped in.
+    const std::string word = R"((?![\w-]+=)[^\s,#"'=\[][^\s,#"'\[\]]*)";
+    const std::string value = concat("(?:", quoted, '|', word, ')');
+    const auto several = [](std::string_view item, std::string_view between) {
+      return concat(item, "(?:", between, item, ")*");
+    };
+    const std::string values = concat(R"(\[\s*)", several(value, R"(\s*,\s*)"), R"(\s*,?\s*\]|)",
+                                      several(value, "[ \t]*,[ \t]*"), '|', several(word, "[ \t]+"),
+                                      '|', several(quoted, "[ \t]+"), '|', lone_word);
+    const std::string setting =
+        concat(R"((?:[\w-]+|)", quoted, R"()(?:[ \t]*=[ \t]*(?:)", values, "))?");
+    const std::string comment = R"(;.*|"""[^"]*"""|'''[^']*''')";
+    return std::regex{concat("[ \t]*(?:", comment, '|', setting, R"()?[ \t]*(?:#.*)?\n)")};
   }();
   text = text.substr(0, longest_statement);
   std::cmatch found;
@@ -111,6 +119,7 @@ class Reader {
     if (node.is_boolean()) return node.as_boolean()->get() ? "true" : "false";
     if (node.is_integer()) return concat(node.as_integer()->get());
     if (node.is_floating_point()) return fmt::to_string(node.as_floating_point()->get());
+    if (node.is_date()) return (std::ostringstream{} << node.as_date()->get()).str();
     fail(node.source().begin.line, node.is_table()
                                        ? "the file takes no section or dotted name"
                                        : "a value is a string, a number, true or false");

@@ -29,6 +29,7 @@ Descriptor unopened_pch;
 int pch_descriptor = -1;
 int heap_descriptor = -1;
 bool read_past_pch = false;
+bool asked_for_unit_id = false;
 
 template <class Function>
 Function* from_libc(const char* name) {
@@ -99,6 +100,7 @@ MountedTree::MountedTree(VirtualTree& tree, const CompileJob* compile, Descripto
   mounted = &tree;
   compiling = compile;
   read_past_pch = false;
+  asked_for_unit_id = false;
   pch_descriptor = pch.get();
   unopened_pch = std::move(pch);
 }
@@ -109,6 +111,10 @@ MountedTree::~MountedTree() {
   pch_descriptor = -1;
   heap_descriptor = -1;
   unopened_pch = {};
+}
+
+bool MountedTree::has_asked_for_unit_id() {
+  return asked_for_unit_id;
 }
 
 bool MountedTree::has_read_past_pch() {
@@ -163,8 +169,9 @@ std::time_t time(std::time_t* copy) noexcept {
 }
 
 pid_t getpid() noexcept {
-  return compiling ? unit_id(*compiling, mounted->visits().reads)
-                   : static_cast<pid_t>(::syscall(SYS_getpid));
+  if (!compiling) return static_cast<pid_t>(::syscall(SYS_getpid));
+  asked_for_unit_id = !unopened_pch;  // Before that, it is for the name of the heap's file.
+  return unit_id(*compiling, mounted->visits().reads);
 }
 
 }  // extern "C"

@@ -18,6 +18,8 @@ class MountedTree {
 
   /// Whether a header was opened after the file of the precompiled one.
   static bool has_read_past_pch();
+  /// Whether the process id was asked for after that file was opened, which is to name the unit.
+  static bool has_asked_for_unit_id();
 };
 
 }  // namespace kiln::worker

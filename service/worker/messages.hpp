@@ -50,7 +50,7 @@ using Job = std::variant<CompileJob, LinkJob>;
 
 struct Reply {
   JobOutput output;
-  Visits visits;  ///< Only from a job that makes a precompiled header.
+  PchPlan use;  ///< Only from a job that makes a precompiled header: how others are to use it.
 };
 
 /// The job is done, or wants the bytes of a header.

@@ -119,7 +119,9 @@ Reply Toolkit::run(const CompileJob& job, HeaderSource source, Descriptor pch) c
         pch::count_program_names(MappedFile{made}.bytes()) > *names_in_empty_pch_;
     // NVRTC decides for itself where a prefix ends.
     const bool ends_early = makes_pch && MountedTree::has_read_past_pch();
-    if (tree.needs_deep_roots() || tree.revisits_alias() || holds_program_name || ends_early) {
+    const bool misnames_unit = job.pch.names_unit && MountedTree::has_asked_for_unit_id();
+    if (tree.needs_deep_roots() || tree.revisits_alias() || holds_program_name || ends_early ||
+        misnames_unit) {
       return {{{.error = Error{.message = "a precompiled header would change the result"}}}};
     }
   } else if (tree.needs_deep_roots()) {
@@ -127,7 +129,12 @@ Reply Toolkit::run(const CompileJob& job, HeaderSource source, Descriptor pch) c
     output = compile_with_deep_roots(*nvrtc_, job);
   }
   output.outcome.reads = tree.visits().reads;
-  return {std::move(output), makes_pch ? tree.visits() : Visits{}};
+  if (!makes_pch) return {std::move(output)};
+  return {std::move(output),
+          {.step = PchPlan::Step::use,
+           .visits = tree.visits(),
+           .closed_after = job.pch.closed_after,
+           .names_unit = !MountedTree::has_asked_for_unit_id()}};
 }
 
 Reply Toolkit::run(const LinkJob& job) const {

@@ -221,6 +221,8 @@ TEST_CASE("A result that is plainly not what was meant comes with a warning", "[
   CHECK_THAT(stderr_of({"link", "k.ltoir", "-o", "k.PTX"}), ContainsSubstring("--emit ptx"));
   CHECK(stderr_of({"compile", "k.cu", "-o", "k.cubin"}) == "");
   CHECK(stderr_of({"compile", "k.cu", "-o", "k.o"}) == "");
+  const std::string handle{trim(shell.output({"compile", "k.cu"}))};
+  CHECK_THAT(stderr_of({"get", handle, "-o", "k.ptx"}), ContainsSubstring("holds cubin"));
 
   for (const std::string kind : {"cubin", "ptx", "fatbin"}) {
     CHECK_THAT(stderr_of({"compile", "t.cu", "--emit", kind}),
@@ -230,6 +232,16 @@ TEST_CASE("A result that is plainly not what was meant comes with a warning", "[
   }
   CHECK(stderr_of({"compile", "t.cu", "--emit", "fatbin", "-dlto"}) == "");
   CHECK_THAT(stderr_of({"compile", "t.cu", "t.cu"}), ContainsSubstring("has no kernel"));
+}
+
+TEST_CASE("An output that is stdout by another name has no handle in it", "[cli]") {
+  const Service service;
+  const Shell shell{service.address()};
+  shell.directory.write("k.cu", fill_source);
+
+  CHECK(shell.output({"compile", "k.cu", "-o", "/dev/stdout"}) ==
+        shell.output({"compile", "k.cu", "-o", "-"}));
+  CHECK(shell.kiln({"compile", "k.cu", "-o", "/dev/fd/1", "--json"}).status == 2);
 }
 
 TEST_CASE("A tile kernel is not left out without a word", "[cli]") {

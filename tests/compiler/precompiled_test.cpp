@@ -154,6 +154,23 @@ TEST_CASE("What a precompiled header would get wrong is compiled without one", "
   }
 }
 
+TEST_CASE("A source of templates alone has the symbols of a plain compile", "[pch][toolkits]") {
+  const auto [header, uses] = GENERATE(std::pair{"__device__ int names_the_unit = 1;\n", 0U},
+                                       std::pair{"struct Declared;\n", 1U});
+  const Kiln kiln;
+  const CompileRequest request{.source =
+                                   "#include <h.h>\nnamespace { struct Own {}; }\n"
+                                   "template <class T> __global__ void each() {}\n",
+                               .headers = {{"h.h", header}},
+                               .names = {"each<Own>"}};
+  kiln.offer_prefix(request);
+
+  CHECK(kiln.compile(request).value().names ==
+        Kiln{{"--pch-memory", "0"}}.compile(request).value().names);
+  CHECK(kiln.service.stat("pch_made") == 1);
+  CHECK(kiln.service.stat("pch_used") == uses);
+}
+
 TEST_CASE("Precompiled headers stay within their memory, and with their tenant", "[pch]") {
   const TempDir disk;
   const std::string one(32, '1');

@@ -167,6 +167,11 @@ ProgramFamily::ProgramFamily(unsigned seed) : random_{seed} {
   if (records_paths) options.emplace_back(one_in(2) ? "-G" : "-lineinfo");
   if (one_in(4)) options.push_back("--pre-include=" + add_header());
 
+  start_has_definition_ = one_in(4);
+  if (start_has_definition_) {
+    on_disk.push_back({"first.h", "__device__ int first = 1;\n"});
+    start_ = "#include <first.h>\n";
+  }
   for (auto includes = 1 + random_() % 2; includes > 0; --includes) {
     start_ += some(comments, 2) + some(macros, 2) + (one_in(3) ? pick(pragmas) : "");
     if (one_in(12)) start_ += pick(breaks);
@@ -185,16 +190,24 @@ ProgramFamily::Program ProgramFamily::next() {
   Program program{.name = concat(std::string(1 + random_() % 3, 'k'), ".cu"), .source = start_};
   std::string& source = program.source;
   if (one_in(3)) source += some(pragmas, 1) + some(macros, 1) + some(comments, 1) + some(breaks, 1);
-  source += ending_ + pick({probes.front()}) + some(probes, 6);
+  source += ending_;
+  const std::string templates =
+      "namespace { struct Own { char c; int i; }; }\n"
+      "template <class T> __global__ void each(int* p) { *p = sizeof(T); }";
+  // With no definition anywhere, bare NVRTC would put its process id in the symbols.
+  if (start_has_definition_ && one_in(8)) {
+    source += pick({"struct Declared@;\n"}) + templates;
+    program.name_expressions = {"each<Own>"};
+    return program;
+  }
+  source += pick({probes.front()}) + some(probes, 6);
   if (one_in(6)) source += concat("#include <", pick(header_names_), ">\n", pick(probes));
   if (one_in(12)) source += pick(mistakes);
   source +=
       pick({"extern \"C\" __device__ int twice(int x) { return 2 * x; }\n"
             "__global__ void k(int* p) { *p = twice(@); }\n"});
   if (one_in(3)) {
-    source +=
-        "namespace { struct Own { char c; int i; }; }\n"
-        "template <class T> __global__ void each(int* p) { *p = sizeof(T); }";
+    source += templates;
     program.name_expressions = {pick({"each<Own>", "each<char[@]>", "&k"})};
   }
   return program;

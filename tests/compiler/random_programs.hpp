@@ -41,6 +41,7 @@ class ProgramFamily {
   unsigned serial_ = 0;
   std::vector<std::string> header_names_;
   std::string start_;
+  bool start_has_definition_ = false;
   std::string ending_;  // Of a declaration that the last header leaves open.
 };
 

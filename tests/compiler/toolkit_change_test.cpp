@@ -48,6 +48,16 @@ TEST_CASE_METHOD(OwnToolkit, "The next request sees a toolkit header that is ins
   CHECK(gain() == 4);
 }
 
+TEST_CASE_METHOD(OwnToolkit, "A toolkit is served as it was while it is being reinstalled",
+                 "[toolkit]") {
+  fs::rename(disk / "nvidia/cuda_nvrtc/lib", disk / "nvidia/cuda_nvrtc/away");
+  disk.write("nvidia/cuda_runtime/include/detail/gain.h", "#define GAIN 2\n");
+  CHECK(gain() == 1);
+
+  fs::rename(disk / "nvidia/cuda_nvrtc/away", disk / "nvidia/cuda_nvrtc/lib");
+  CHECK(gain() == 2);
+}
+
 TEST_CASE_METHOD(OwnToolkit, "An edit to a toolkit header behind a link is seen", "[toolkit]") {
   const fs::path elsewhere = disk.write("packages/gain.h", "#define GAIN 2\n");
   const fs::path header = disk / "nvidia/cuda_runtime/include/detail/gain.h";

@@ -54,7 +54,7 @@ std::string compare_odd_calls(const Service& service, const std::string& seed, u
 
 TEST_CASE("Blanks in options and names that are in memory mean what they do bare",
           "[dropin][toolkits]") {
-  CHECK_THAT(compare_odd_calls(Service{}, "known", 0), ContainsSubstring(" 6 fallbacks"));
+  CHECK_THAT(compare_odd_calls(Service{}, "known", 0), ContainsSubstring(" 7 fallbacks"));
 }
 
 TEST_CASE("Random spellings of options and random names give what they do bare",
@@ -152,7 +152,11 @@ TEST_CASE("A module that ships NVRTC under another name keeps it, beside one tha
        {build(usual, "usual.so"), build(other, "shipping.so"),
         Stage::Words{tools / "patchelf", "--set-soname", renamed, renamed},
         Stage::Words{tools / "patchelf", "--replace-needed", "libnvrtc.so.13", renamed,
-                     "shipping.so"}}) {
+                     "shipping.so"},
+        Stage::Words{KILN_CC, "-shared", "-fPIC", "module.c", "-o", "unlinked.so",
+                     "-I" + (other.parent_path() / "../include").string()},
+        Stage::Words{tools / "patchelf", "--add-needed", "./shipping.so", "--output", "indirect.so",
+                     "unlinked.so"}}) {
     REQUIRE(run(stage.bare(step)).err == "");
   }
   const PrivateHome home;
@@ -162,7 +166,8 @@ TEST_CASE("A module that ships NVRTC under another name keeps it, beside one tha
     import ctypes, sys
     for name in sys.argv[1:]:
         ptx = ctypes.create_string_buffer(10000)
-        print(ctypes.CDLL(name).show(ptx), ptx.value))";
+        library = ctypes.CDLL(name, ctypes.RTLD_GLOBAL if "libnvrtc" in name else 0)
+        print(hasattr(library, "show") and library.show(ptx), ptx.value))";
 
   CHECK_THAT(
       stage.run_alike({tools / "python", "-c", script, "./shipping.so", "./usual.so"}, environment),
@@ -170,6 +175,11 @@ TEST_CASE("A module that ships NVRTC under another name keeps it, beside one tha
   CHECK_THAT(
       stage.run_alike({tools / "python", "-c", script, "./usual.so", "./shipping.so"}, environment),
       ContainsSubstring("2 hits, 0 compiles, 0 fallbacks"));
+  CHECK_THAT(stage.run_alike({tools / "python", "-c", script, "./indirect.so"}, environment),
+             ContainsSubstring("1 hit, 0 compiles, 0 fallbacks"));
+  CHECK_THAT(stage.run_alike({tools / "python", "-c", script, "./" + renamed, "./unlinked.so"},
+                             environment),
+             ContainsSubstring("1 hit, 0 compiles, 0 fallbacks"));
 }
 
 }  // namespace

@@ -154,6 +154,8 @@ def known():
     once, pre = list(HEADERS)[:2]
     source = '#include "inc/once.h"\n#include "inc/outer.h"\n' + BODY
     yield {"source": source, "headers": [("inc/once.h", once)]}
+    source = '#include "inc/once.h"\n#include "alias.h"\n' + BODY
+    yield {"source": source, "headers": [("inc/once.h", once)]}
     yield {
         "source": BODY,
         "options": [f"-include={HERE}/pre.h"],
@@ -246,6 +248,7 @@ def main(seed, count):
         Path(path).write_text(text)
     if not os.path.exists("link"):
         os.symlink("inc", "link")
+        os.symlink("inc/once.h", "alias.h")
     chances = (Chance(f"{seed} {number}") for number in range(int(count)))
     calls = (chance.link() if chance.one_in(6) else chance.compile() for chance in chances)
     compile_program(BODY, ["-dc", "-dc", "-rdc=true"])  # Warms the real library, also under Kiln.

@@ -64,7 +64,7 @@ TEST_CASE("kiln clear forgets one tenant's results, and keeps handles, pins and 
 
   CHECK(clear(service).out == "cleared the results of \"one\" on 1 node\n");
 
-  CHECK(service.stat("results") == 1);
+  CHECK(service.stat("results") == 3);  // The other tenant's, and the two that are pinned.
   CHECK_FALSE(compile(in_set(service), 0).cached);
   CHECK(compile(service, 0).cached);
   service.restart();
@@ -77,6 +77,20 @@ TEST_CASE("kiln clear forgets one tenant's results, and keeps handles, pins and 
   flood(service);
   CHECK(Client{service.settings()}.bytes(pinned).has_value());
   CHECK((compile(service, 0).cached && compile(service, 1).cached));
+}
+
+TEST_CASE("A cleared result's handle stays pinned when others join its set", "[clear]") {
+  const Service service{{"--cache-size", "1M"}};
+  const Handle pinned = compile(in_set(service), 0).handle;
+  REQUIRE(service.post("/v1/sets/train/pin", "").status == 200);
+  REQUIRE(clear(service).status == 0);
+
+  compile(in_set(service), 1);
+  REQUIRE_THAT(service.get("/v1/sets").body, ContainsSubstring(R"("results":2)"));
+  flood(service);
+
+  CHECK(Client{service.settings()}.bytes(pinned).has_value());
+  CHECK_FALSE(compile(service, 0).cached);
 }
 
 TEST_CASE("An export has no cleared result, and an import counts after a clear", "[clear]") {
@@ -124,6 +138,15 @@ TEST_CASE("kiln clear fails if a node may not have heard, and the node follows l
 
   SECTION("a frozen node") {
     nodes[1].process().signal(SIGSTOP);
+    finished = clear(nodes[0]);
+    nodes[1].process().signal(SIGCONT);
+    CHECK_THAT(finished.err, ContainsSubstring(nodes[1].data_directory()));
+  }
+  SECTION("a frozen node that Valkey has forgotten") {
+    REQUIRE(clear(nodes[0]).status == 0);
+    compile(nodes[1], 0);
+    nodes[1].process().signal(SIGSTOP);
+    cluster.valkey.command({"FLUSHALL"});
     finished = clear(nodes[0]);
     nodes[1].process().signal(SIGCONT);
     CHECK_THAT(finished.err, ContainsSubstring(nodes[1].data_directory()));

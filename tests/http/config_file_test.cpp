@@ -53,6 +53,10 @@ TEST_CASE("What the first release read rightly means the same, though it is not 
            {"abc = 'x'\nabc = [\n'y', # Why.\n]\nb = 2", "abc=x;abc=y;b=2;"},
            {"; A comment\n[default]\nprivate\na = 1", "private=true;a=1;"},
            {"[default]\na = 1", "a=1;"},
+           {"a = valkey://[::1]:1\nb = /home/o'neil\nc = x=y",
+            "a=valkey://[::1]:1;b=/home/o'neil;c=x=y;"},
+           {"\"a\" = 1G\nb = \"x\" 'y z'\nc = 2024-01-01", "a=1G;b=x|y z;c=2024-01-01;"},
+           {"\"\"\"\nA comment\nb = 2\n\"\"\"\na = 1", "a=1;"},
            {"a = 1\n# Gr\xF6\xDF"
             "e\nb = \"caf\xE9\" # \xE9\nc = 3",
             "a=1;b=caf\xE9;c=3;"}}) {
@@ -66,6 +70,8 @@ TEST_CASE("A syntax error stops the reading, and gives its line", "[config]") {
                                         {"b = [\n 'x',\nc = 1", "5"},
                                         {"b = ['x' 'y']", "3"},
                                         {"b = 'x' y", "3"},
+                                        {"b = x tokens=/t", "3"},
+                                        {"b = [x,\ntokens=/t]", "3"},
                                         {"b = = 2", "3"},
                                         {"b =\nc = 1", "3"},
                                         {"b 2", "3"},

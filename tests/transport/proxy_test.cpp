@@ -36,6 +36,11 @@ TEST_CASE("A reply too many is never taken for the next request's", "[transport]
   SECTION("a repeat that has begun to arrive") {
     first_reply = [](const std::string& reply) { return Pieces{reply + 'H', reply.substr(1)}; };
   }
+  std::size_t pieces = 1;
+  SECTION("a repeat that arrives while the connection is idle") {
+    first_reply = [](const std::string& reply) { return Pieces{reply, reply}; };
+    pieces = 2;
+  }
   const Relay relay{service, [&](const HttpRequest& request, const Relay::Forward& forward) {
                       const std::string reply = to_string(forward(request));
                       return std::exchange(is_first, false) ? first_reply(reply) : Pieces{reply};
@@ -43,6 +48,7 @@ TEST_CASE("A reply too many is never taken for the next request's", "[transport]
   const Client client{relay.settings()};
 
   std::ignore = client.compile(kernels.request(0));
+  REQUIRE(eventually([&] { return relay.pieces_sent() >= pieces; }));
 
   CHECK(kernels.faults(client, 1, 2) == "");
   CHECK(relay.connections() == 2);

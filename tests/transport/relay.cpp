@@ -70,6 +70,7 @@ void Relay::serve(int client) {
   while (auto request = receive_request(client)) {
     for (const std::string& piece : script_(*std::move(request), forward)) {
       ::send(client, piece.data(), piece.size(), MSG_NOSIGNAL);
+      ++pieces_sent_;
       eventually([&] {
         int unread = 0;
         return ::ioctl(client, SIOCOUTQ, &unread) != 0 || unread == 0;

@@ -22,6 +22,7 @@ class Relay {
 
   ClientSettings settings() const;
   unsigned connections() const { return connections_; }
+  std::size_t pieces_sent() const { return pieces_sent_; }
 
  private:
   void serve(int client);
@@ -31,6 +32,7 @@ class Relay {
   TempDir directory_;
   Descriptor listener_;
   std::atomic<unsigned> connections_ = 0;
+  std::atomic<std::size_t> pieces_sent_ = 0;
   std::jthread thread_;
 };
 

@@ -13,9 +13,10 @@ std::span<const ElfW(Phdr)> segments_of(const dl_phdr_info& object) {
   return {object.dlpi_phdr, object.dlpi_phnum};
 }
 
-std::vector<std::string> needed_by(const dl_phdr_info& object) {
+void read_dynamic_section(const dl_phdr_info& object, LoadedObject& into) {
   // NOLINTBEGIN(performance-no-int-to-ptr): the loader gives addresses as integers.
   const char* strings = nullptr;
+  std::size_t strings_size = 0;
   std::vector<std::size_t> offsets;
   for (const auto& segment : segments_of(object)) {
     if (segment.p_type != PT_DYNAMIC) continue;
@@ -24,15 +25,19 @@ std::vector<std::string> needed_by(const dl_phdr_info& object) {
     const ElfW(Addr) base = (segment.p_flags & PF_W) != 0 ? 0 : object.dlpi_addr;
     for (; entry->d_tag != DT_NULL; ++entry) {
       if (entry->d_tag == DT_NEEDED) offsets.push_back(entry->d_un.d_val);
+      if (entry->d_tag == DT_STRSZ) strings_size = entry->d_un.d_val;
       if (entry->d_tag == DT_STRTAB) strings = reinterpret_cast<char*>(base + entry->d_un.d_ptr);
     }
   }
   // NOLINTEND(performance-no-int-to-ptr)
-  std::vector<std::string> needed;
-  for (const std::size_t offset : offsets) {
-    if (strings) needed.emplace_back(strings + offset);
-  }
-  return needed;
+  if (!strings) return;
+  into.symbols = {strings, strings_size};
+  for (const std::size_t offset : offsets) into.needed.emplace_back(strings + offset);
+}
+
+std::string path_holding(const void* address) {
+  Dl_info object{};
+  return address && ::dladdr(address, &object) != 0 ? object.dli_fname : "";
 }
 
 bool holds(const dl_phdr_info& object, const void* address) {
@@ -51,26 +56,24 @@ std::vector<LoadedObject> loaded_objects(const void* address) {
   } listing{address};
   const auto visit = [](dl_phdr_info* object, std::size_t, void* context) {
     auto& [wanted, objects] = *static_cast<Listing*>(context);
-    objects.push_back({object->dlpi_name, needed_by(*object), holds(*object, wanted)});
+    objects.push_back({.path = object->dlpi_name, .holds_address = holds(*object, wanted)});
+    read_dynamic_section(*object, objects.back());
     return 0;
   };
   ::dl_iterate_phdr(visit, &listing);
   return std::move(listing.objects);
 }
 
-std::string path_if_defines(const std::string& library, const char* symbol) {
+std::string definer_for(const std::string& library, const char* symbol) {
   void* handle = library.empty() ? nullptr : ::dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD);
   if (!handle) return {};
-  link_map* own = nullptr;
-  link_map* definer = nullptr;
-  Dl_info ignored{};
-  ::dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&own));
-  if (const void* address = ::dlsym(handle, symbol)) {
-    ::dladdr1(address, &ignored, reinterpret_cast<void**>(&definer), RTLD_DL_LINKMAP);
-  }
-  std::string path = own && own == definer ? own->l_name : "";
+  std::string path = path_holding(::dlsym(handle, symbol));
   ::dlclose(handle);
   return path;
+}
+
+std::string global_definer(const char* symbol) {
+  return path_holding(::dlsym(RTLD_NEXT, symbol));
 }
 
 }  // namespace kiln::dropin

@@ -88,7 +88,8 @@ bool is_this_dropin(const fs::path& file) {
 }
 
 /// A copy of NVIDIA's library that the code at `address` was linked against under another name, as
-/// in a repaired wheel, or that is part of its own file. Empty if there is none.
+/// in a repaired wheel, that is part of its own file, or that it expects its host to have loaded.
+/// Empty if there is none.
 std::string copy_linked_by(const void* address) {
   const std::vector<LoadedObject> objects = loaded_objects(address);
   const auto caller = std::ranges::find(objects, true, &LoadedObject::holds_address);
@@ -97,8 +98,14 @@ std::string copy_linked_by(const void* address) {
   names.insert(names.begin(), caller->path);
   for (const std::string& name : names) {
     for (const char* symbol : own_kind().symbols) {
-      const std::string path = path_if_defines(name, symbol);
+      const std::string path = definer_for(name, symbol);
       if (!path.empty()) return is_this_dropin(path) ? "" : path;
+    }
+  }
+  // Code that does not import the symbol has it from `dlsym`, for a library that it named.
+  for (const char* symbol : own_kind().symbols) {
+    if (caller->symbols.find(concat('\0', symbol, '\0')) != std::string_view::npos) {
+      return global_definer(symbol);
     }
   }
   return {};
