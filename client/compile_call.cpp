@@ -98,8 +98,10 @@ void CompileCall::answer(const std::vector<std::string>& paths) {
 
 Result<void> CompileCall::check_names_stay_apart(const std::string& program) const {
   const auto& included = files_ ? files_->walk.names_included() : repeat_->walk->names_included;
-  const auto name = name_reached_by_path(program, request_.inputs.named_headers,
-                                         {paths_, options_.pre_includes, included, table()});
+  const auto& identities = files_ ? snapshot().identities() : repeat_->walk->identities;
+  const auto name =
+      name_reached_by_path(program, request_.inputs.named_headers,
+                           {paths_, options_.pre_includes, included, table(), identities});
   if (!name) return {};
   return Error{ErrorCode::unsupported,
                concat(quote(*name), " is in memory, and is also reached as a file")};

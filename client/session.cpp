@@ -194,12 +194,14 @@ Result<Compiled> Session::compile(const CompileRequest& request, const NvrtcMann
     return manner ? compile.check_names_stay_apart(request.path) : Result<void>{};
   };
   if (const auto apart = check_names(); !apart) return apart.error();
+  const auto checked_table = compile.request().file_table;
   auto known = uses_set(purpose) ? prefetched(compile) : std::nullopt;
   auto answer = known ? *std::move(known)
                       : verified(negotiate<protocol::Answer>(connection_, "/v1/compile", compile),
                                  connection_);
-  // The service may have asked about more paths.
-  if (const auto apart = check_names(); !apart) return apart.error();
+  if (compile.request().file_table != checked_table) {  // The service has asked about more paths.
+    if (const auto apart = check_names(); !apart) return apart.error();
+  }
   // A private service is about to be given the toolkit, and with it more of the set.
   if (!answer && answer.error().code == ErrorCode::no_toolkit && connection_.is_private())
     prefetch_.forget();

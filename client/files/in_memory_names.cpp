@@ -1,52 +1,23 @@
 #include "client/files/in_memory_names.hpp"
 
-#include <sys/stat.h>
-
 #include <filesystem>
-#include <map>
+#include <unordered_map>
 
 #include "core/paths.hpp"
 
 namespace kiln {
 namespace {
 
-/// Names, to be found by any path that is the same as text or on disk: NVRTC goes by either.
-class NameIndex {
- public:
-  void add(const std::string& name) {
-    base_names_.emplace(base_name(name));
-    by_text_.emplace(tidy(name), name);
-    if (const auto inode = inode_of(name)) by_inode_.emplace(*inode, name);
-  }
+namespace fs = std::filesystem;
 
-  std::optional<std::string> find(const std::string& path, bool may_exist = true) const {
-    if (base_names_.contains(base_name(path))) {
-      if (const auto named = by_text_.find(tidy(path)); named != by_text_.end()) {
-        return named->second;
-      }
-    }
-    const auto inode = may_exist && !by_inode_.empty() ? inode_of(path) : std::nullopt;
-    const auto named = inode ? by_inode_.find(*inode) : by_inode_.end();
-    return named == by_inode_.end() ? std::nullopt : std::optional{named->second};
-  }
-
- private:
-  using Inode = std::pair<dev_t, ino_t>;
-
-  static std::optional<Inode> inode_of(const std::string& path) {
-    struct stat file{};
-    if (::stat(path.c_str(), &file) != 0) return std::nullopt;
-    return Inode{file.st_dev, file.st_ino};
-  }
-
-  std::string tidy(const std::string& path) const { return (directory_ / path).lexically_normal(); }
-
-  std::error_code no_directory_;
-  std::filesystem::path directory_ = std::filesystem::current_path(no_directory_);
-  std::set<std::string, std::less<>> base_names_;  // Spares most paths the tidying.
-  std::map<std::string, std::string> by_text_;
-  std::map<Inode, std::string> by_inode_;
-};
+/// As text or on disk: NVRTC goes by either.
+bool is_same_file(const fs::path& one, const fs::path& other) {
+  std::error_code absent;
+  const auto as_text = [&](const fs::path& path) {
+    return fs::absolute(path, absent).lexically_normal();
+  };
+  return as_text(one) == as_text(other) || fs::equivalent(one, other, absent);
+}
 
 }  // namespace
 
@@ -55,20 +26,30 @@ std::optional<std::string> name_reached_by_path(const std::string& program,
                                                 const DiskLookups& lookups) {
   // The service knows the headers by the caller's names, and the program by another.
   if (lookups.included.contains(program)) return program;
-  NameIndex names;
+  std::unordered_multimap<std::string_view, const std::string*> by_base_name;
   for (const auto& [name, text] : headers) {
     if (path_below(neutral::root, name)) return name;
-    names.add(name);
+    if (base_name(name) == base_name(program) && is_same_file(name, program)) return name;
+    by_base_name.emplace(base_name(name), &name);
   }
-  if (auto name = names.find(program)) return name;
-  names.add(program);
+  by_base_name.emplace(base_name(program), &program);
+  // A link may give the file another base name.
+  for (const auto& [base, name] : by_base_name) {
+    const Stamp stamp = Stamp::of(*name);
+    if (stamp.type == Stamp::Type::file && lookups.identities.contains(stamp.inode)) return *name;
+  }
 
+  const auto name_of = [&](const std::string& path) -> std::optional<std::string> {
+    for (auto [named, end] = by_base_name.equal_range(base_name(path)); named != end; ++named) {
+      if (is_same_file(*named->second, lookups.paths.real(path))) return *named->second;
+    }
+    return std::nullopt;
+  };
   for (const std::string& header : lookups.pre_includes) {
-    if (!header.starts_with('/')) continue;
-    if (auto name = names.find(lookups.paths.real(header))) return name;
+    if (auto name = header.starts_with('/') ? name_of(header) : std::nullopt) return name;
   }
   for (const auto& [path, state] : lookups.table.files) {
-    if (auto name = names.find(lookups.paths.real(path), state.digest.has_value())) return name;
+    if (auto name = name_of(path)) return name;
   }
   return std::nullopt;
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "client/files/path_map.hpp"
+#include "client/files/snapshot.hpp"
 #include "core/file_table.hpp"
 #include "core/protocol.hpp"
 
@@ -17,6 +18,7 @@ struct DiskLookups {
   std::span<const std::string> pre_includes;  ///< As `paths` has rewritten them.
   const std::set<std::string>& included;      ///< The names in `#include` lines, as written.
   const FileTable& table;
+  const Identities& identities;  ///< Of the table's files.
 };
 
 /// The name of the program or of an in-memory header, if bare NVRTC might take one of the lookups

@@ -76,7 +76,8 @@ void RecentWalks::remember(const WalkStart& start, const IncludeWalk& walk,
   }
   const MacroTable::Words& consulted = walk.macros_consulted();
   auto kept = std::make_shared<Walk>(Walk{snapshot.table(), digest, consulted,
-                                          among(consulted, start.macros), walk.names_included()});
+                                          among(consulted, start.macros), walk.names_included(),
+                                          snapshot.identities()});
   keep_stamps(snapshot, *kept);
   walks_.put(start.key, std::move(kept), paths);
 }

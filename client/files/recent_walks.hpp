@@ -30,6 +30,7 @@ class RecentWalks {
     MacroTable::Words consulted;
     std::vector<Macro> macros;  ///< The source's, among those that were consulted.
     std::set<std::string> names_included;
+    Identities identities;
     // The evidence, under the paths that the compiler sees.
     Stamps stamps;
     std::map<std::string, std::shared_ptr<const Stamps>> directories;

@@ -13,6 +13,7 @@
 namespace kiln {
 
 using Stamps = std::vector<std::pair<std::string, Stamp>>;
+using Identities = std::map<Inode, std::uint32_t>;
 
 /// The stamps that a snapshot rests on. While the disk gives the same, it is still true.
 class Evidence {
@@ -49,6 +50,8 @@ class Snapshot {
 
   const PathMap& paths() const { return paths_; }
   const FileTable& table() const { return table_; }
+  /// The files that were found, each with its `FileState::identity`.
+  const Identities& identities() const { return identities_; }
   const Evidence& evidence() const { return evidence_; }
   /// The evidence, under the paths that the compiler sees.
   const Stamps& stamps() const { return stamps_; }
@@ -69,7 +72,7 @@ class Snapshot {
   std::unordered_map<std::string, std::shared_ptr<const ScannedFile>> files_;
   std::unordered_map<std::string, Stamp> directories_;
   std::unordered_map<BlobDigest, std::string> path_of_;
-  std::map<Inode, std::uint32_t> identities_;
+  Identities identities_;
   std::map<std::string, std::string> reasons_;
 };
 
