@@ -45,6 +45,8 @@ struct PchPlan {
   /// (unit_id.hpp). Starting from the header, NVRTC only finds it if the rest of the source has one
   /// too.
   bool names_unit = false;
+  /// The closing may settle a `#pragma pack` that a plain compile would lose: see `pch::fits_rest`.
+  bool may_settle_pack = false;
 };
 
 /// All that a worker needs for one compile.

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstring>
 
+#include "compiler/virtual_tree.hpp"
+#include "core/directive_reader.hpp"
 #include "core/paths.hpp"
 #include "core/text.hpp"
 
@@ -11,6 +13,12 @@ namespace kiln::pch {
 namespace {
 
 constexpr std::string_view program_stem = "__kiln_prefix";
+
+std::size_t end_of_lines(std::string_view text, std::uint32_t count) {
+  std::size_t end = 0;
+  for (std::uint32_t line = 0; line < count; ++line) end = text.find('\n', end) + 1;
+  return end;
+}
 
 }  // namespace
 
@@ -37,10 +45,31 @@ std::vector<CompileJob> making_jobs(const CompileJob& job, std::string_view pref
   return jobs;
 }
 
+bool may_have_pack_pragma(std::string_view text) {
+  constexpr std::string_view pack = "pack";
+  for (std::size_t at = 0; (at = text.find(pack, at)) != std::string_view::npos; ++at) {
+    const bool starts_word = at == 0 || leading_word(text.substr(at - 1, 1)).empty();
+    if (starts_word && leading_word(text.substr(at)) == pack) return true;
+  }
+  return false;
+}
+
+bool fits_rest(const PchPlan& plan, std::string_view source) {
+  if (!plan.may_settle_pack) return true;
+  std::string rest = compilable_text(source);
+  rest.erase(0, end_of_lines(rest, plan.closed_after.value()));
+  rest = with_lines_spliced(std::move(rest));
+  DirectiveReader reader{rest};
+  while (const auto directive = reader.next_before_code()) {
+    const std::string_view keyword = leading_word(trim(*directive));
+    if (keyword == "if" || keyword == "elif" || keyword.starts_with("include")) return false;
+  }
+  return true;
+}
+
 std::string source_for(const PchPlan& plan, std::string source) {
   if (!plan.closed_after) return source;
-  std::size_t end = 0;
-  for (std::uint32_t line = 0; line < *plan.closed_after; ++line) end = source.find('\n', end) + 1;
+  const std::size_t end = end_of_lines(source, *plan.closed_after);
   return source.insert(
       end, concat("#include \"", closing_path, "\"\n#line ", *plan.closed_after + 1, '\n'));
 }

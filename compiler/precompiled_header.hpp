@@ -26,6 +26,14 @@ constexpr std::string_view closing_text = ";\n";
 /// and the file of the last is the header.
 std::vector<CompileJob> making_jobs(const CompileJob& job, std::string_view prefix, Version nvrtc);
 
+/// Whether a text may have a `#pragma pack`, also by way of `_Pragma` and macros.
+bool may_have_pack_pragma(std::string_view text);
+
+/// Whether a header suits what the source goes on with. Also without any header, 13.5 loses a
+/// `#pragma pack` if an `#if` with two operators comes before the next token. A closed header
+/// would not, and kernels of one program would then disagree on their structs.
+bool fits_rest(const PchPlan& plan, std::string_view source);
+
 /// The source as NVRTC is to get it under this plan.
 std::string source_for(const PchPlan& plan, std::string source);
 

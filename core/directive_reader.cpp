@@ -19,6 +19,19 @@ std::size_t end_of_plain_code(std::string_view text, std::size_t at) {
 
 }  // namespace
 
+std::string with_lines_spliced(std::string text) {
+  std::size_t kept = text.find("\\\n");
+  if (kept == npos) return text;
+  for (std::size_t from = kept + 2; from <= text.size();) {
+    const std::size_t splice = std::min(text.find("\\\n", from), text.size());
+    std::char_traits<char>::move(text.data() + kept, text.data() + from, splice - from);
+    kept += splice - from;
+    from = splice + 2;
+  }
+  text.resize(kept);
+  return text;
+}
+
 std::string_view leading_word(std::string_view text) {
   return {text.begin(), std::ranges::find_if_not(text, is_word_character)};
 }

@@ -7,6 +7,9 @@
 
 namespace kiln {
 
+/// Without the backslashes that continue lines, and their line feeds.
+std::string with_lines_spliced(std::string text);
+
 /// The letters, digits and underscores that `text` starts with.
 std::string_view leading_word(std::string_view text);
 

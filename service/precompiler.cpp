@@ -83,6 +83,7 @@ std::shared_ptr<const Precompiler::Header> Precompiler::choose(
     }
     const auto header = headers_.find(key);
     if (header && sees_the_same(job, (*header)->use.visits.reads)) {
+      if (!pch::fits_rest((*header)->use, job.source)) continue;
       chosen = *header;
       break;
     }

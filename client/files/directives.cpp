@@ -9,19 +9,6 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-std::string with_lines_spliced(std::string text) {
-  std::size_t kept = text.find("\\\n");
-  if (kept == npos) return text;
-  for (std::size_t from = kept + 2; from <= text.size();) {
-    const std::size_t splice = std::min(text.find("\\\n", from), text.size());
-    std::char_traits<char>::move(text.data() + kept, text.data() + from, splice - from);
-    kept += splice - from;
-    from = splice + 2;
-  }
-  text.resize(kept);
-  return text;
-}
-
 void add_include(std::string_view operand, bool is_next, Directives& directives) {
   operand = trim(operand.substr(0, limits::path_bytes));
   if (auto include = parse_header_name(operand)) {

@@ -30,6 +30,17 @@ JobOutput compile_with_deep_roots(const Nvrtc& nvrtc, const CompileJob& job) {
   return output;
 }
 
+/// In any of the caller's texts that the job has read. NVIDIA's headers end in none.
+bool may_have_pack_pragma(const CompileJob& job, VirtualTree& tree) {
+  std::vector<std::string_view> texts{job.source};
+  texts.insert(texts.end(), job.options.macros.begin(), job.options.macros.end());
+  for (const auto& [name, text] : job.files.named_headers) texts.emplace_back(text);
+  for (const auto& [path, inode] : tree.visits().inodes) {
+    if (!path_below(neutral::toolkit, path)) texts.push_back(tree.open(path).value_or(""));
+  }
+  return std::ranges::any_of(texts, pch::may_have_pack_pragma);
+}
+
 std::vector<std::string> missing_headers(const HeaderPack& headers) {
   std::vector<std::string> problems;
   if (!headers.find("cuda_fp16.h")) problems.emplace_back("CUDA's headers are missing");
@@ -134,7 +145,8 @@ Reply Toolkit::run(const CompileJob& job, HeaderSource source, Descriptor pch) c
           {.step = PchPlan::Step::use,
            .visits = tree.visits(),
            .closed_after = job.pch.closed_after,
-           .names_unit = !MountedTree::has_asked_for_unit_id()}};
+           .names_unit = !MountedTree::has_asked_for_unit_id(),
+           .may_settle_pack = job.pch.closed_after && may_have_pack_pragma(job, tree)}};
 }
 
 Reply Toolkit::run(const LinkJob& job) const {

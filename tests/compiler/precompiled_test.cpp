@@ -106,6 +106,21 @@ TEST_CASE("A header that ends in a pack pragma leaves later structs their size",
   CHECK(kiln.service.stat("pch_used") == 2);
 }
 
+TEST_CASE("A pack pragma that a plain compile loses at an #if is lost from a header too",
+          "[pch][toolkits]") {
+  const std::string next =
+      GENERATE("#if 1 && (2 > 1)\n#endif\n", "#define A \\\n  1\n#include <cuda_fp16.h>\n");
+  const Kiln kiln;
+  const Headers headers{{"h.h", "struct Declared;\n#pragma pack(2)\n"}};
+  kiln.precompile({.source = "#include <h.h>\n", .headers = headers});
+  const CompileRequest request{
+      .source = storing("sizeof(Params)",
+                        "#include <h.h>\n" + next + "struct Params { char c; double d; };\n"),
+      .headers = headers};
+
+  CHECK(kiln.stored_number(request) == Kiln{{"--pch-memory", "0"}}.stored_number(request));
+}
+
 TEST_CASE("A directive with a comment of two lines keeps its line number", "[pch]") {
   const Kiln kiln;
   const CompileRequest request{

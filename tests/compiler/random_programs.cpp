@@ -51,6 +51,7 @@ const Pieces macros{
     "#if 0\n#error skipped\n#elif defined(VALUE)\n#undef SIDE\n#define SIDE @\n#else\n#endif\n",
     "#if __has_include(<absent.h>) || __INCLUDE_LEVEL__ > 1\n#undef SIDE\n#define SIDE @\n#endif\n",
     "  #  ifdef __CUDA_ARCH__\n#undef SIDE\n%:define SIDE __CUDA_ARCH__\n#endif\n",
+    "#if 1 && (2 > 1)\n#undef SIDE\n#define SIDE @\n#endif\n",
     "#define UNUSED_@(...) __VA_ARGS__\n",
 };
 
@@ -190,6 +191,7 @@ ProgramFamily::Program ProgramFamily::next() {
   Program program{.name = concat(std::string(1 + random_() % 3, 'k'), ".cu"), .source = start_};
   std::string& source = program.source;
   if (one_in(3)) source += some(pragmas, 1) + some(macros, 1) + some(comments, 1) + some(breaks, 1);
+  if (ending_.empty() && one_in(8)) source += "#include <cuda_fp16.h>\n";
   source += ending_;
   const std::string templates =
       "namespace { struct Own { char c; int i; }; }\n"
