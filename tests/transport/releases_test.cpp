@@ -56,19 +56,23 @@ TEST_CASE("A request with a field that the service does not know is refused", "[
 }
 
 TEST_CASE("A client that is not understood says which side is older", "[releases]") {
-  using Case = std::pair<std::string, std::string>;
-  const auto [version, verdict] = GENERATE(Case{"0.1.9", "the service (0.1.9) is older"},
-                                           Case{"", "the service (0.1.0) is older"},
-                                           Case{"0.100.0", "is older than the service (0.100.0)"});
+  struct Release {
+    std::string version;
+    std::string verdict;
+  };
+  const auto release = GENERATE(Release{"0.1.9", "the service (0.1.9) is older"},
+                                Release{"", "the service (0.1.0) is older"},
+                                Release{"0.100.0", "is older than the service (0.100.0)"});
   const Service service;
   const Relay relay{service, [&](HttpRequest request, const Relay::Forward& forward) {
                       request.body = with_new_field(request.body);
                       HttpResponse response = forward(request);
-                      response.headers.at("kiln-version") = version;
+                      response.headers.at("kiln-version") = release.version;
                       return Pieces{to_string(std::move(response))};
                     }};
 
-  CHECK_THAT(error_of(Client{relay.settings()}.compile(tiny)).message, ContainsSubstring(verdict));
+  CHECK_THAT(error_of(Client{relay.settings()}.compile(tiny)).message,
+             ContainsSubstring(release.verdict));
 }
 
 TEST_CASE("A field that 0.1.0 would skip is sent in a form that it refuses", "[releases]") {
