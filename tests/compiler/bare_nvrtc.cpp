@@ -1,10 +1,12 @@
 #include "tests/compiler/bare_nvrtc.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <regex>
 
 #include "compiler/nvrtc.hpp"
 #include "core/compile_options.hpp"
 #include "core/elf.hpp"
+#include "core/paths.hpp"
 #include "core/text.hpp"
 #include "service/toolkit_search.hpp"
 
@@ -42,6 +44,13 @@ Words toolkit_includes() {
     words.insert(words.end(), {"-I" + directory, concat("-I", directory, "/cccl")});
   }
   return words;
+}
+
+std::string with_neutral_toolkit(std::string log) {
+  for (const std::string& directory : toolkit().include_directories) {
+    boost::replace_all(log, directory, neutral::toolkit);
+  }
+  return log;
 }
 
 BareResult compile_bare(const CompileRequest& request,

@@ -25,6 +25,8 @@ BareResult compile_bare(const CompileRequest& request,
                         const std::vector<protocol::NamedHeader>& headers = {});
 /// The `-I` options for the toolkit's own headers.
 Words toolkit_includes();
+/// The log with the toolkit's headers named as a service names its own.
+std::string with_neutral_toolkit(std::string log);
 Version bare_version();
 
 /// Each function's instructions.

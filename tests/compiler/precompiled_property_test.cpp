@@ -73,7 +73,9 @@ class Comparison {
     if (!manner_ && !tree.empty()) request.headers = Headers{tree};
     const auto ours = session_.compile(request, manner_ ? &*manner_ : nullptr);
 
-    CHECK((ours ? ours->answer.log : ours.error().log) == bare.log);
+    // A drop-in's program brings the toolkit's headers itself, so they keep their paths.
+    const std::string bare_log = manner_ ? bare.log : with_neutral_toolkit(bare.log);
+    CHECK((ours ? ours->answer.log : ours.error().log) == bare_log);
     CHECK(ours.has_value() == bare.succeeded);
     if (!ours || !bare.succeeded) return;
     const auto& [record, cubin] = ours->answer.products.front();
