@@ -57,6 +57,11 @@ TEST_CASE("Blanks in options and names that are in memory mean what they do bare
   CHECK_THAT(compare_odd_calls(Service{}, "known", 0), ContainsSubstring(" 7 fallbacks"));
 }
 
+TEST_CASE("Warnings of repeated options bring none of the default architecture with them",
+          "[dropin][toolkits][not-cuda-12.8]") {
+  CHECK_THAT(compare_odd_calls(Service{}, "repeats", 0), ContainsSubstring("0 hits, 1 compile"));
+}
+
 TEST_CASE("Random spellings of options and random names give what they do bare",
           "[dropin][differential][toolkits]") {
   const unsigned programs = from_environment("KILN_PROPERTY_STEPS", 150);

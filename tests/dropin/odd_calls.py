@@ -3,7 +3,7 @@ sees: one line for each program, so that a run under `kiln run` can be compared 
 
 usage: odd_calls.py MAJOR SEED COUNT, in an empty directory
 
-With the seed "known", the programs are those that once went wrong.
+With a seed of CHOSEN, the programs are those that once went wrong.
 """
 
 import ctypes
@@ -163,6 +163,13 @@ def known():
     }
 
 
+def repeats():
+    yield {"source": BODY, "options": ["-ftz=false", "-ftz=true", "-fmad=true", "-fmad=false"]}
+
+
+CHOSEN = {"known": known, "repeats": repeats}
+
+
 def strings(texts):
     return (ctypes.c_char_p * len(texts))(*(text.encode() for text in texts))
 
@@ -252,7 +259,7 @@ def main(seed, count):
     chances = (Chance(f"{seed} {number}") for number in range(int(count)))
     calls = (chance.link() if chance.one_in(6) else chance.compile() for chance in chances)
     compile_program(BODY, ["-dc", "-dc", "-rdc=true"])  # Warms the real library, also under Kiln.
-    for call in known() if seed == "known" else calls:
+    for call in CHOSEN[seed]() if seed in CHOSEN else calls:
         # Each in a process of its own: the libraries carry state over, and some errors crash them.
         if os.fork() == 0:
             print(ascii(run(call)), end="", flush=True)

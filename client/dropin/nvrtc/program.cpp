@@ -58,7 +58,14 @@ void add_defaults(CompileRequest& request, const CompileOptions& options, Versio
 
 /// Late versions of CUDA 12 warn of their default architecture, but only if it is named.
 void drop_warning_of_default(std::string& log) {
-  if (log.starts_with("nvrtc: warning: Architectures prior to")) log.erase(0, log.find('\n') + 1);
+  // Warnings of options lead the log. What follows them may quote the user's text.
+  for (const std::string_view line : split(log, '\n')) {
+    if (!line.starts_with("nvrtc: ")) return;
+    if (line.starts_with("nvrtc: warning: Architectures prior to")) {
+      log.erase(static_cast<std::size_t>(line.data() - log.data()), line.size() + 1);
+      return;
+    }
+  }
 }
 
 bool has_lines_of_ptxas(std::string_view log) {
