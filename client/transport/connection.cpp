@@ -194,12 +194,18 @@ Result<std::string> Connection::call(const HttpCall& call) {
   }
   if (parts.named && !(call.insist && parts.is_falling_back())) {
     Attempt attempt = parts.persist(*parts.named, call);
-    const bool may_fall_back = call.insist && parts.own && parts.settings.fallback == "local" &&
-                               parts.settings.allow_private_service;
-    if (!attempt.is_outage || !may_fall_back) return std::move(attempt.result);
-    parts.fallback_until = after(fallback_period);
+    if (!attempt.is_outage || !call.insist || !fall_back()) return std::move(attempt.result);
   }
   return parts.persist(*parts.own, call).result;
+}
+
+bool Connection::fall_back() {
+  Parts& parts = *parts_;
+  if (!parts.own || parts.settings.fallback != "local" || !parts.settings.allow_private_service) {
+    return false;
+  }
+  parts.fallback_until = after(fallback_period);
+  return true;
 }
 
 std::string Connection::age_difference() const {

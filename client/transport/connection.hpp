@@ -42,6 +42,10 @@ class Connection {
   /// older, going by the service's latest reply. Empty if they are of one release.
   std::string age_difference() const;
 
+  /// Sends calls to the private service for a while, as after an outage of the named one. False if
+  /// the settings allow no fallback.
+  bool fall_back();
+
   /// Such as "unix:/run/kiln.sock", for messages.
   std::string address() const;
   /// Whether calls go to the private service just now, which a fallback also brings about.
