@@ -30,6 +30,7 @@ class CompileCall {
 
   /// As the next round is to send it.
   const protocol::CompileRequest& request() const { return request_; }
+  Uploads& uploads() { return uploads_; }
   Result<void> meet(const protocol::Need& need);
   /// The service's test for a hit, made here. Looks up the paths that it has to.
   bool agrees_with(const ReadSet& reads);

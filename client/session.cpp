@@ -2,6 +2,7 @@
 
 #include "client/default_target.hpp"
 #include "client/gpu/device.hpp"
+#include "client/rounds.hpp"
 #include "core/codec.hpp"
 #include "core/text.hpp"
 
@@ -20,22 +21,29 @@ Result<Reply> call(Connection& connection, const HttpCall& http) {
 /// Sends `exchange.request()`, and has the exchange meet each need, until `Wanted` comes back.
 template <class Wanted, class Exchange>
 Result<Wanted> negotiate(Connection& connection, const char* route, Exchange& exchange) {
-  // Each level of includes that no scan can foresee takes two: one for the path, one for its bytes.
-  constexpr int most_rounds = 100;
-  for (int round = 0; round < most_rounds; ++round) {
+  RoundProgress progress;
+  while (true) {
     const std::string body = encode(exchange.request());
     auto reply = call<std::variant<Wanted, protocol::Need>>(
         connection, {.method = Method::post,
                      .target = route,
                      .body = body,
                      .is_strict = exchange.request().envelope.recache});
-    if (!reply) return reply.error();
+    if (!reply) {
+      const bool is_too_large_for_proxy =
+          reply.error().code == ErrorCode::too_large && connection.proxy_refuses(body.size());
+      if (is_too_large_for_proxy && exchange.uploads().shrink()) continue;
+      return reply.error();
+    }
     if (auto* wanted = std::get_if<Wanted>(&*reply)) return std::move(*wanted);
-    if (auto met = exchange.meet(std::get<protocol::Need>(*reply)); !met) return met.error();
+    const auto& need = std::get<protocol::Need>(*reply);
+    if (!progress.may_go_on(need)) {
+      return Error{ErrorCode::header_withheld,
+                   concat("the service still asks for files after ", RoundProgress::most_stalls,
+                          " rounds without progress; is a header being rewritten all the time?")};
+    }
+    if (auto met = exchange.meet(need); !met) return met.error();
   }
-  return Error{ErrorCode::header_withheld,
-               concat("the service still asks for files after ", most_rounds,
-                      " rounds; is a header being rewritten all the time?")};
 }
 
 Error damaged(const Connection& connection) {
@@ -79,6 +87,7 @@ class LinkCall {
   }
 
   const protocol::LinkRequest& request() const { return request_; }
+  Uploads& uploads() { return uploads_; }
 
   Result<void> meet(const protocol::Need& need) {
     uploads_.next_round(need);

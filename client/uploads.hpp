@@ -18,8 +18,7 @@ class Uploads {
 
   /// False if this round is full. The service will ask again for what is left out.
   bool add(std::string bytes) {
-    constexpr std::size_t round_bytes = limits::request_bytes - limits::source_bytes;
-    if (total_ + bytes.size() > round_bytes) {
+    if (total_ + bytes.size() > round_bytes_) {
       if (added_ > 0) return false;
       clear();
     }
@@ -34,6 +33,18 @@ class Uploads {
     if (need.blobs.empty()) clear();
   }
 
+  /// Halves this round and the later ones, for a proxy that refused it. False if it is one blob.
+  bool shrink() {
+    if (blobs_.size() < 2) return false;
+    round_bytes_ = total_ / 2;
+    auto kept = blobs_.begin();  // The newest stay: the service may have the others already.
+    do {
+      total_ -= kept++->size();
+    } while (total_ > round_bytes_ && kept + 1 != blobs_.end());
+    blobs_.erase(blobs_.begin(), kept);
+    return true;
+  }
+
  private:
   void clear() {
     blobs_.clear();
@@ -41,6 +52,7 @@ class Uploads {
   }
 
   std::vector<std::string>& blobs_;
+  std::size_t round_bytes_ = limits::request_bytes - limits::source_bytes;
   std::size_t total_ = 0;
   std::size_t added_ = 0;  // In this round.
 };

@@ -10,11 +10,24 @@ std::string_view verb_of(Method method) {
   return verbs.at(static_cast<std::size_t>(method));
 }
 
+/// Without the scheme's default port, since virtual hosts are matched by this text.
+std::string authority_of(const ServerAddress& address) {
+  const std::string text = to_string(address.host);
+  const int default_port = address.scheme == ServerAddress::Scheme::https ? 443 : 80;
+  return address.host.port == default_port ? text.substr(0, text.rfind(':')) : text;
+}
+
 }  // namespace
 
-Channel::Channel(ServerAddress address, const std::string& token)
+Channel::Channel(ServerAddress address, const std::string& token, std::optional<Proxy> proxy)
     : address_{std::move(address)},
-      fixed_fields_{concat(" HTTP/1.1\r\nHost: ", to_string(address_.host), "\r\n")} {
+      proxy_{std::move(proxy)},
+      target_start_{address_.prefix},
+      fixed_fields_{concat(" HTTP/1.1\r\nHost: ", authority_of(address_), "\r\n")} {
+  if (proxy_ && address_.scheme == ServerAddress::Scheme::http) {  // There is no tunnel.
+    target_start_ = concat("http://", authority_of(address_), address_.prefix);
+    fixed_fields_ += proxy_->credentials;
+  }
   if (!token.empty()) fixed_fields_ += concat("Authorization: Bearer ", token, "\r\n");
 }
 
@@ -42,7 +55,7 @@ HttpReply Channel::send(const HttpCall& call, const Connect& connect,
 }
 
 std::string Channel::head_of(const HttpCall& call) const {
-  std::string head = concat(verb_of(call.method), address_.prefix, call.target, fixed_fields_,
+  std::string head = concat(verb_of(call.method), target_start_, call.target, fixed_fields_,
                             "Accept: ", call.media_type);
   // Errors are always wanted in the binary encoding.
   if (call.media_type != protocol::media_type) head += concat(", ", protocol::media_type, ";q=0.1");

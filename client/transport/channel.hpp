@@ -8,7 +8,7 @@
 
 #include "client/transport/connection.hpp"
 #include "client/transport/exchange.hpp"
-#include "client/transport/server_address.hpp"
+#include "client/transport/proxy.hpp"
 
 namespace kiln {
 
@@ -18,7 +18,7 @@ class Channel {
  public:
   using Connect = std::function<std::unique_ptr<Stream>()>;
 
-  Channel(ServerAddress address, const std::string& token);
+  Channel(ServerAddress address, const std::string& token, std::optional<Proxy> proxy = {});
   ~Channel();
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
@@ -27,6 +27,7 @@ class Channel {
   HttpReply send(const HttpCall& call, const Connect& connect, std::chrono::milliseconds timeout);
 
   const ServerAddress& address() const { return address_; }
+  const std::optional<Proxy>& proxy() const { return proxy_; }
 
  private:
   std::string head_of(const HttpCall& call) const;
@@ -34,6 +35,8 @@ class Channel {
   void keep(std::unique_ptr<Stream> stream);
 
   ServerAddress address_;
+  std::optional<Proxy> proxy_;
+  std::string target_start_;
   std::string fixed_fields_;
   std::array<std::atomic<Stream*>, 64> idle_{};  // Each owns what it points to.
 };

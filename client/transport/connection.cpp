@@ -7,8 +7,6 @@
 
 #include "client/transport/channel.hpp"
 #include "client/transport/private_service.hpp"
-#include "client/transport/socket.hpp"
-#include "client/transport/tls.hpp"
 #include "core/codec.hpp"
 #include "core/text.hpp"
 
@@ -58,7 +56,33 @@ bool is_misunderstanding(const Error& error) {
          (error.code == ErrorCode::not_found && error.message.starts_with("there is no route"));
 }
 
-Attempt judge(HttpReply reply, const HttpCall& call, const ServerAddress& address) {
+std::string proxy_advice(const Channel& channel) {
+  return channel.proxy() ? advice_on(*channel.proxy()) : "";
+}
+
+/// For a reply that is not in Kiln's own words, but a proxy's or those of some other server.
+Error foreign_error(unsigned status, const HttpCall& call, const Channel& channel) {
+  const std::string start =
+      concat(printable(to_string(channel.address())), " answered with HTTP ", status);
+  if (status == 413) {
+    return {ErrorCode::too_large,
+            concat(start, ": a proxy in front of the service refuses a request of ",
+                   call.body.size(), " bytes; let it take ", limits::request_bytes / limits::mib,
+                   " MiB (in nginx, with client_max_body_size)", proxy_advice(channel))};
+  }
+  if (status == 407) {
+    return {ErrorCode::unreachable,
+            concat(start, ": the proxy wants a valid USER:PASSWORD@ in its URL",
+                   proxy_advice(channel))};
+  }
+  Error error{ErrorCode::unreachable,
+              concat(start, ", but not as a Kiln service does", proxy_advice(channel))};
+  if (status == 401) error.code = ErrorCode::unauthorized;
+  if (status == 403) error.code = ErrorCode::forbidden;
+  return error;
+}
+
+Attempt judge(HttpReply reply, const HttpCall& call, const Channel& channel) {
   const bool succeeded = reply.status / 100 == 2;
   const bool as_asked =
       reply.is_binary || reply.body.empty() || call.media_type != protocol::media_type;
@@ -75,12 +99,7 @@ Attempt judge(HttpReply reply, const HttpCall& call, const ServerAddress& addres
       error->message += age_difference(release_number(reply.version));
     return {std::move(*error)};
   }
-  // Not Kiln's own words: a proxy's, or those of some other server.
-  Error error{ErrorCode::unreachable, concat(printable(to_string(address)), " answered with HTTP ",
-                                             reply.status, ", but not as a Kiln service does")};
-  if (reply.status == 401) error.code = ErrorCode::unauthorized;
-  if (reply.status == 403) error.code = ErrorCode::forbidden;
-  if (reply.status == 413) error.code = ErrorCode::too_large;
+  const Error error = foreign_error(reply.status, call, channel);
   if (contains(std::array{429U, 502U, 503U, 504U}, reply.status)) return {error, true, pause};
   return {error};
 }
@@ -116,8 +135,9 @@ struct Connection::Parts {
     }
     if (!settings.server.empty()) {
       const auto address = parse_server_address(settings.server);
-      if (address) named.emplace(*address, token);
-      if (!address) misconfigured = address.error();
+      const auto proxy = address ? proxy_for(*address, std::getenv) : address.error();
+      if (proxy) named.emplace(*address, token, *proxy);
+      if (!proxy) misconfigured = proxy.error();
     } else if (!own) {
       misconfigured = {ErrorCode::unreachable,
                        "there is no home directory for a private service; set KILN_HOME, or "
@@ -135,10 +155,13 @@ struct Connection::Parts {
     if (own && &channel == &*own && settings.allow_private_service && call.insist) {
       return connect_or_start(home, deadline);
     }
-    const ServerAddress& address = channel.address();
-    auto socket = connect_socket(address, deadline);
-    if (address.scheme != ServerAddress::Scheme::https) return socket;
-    return secure(std::move(socket), address.host.host, settings.ca_file, deadline);
+    return connect_service(channel.address(), channel.proxy(), settings.ca_file, deadline);
+  }
+
+  void note_refused_body(std::size_t bytes) const {
+    std::size_t smallest = smallest_refused_body;
+    while (bytes < smallest && !smallest_refused_body.compare_exchange_weak(smallest, bytes)) {
+    }
   }
 
   Attempt try_once(Channel& channel, const HttpCall& call) const {
@@ -146,11 +169,13 @@ struct Connection::Parts {
       const auto connector = [&] { return connect(channel, call); };
       HttpReply reply = channel.send(call, std::cref(connector), settings.reply_timeout);
       service_release.store(release_number(reply.version), std::memory_order_relaxed);
-      return judge(std::move(reply), call, channel.address());
+      if (reply.status == 413 && !reply.is_binary) note_refused_body(call.body.size());
+      return judge(std::move(reply), call, channel);
     } catch (const TransportError& error) {
-      Attempt attempt{Error{ErrorCode::unreachable,
-                            concat("cannot reach the service at ",
-                                   printable(to_string(channel.address())), ": ", error.what())}};
+      Attempt attempt{
+          Error{ErrorCode::unreachable,
+                concat("cannot reach the service at ", printable(to_string(channel.address())),
+                       ": ", error.what(), proxy_advice(channel))}};
       attempt.is_outage = error.cause() != Cause::untrusted;
       if (error.cause() == Cause::down) attempt.pause = 50ms;
       return attempt;
@@ -175,6 +200,7 @@ struct Connection::Parts {
   std::optional<Channel> own;
   std::atomic<Deadline> fallback_until{};
   mutable std::atomic<std::uint64_t> service_release = 0;
+  mutable std::atomic<std::size_t> smallest_refused_body = SIZE_MAX;
 };
 
 Connection::Connection(ClientSettings settings)
@@ -197,6 +223,10 @@ Result<std::string> Connection::call(const HttpCall& call) {
     if (!attempt.is_outage || !call.insist || !fall_back()) return std::move(attempt.result);
   }
   return parts.persist(*parts.own, call).result;
+}
+
+bool Connection::proxy_refuses(std::size_t body_bytes) const {
+  return body_bytes >= parts_->smallest_refused_body;
 }
 
 bool Connection::fall_back() {

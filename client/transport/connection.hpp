@@ -42,6 +42,9 @@ class Connection {
   /// older, going by the service's latest reply. Empty if they are of one release.
   std::string age_difference() const;
 
+  /// Whether a proxy in front of the service has refused a body of this size, or a smaller one.
+  bool proxy_refuses(std::size_t body_bytes) const;
+
   /// Sends calls to the private service for a while, as after an outage of the named one. False if
   /// the settings allow no fallback.
   bool fall_back();

@@ -41,8 +41,12 @@ void read_into(Parser& parser, boost::beast::flat_buffer& buffer, Stream& stream
   }
 }
 
-HttpReply read_message(boost::beast::flat_buffer& buffer, Stream& stream, Deadline deadline) {
+enum class Body : std::uint8_t { read, skip };
+
+HttpReply read_message(boost::beast::flat_buffer& buffer, Stream& stream, Body body,
+                       Deadline deadline) {
   Parser parser;
+  parser.skip(body == Body::skip);
   parser.eager(true);
   parser.body_limit(2 * limits::job_bytes);
   read_into(parser, buffer, stream, deadline);
@@ -60,14 +64,14 @@ HttpReply read_message(boost::beast::flat_buffer& buffer, Stream& stream, Deadli
 
 // Nothing in a reply says which request it answers. So a connection is only used again if it is
 // sure to be in step: all that came was one reply, and not a proxy's with the service's to follow.
-HttpReply read_reply(Stream& stream, Deadline deadline) {
+HttpReply read_reply(Stream& stream, Deadline deadline, Body body = Body::read) {
   boost::beast::flat_buffer buffer;
-  HttpReply reply = read_message(buffer, stream, deadline);
+  HttpReply reply = read_message(buffer, stream, body, deadline);
   while (reply.status / 100 == 1) {  // An interim reply, which any proxy may add.
     if (Deadline::clock::now() > deadline) {
       throw TransportError{Cause::timeout, "it sends only interim replies"};
     }
-    reply = read_message(buffer, stream, deadline);
+    reply = read_message(buffer, stream, body, deadline);
   }
   const bool is_from_service = reply.is_binary || !reply.version.empty();
   reply.keep_alive = reply.keep_alive && is_from_service && buffer.size() == 0;
@@ -88,6 +92,10 @@ HttpReply exchange(Stream& stream, std::string_view head, std::string_view body,
     return refusal;
   }
   return read_reply(stream, deadline);
+}
+
+unsigned read_status(Stream& stream, Deadline deadline) {
+  return read_reply(stream, deadline, Body::skip).status;
 }
 
 }  // namespace kiln

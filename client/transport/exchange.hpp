@@ -20,4 +20,7 @@ struct HttpReply {
 /// Sends one request and reads its final reply. Throws `TransportError`.
 HttpReply exchange(Stream& stream, std::string_view head, std::string_view body, Deadline deadline);
 
+/// Reads a reply up to its body, as after CONNECT, and gives its status. Throws `TransportError`.
+unsigned read_status(Stream& stream, Deadline deadline);
+
 }  // namespace kiln

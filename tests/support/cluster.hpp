@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/support/nginx.hpp"
 #include "tests/support/service.hpp"
 #include "tests/support/valkey.hpp"
 
@@ -27,11 +28,8 @@ class Cluster {
   std::deque<Service> nodes;
 
  private:
-  bool start_balancer();
-
   TempDir directory_;
-  std::uint16_t port_ = 0;
-  std::optional<Process> balancer_;
+  std::optional<Nginx> balancer_;
 };
 
 }  // namespace kiln::test
