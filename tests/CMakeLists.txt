@@ -13,7 +13,15 @@ kiln_library(kiln_test_support DIRECTORIES support
 target_compile_definitions(kiln_test_support PRIVATE KILN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # The toolkits that `./dev test` installs beside the build's own.
-file(GLOB other_toolkits CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/.env/cuda-*)
+option(KILN_ALL_TOOLKITS "Test on every toolkit of tools/env, not only those of toolkits.txt" OFF)
+if(KILN_ALL_TOOLKITS)
+  file(GLOB other_toolkits CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/env/cuda-*.txt)
+  list(TRANSFORM other_toolkits REPLACE "^.*/(.*)\\.txt$" "\\1")
+else()
+  file(STRINGS toolkits.txt other_toolkits REGEX "^cuda-")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS toolkits.txt)
+endif()
+list(TRANSFORM other_toolkits PREPEND ${PROJECT_SOURCE_DIR}/.env/)
 
 # kiln_tests(FOLDER LINK target... [NEEDS program...]): tests/FOLDER/*.cpp as build/bin/test-FOLDER.
 # A case tagged [toolkits] also runs on each of the others, unless a tag like [not-cuda-12.9] objects.

@@ -5,9 +5,21 @@
 #include <nvrtc.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+// Such as 124. A scene leaves out the calls that an old toolkit does not have.
+#ifndef TOOLKIT_VERSION
+#define TOOLKIT_VERSION 132
+#endif
+
+#if TOOLKIT_VERSION >= 124
+#define ANY_OR(type) NVJITLINK_INPUT_ANY
+#else
+#define ANY_OR(type) type
+#endif
 
 #define SHOW(call) printf("%s: %d\n", #call, (int)(call))
 #define WORDS(...) ((const char*[]){__VA_ARGS__, NULL})
@@ -60,7 +72,9 @@ static void show_outputs(nvrtcProgram program) {
   // These two hold the source's path. The links show that LTO-IR means the same.
   printf("ltoir %d, optixir %d\n", fetch(program, nvrtcGetLTOIRSize, nvrtcGetLTOIR).size > 0,
          fetch(program, nvrtcGetOptiXIRSize, nvrtcGetOptiXIR).size > 0);
+#if TOOLKIT_VERSION >= 128
   SHOW(nvrtcGetPCHCreateStatus(program));
+#endif
 }
 
 static nvrtcProgram create(const char* source, const char* name) {
@@ -88,9 +102,11 @@ static void versions(void) {
   SHOW(nvrtcGetSupportedArchs(architectures));
   printf("NVRTC %d.%d\n", major, minor);
   for (int i = 0; i < number; ++i) printf("sm_%d\n", architectures[i]);
+#if TOOLKIT_VERSION >= 123
   unsigned link_major = 0, link_minor = 0;
   SHOW(nvJitLinkVersion(&link_major, &link_minor));
   printf("nvJitLink %u.%u\n", link_major, link_minor);
+#endif
 }
 
 static void one(void) {
@@ -168,7 +184,9 @@ static void misuse(void) {
   SHOW(nvrtcGetPTXSize(NULL, &size));
   SHOW(nvrtcVersion(NULL, NULL));
   SHOW(nvrtcGetSupportedArchs(NULL));
+#if TOOLKIT_VERSION >= 128
   SHOW(nvrtcSetFlowCallback(program, NULL, NULL));
+#endif
   SHOW(nvrtcDestroyProgram(NULL));
   SHOW(nvrtcDestroyProgram(&program));
 }
@@ -178,6 +196,7 @@ static void from_disk(void) {
        WORDS("-arch=sm_90", "-Iinclude"));
 }
 
+#if TOOLKIT_VERSION >= 128
 static int cancel_when_told(void* calls, void* reserved) {
   (void)reserved;
   ++*(int*)calls;
@@ -191,6 +210,7 @@ static void cancellable(const char* source) {
   show_compile(program, WORDS("-arch=sm_90"));
   SHOW(calls > 0);
 }
+#endif
 
 static Bytes compiled(const char* source, const char* architecture, const char* mode) {
   nvrtcProgram program = create(source, "part.cu");
@@ -254,7 +274,7 @@ static void links(void) {
   link_two(WORDS("-arch=sm_90"), NVJITLINK_INPUT_PTX, compiled(caller, "-arch=compute_90", "-dc"),
            compiled(callee, "-arch=compute_90", "-dc"));
   link_two(WORDS("-arch=sm_90", "-lto"), NVJITLINK_INPUT_LTOIR, main_ir, ir);
-  link_two(WORDS("-arch=sm_90", "-lto", "-ptx"), NVJITLINK_INPUT_ANY, main_ir, ir);
+  link_two(WORDS("-arch=sm_90", "-lto", "-ptx"), ANY_OR(NVJITLINK_INPUT_LTOIR), main_ir, ir);
 
   FILE* file = fopen("callee.cubin", "w");
   fwrite(cubin.data, 1, cubin.size, file);
@@ -286,7 +306,7 @@ static void link_errors(void) {
   Bytes bad_ptx = compiled(callee, "-arch=compute_90", "-dc");
   memcpy(strstr(bad_ptx.data, "ret;"), "rot;", 4);
   refuse(NVJITLINK_INPUT_PTX, bad_ptx);
-  refuse(NVJITLINK_INPUT_ANY, (Bytes){(char[64]){"not device code"}, 64});
+  refuse(ANY_OR(NVJITLINK_INPUT_PTX), (Bytes){(char[64]){"not device code"}, 64});
   refuse(NVJITLINK_INPUT_LTOIR, compiled(callee, "-arch=sm_90", "-dlto"));
   refuse(NVJITLINK_INPUT_CUBIN, compiled(callee, "-arch=sm_80", "-dc"));
   refuse(NVJITLINK_INPUT_LTOIR, cubin);
@@ -375,7 +395,9 @@ int main(int argc, char** argv) {
                 {"threads", threads},
                 {"forks", forks},
                 {"again", again_and_again}};
+#if TOOLKIT_VERSION >= 128
   if (argc == 3 && strcmp(argv[1], "cancellable") == 0) return cancellable(argv[2]), 0;
+#endif
   for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; ++i) {
     if (strcmp(argv[1], scenes[i].name) == 0) return scenes[i].play(), 0;
   }
