@@ -84,7 +84,11 @@ std::string SharedLibrary::path() const {
 }
 
 std::string SharedLibrary::build_id() const {
-  const Image image = image_at(map_of(handle_).l_addr);
+  return build_id_at(map_of(handle_).l_addr, path());
+}
+
+std::string build_id_at(std::uintptr_t base, const std::string& path) {
+  const Image image = image_at(base);
   for (const auto& segment : image.segments) {
     if (segment.p_type != PT_NOTE) continue;
     const auto id = build_id_in(image.bytes_of(segment), segment.p_align == 8 ? 8 : 4);
@@ -92,7 +96,7 @@ std::string SharedLibrary::build_id() const {
   }
   // NVIDIA's wheels up to 12.8 moved the note and left its segment behind. The file only says where
   // to look, since it may be another by now.
-  const auto offset = offset_of_build_id(path());
+  const auto offset = offset_of_build_id(path);
   for (const auto& segment : image.segments) {
     if (offset && segment.p_type == PT_LOAD && *offset - segment.p_offset < segment.p_filesz) {
       return to_hex(build_id_in(image.bytes_of(segment).substr(*offset - segment.p_offset), 4));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "kiln/result.hpp"
@@ -19,6 +20,9 @@ class SharedLibrary {
     return function != nullptr;
   }
 
+  /// Null if the library lacks the symbol.
+  void* address_of(const char* name) const;
+
   /// The file that was loaded.
   std::string path() const;
   /// The GNU build id in hex, read from memory. Empty if the library has none.
@@ -26,9 +30,11 @@ class SharedLibrary {
 
  private:
   explicit SharedLibrary(void* handle) : handle_{handle} {}
-  void* address_of(const char* name) const;
 
   void* handle_;
 };
+
+/// The same build id, of a library that someone else has loaded from `path` to that address.
+std::string build_id_at(std::uintptr_t base, const std::string& path);
 
 }  // namespace kiln

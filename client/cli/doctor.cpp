@@ -1,5 +1,6 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/print.hpp"
+#include "client/cli/program_builds.hpp"
 #include "client/cli/service_stats.hpp"
 #include "client/gpu/device.hpp"
 #include "core/codec.hpp"
@@ -56,7 +57,7 @@ void report_toolkit(const ToolkitInfo& toolkit, const std::vector<NamedGpu>& gpu
   print_field("  problem", problems_of(toolkit, gpus));
 }
 
-Result<int> doctor() {
+Result<int> doctor(const Words& command) {
   print_field("kiln", {std::string{kiln_version()}});
   const auto gpus = report_gpus();
 
@@ -75,17 +76,25 @@ Result<int> doctor() {
   const auto toolkits = decode<std::vector<ToolkitInfo>>(*reply);
   if (!toolkits) return Error{ErrorCode::unreachable, "the service's list of toolkits is damaged"};
   for (const ToolkitInfo& toolkit : *toolkits) report_toolkit(toolkit, gpus);
+  report_program_builds(command.empty() ? "" : command.front(), connection, *toolkits);
   return 0;
 }
 
 }  // namespace
 
 Command doctor_command() {
+  const auto command = std::make_shared<Words>();
   return {
       .name = "doctor",
       .summary = "Check the driver, the GPUs, the service and its toolkits",
-      .details = "The status is 0 if the service answers. Compiling needs no GPU.",
-      .run = doctor,
+      .details =
+          R"(It also compares the service's builds of NVRTC and nvJitLink with those of a program
+for kiln run: python3, or another as in
+  kiln doctor -- ./my-program
+
+The status is 0 if the service answers. Compiling needs no GPU.)",
+      .program = command.get(),
+      .run = [command] { return doctor(*command); },
   };
 }
 

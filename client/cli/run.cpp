@@ -7,18 +7,15 @@
 
 #include "client/cli/commands.hpp"
 #include "client/cli/print.hpp"
+#include "client/dropin/common/places.hpp"
 #include "client/dropin/common/tally.hpp"
 #include "client/dropin/launch/environment.hpp"
 #include "core/files.hpp"
+#include "core/home.hpp"
 #include "core/text.hpp"
 
 namespace kiln::cli {
 namespace {
-
-using dropin::Lifetime;
-
-constexpr std::string_view no_library =
-    "found no NVRTC or nvJitLink of CUDA 12 or 13; KILN_NVRTC and KILN_NVJITLINK can name them";
 
 struct Arguments {
   Words command;
@@ -37,11 +34,9 @@ std::string shell_word(std::string_view text) {
   return word + '\'';
 }
 
-Result<int> print_env(const Words& command) {
-  const auto variables =
-      dropin::dropin_variables(command.empty() ? "" : command.front(), Lifetime::lasting);
+Result<int> print_env() {
+  const auto variables = dropin::dropin_variables();
   if (!variables) return variables.error();
-  if (variables->empty()) return Error{ErrorCode::no_toolkit, std::string{no_library}};
   for (const auto& [name, value] : *variables) print_line(concat(name, '=', shell_word(value)));
   return 0;
 }
@@ -85,17 +80,36 @@ int supervise(const Words& command) {
   return status;
 }
 
-Result<int> run_with_stats(const Words& command) {
-  std::string path =
-      std::filesystem::absolute(std::filesystem::temp_directory_path()) / "kiln-run-XXXXXX";
-  const Descriptor tally{::mkostemp(path.data(), O_CLOEXEC)};
-  if (!tally) {
-    return Error{ErrorCode::bad_input, concat("cannot make ", quote(path), ": ", errno_text())};
+/// A new file in the first of several directories that has room for one.
+Result<std::pair<std::string, Descriptor>> make_tally() {
+  Words directories{dropin::variable("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm",
+                    Home::default_directory()};
+  std::erase(directories, "");
+  for (const std::string& directory : directories) {
+    std::string path = std::filesystem::absolute(directory) / "kiln-run-XXXXXX";
+    Descriptor file{::mkostemp(path.data(), O_CLOEXEC)};
+    if (!file) continue;
+    if (write_all(file.get(), "\n")) return std::pair{path, std::move(file)};
+    ::unlink(path.c_str());
   }
+  return Error{ErrorCode::bad_input,
+               "no file can be written in " + printable(join(directories, ", "))};
+}
+
+Result<int> run_with_stats(const Words& command) {
+  const auto made = make_tally();
+  if (!made) {
+    print_note("running without --stats: " + made.error().message);
+    return become(command);
+  }
+  const auto& [path, tally] = *made;
   ::setenv(dropin::tally_variable, path.c_str(), 1);
   const int status = supervise(command);
   ::unlink(path.c_str());
   const auto content = read_all(tally.get(), path, limits::job_bytes);
+  if (const std::string why = content ? dropin::explain_tally(*content) : ""; !why.empty()) {
+    print_note("nothing was served: " + why);
+  }
   print_note(content ? dropin::summarise_tally(*content) : content.error().message);
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
@@ -105,18 +119,19 @@ Result<int> run(const Arguments& arguments) {
   if (arguments.print_env && arguments.stats) {
     return usage_error("--print-env runs nothing, so it has no --stats");
   }
-  if (arguments.print_env) return print_env(command);
+  if (arguments.print_env) return print_env();
   if (command.empty())
     return usage_error("no command is given, as in: kiln run -- python train.py");
 
-  const auto variables = dropin::dropin_variables(command.front(), Lifetime::one_run);
-  if (!variables && variables.error().code == ErrorCode::bad_request) return variables.error();
-  if (variables && !variables->empty()) {
-    for (const auto& [name, value] : *variables) ::setenv(name.c_str(), value.c_str(), 1);
-  } else {
-    print_note(
-        concat("running without Kiln: ", variables ? no_library : variables.error().message));
+  const auto variables = dropin::dropin_variables();
+  if (!variables) {
+    print_note("running without Kiln: " + variables.error().message);
+    return become(command);
   }
+  for (const auto& [name, value] : *variables) ::setenv(name.c_str(), value.c_str(), 1);
+  // A program under AddressSanitizer otherwise refuses to start behind any preloaded library.
+  const std::string asan = "verify_asan_link_order=0:" + dropin::variable("ASAN_OPTIONS");
+  ::setenv("ASAN_OPTIONS", asan.c_str(), 1);
   return arguments.stats ? run_with_stats(command) : become(command);
 }
 
@@ -134,13 +149,14 @@ Whenever the service cannot answer, the program's own library does the work.
 The exit status is the program's.
 
 Environment:
-  KILN_NVRTC, KILN_NVJITLINK  The program's libraries, if they are not found
+  KILN_FALLBACK               local: the private service serves a build that KILN_SERVER lacks
   KILN_RUN_DEADLINE_MS        How long a silent or busy service is waited for (3000)
   KILN_SET                    A working set, fetched in one request at the next start
   KILN_TOOLKIT                One of the service's toolkits in place of the program's own)",
       .options =
           {
-              {"--stats", "", "End with a line of hits, compiles, fallbacks and time saved",
+              {"--stats", "",
+               "End with counts of hits and fallbacks, and why if nothing was served",
                &arguments->stats},
               {"--print-env", "", "Print the variables for a container image, and run nothing",
                &arguments->print_env},

@@ -2,7 +2,43 @@
 kiln_library(kiln_dropin_common DIRECTORIES common PUBLIC kiln_core)
 kiln_library(kiln_dropin_launch DIRECTORIES launch PUBLIC kiln_dropin_common)
 kiln_library(kiln_dropin DIRECTORIES shim PUBLIC kiln_dropin_common kiln_client_static PRIVATE kiln_json)
+kiln_library(kiln_dropin_soname DIRECTORIES soname PUBLIC kiln_dropin)
+foreach(folder nvrtc nvjitlink)
+  kiln_library(kiln_${folder} DIRECTORIES ${folder}
+    PUBLIC kiln_dropin kiln_link_policy kiln_cuda_headers)
+endforeach()
 add_custom_target(kiln_dropins)
+
+# Makes `target` lib/kiln/`file`, a library for other people's processes. `exports` is its version
+# script.
+function(guest_library target file exports)
+  kiln_configure(${target})
+  kiln_static_runtime(${target})
+  set(map ${CMAKE_CURRENT_BINARY_DIR}/${file}.map)
+  file(CONFIGURE OUTPUT ${map} CONTENT "@exports@\n" @ONLY)
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${file} SUFFIX ""
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/kiln
+    SKIP_BUILD_RPATH ${KILN_STATIC_RUNTIME}
+    LINK_DEPENDS ${map})
+  # A thread that waits for the service may outlive a dlclose.
+  target_link_options(${target} PRIVATE
+    "LINKER:--version-script=${map}" LINKER:--no-undefined,--gc-sections,-Bsymbolic,-z,nodelete)
+  add_dependencies(kiln_dropins ${target})
+  kiln_install(${target} LIBRARY DESTINATION lib/kiln)
+endfunction()
+
+file(GLOB hook_sources CONFIGURE_DEPENDS hooks/*.cpp)
+add_library(kiln_hooks SHARED ${hook_sources})
+target_link_libraries(kiln_hooks PRIVATE kiln_nvrtc kiln_nvjitlink)
+guest_library(kiln_hooks libkiln-hooks.so "{ global: kiln_attach; local: *; };")
+
+# Every child of the program loads this one, so it needs libc alone.
+add_library(kiln_preload SHARED preload/watch.cpp)
+kiln_expose_folder(kiln_preload)
+guest_library(kiln_preload libkiln-run.so "{ global: __gmon_start__; local: *; };")
+target_compile_options(kiln_preload PRIVATE -fno-exceptions -fno-sanitize=all)
+target_link_options(kiln_preload PRIVATE -fno-sanitize=all LINKER:--as-needed)
 
 # dropin(NAME MAJOR FUNCTIONS name... [VERSIONED name...]): lib/kiln/libNAME.so.MAJOR, from the folder
 # NAME. A VERSIONED function also goes by __name_MAJOR_MINOR, for each minor.
@@ -11,20 +47,10 @@ function(dropin name major)
   string(TOLOWER ${name} folder)
   set(target kiln_${folder}${major})
   set(soname lib${name}.so.${major})
-  if(NOT TARGET kiln_${folder})
-    kiln_library(kiln_${folder} DIRECTORIES ${folder}
-      PRIVATE kiln_dropin kiln_link_policy kiln_cuda_headers)
-  endif()
-
-  add_library(${target} SHARED soname.cpp $<TARGET_OBJECTS:kiln_${folder}>)
+  add_library(${target} SHARED own_soname.cpp
+    $<TARGET_OBJECTS:kiln_${folder}> $<TARGET_OBJECTS:kiln_dropin_soname>)
   target_compile_definitions(${target} PRIVATE KILN_SONAME="${soname}")
   target_link_libraries(${target} PRIVATE kiln_dropin kiln_link_policy)
-  kiln_configure(${target})
-  kiln_static_runtime(${target})
-  set_target_properties(${target} PROPERTIES
-    OUTPUT_NAME ${name} SUFFIX .so.${major}
-    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/kiln
-    SKIP_BUILD_RPATH ${KILN_STATIC_RUNTIME})
 
   set(exports ${arg_FUNCTIONS} ${arg_VERSIONED})
   foreach(function IN LISTS arg_VERSIONED)
@@ -33,15 +59,7 @@ function(dropin name major)
       target_link_options(${target} PRIVATE LINKER:--defsym=__${function}_${major}_${minor}=${function})
     endforeach()
   endforeach()
-  set(map ${CMAKE_CURRENT_BINARY_DIR}/${soname}.map)
-  file(CONFIGURE OUTPUT ${map} CONTENT "@soname@ { global: @exports@; local: *; };\n" @ONLY)
-  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${map})
-  # A thread that waits for the service may outlive a dlclose.
-  target_link_options(${target} PRIVATE
-    "LINKER:--version-script=${map}" LINKER:--no-undefined,--gc-sections,-Bsymbolic,-z,nodelete)
-
-  add_dependencies(kiln_dropins ${target})
-  kiln_install(${target} LIBRARY DESTINATION lib/kiln)
+  guest_library(${target} ${soname} "${soname} { global: ${exports}; local: *; };")
 endfunction()
 
 # with_sizes(VARIABLE name...): each getter, and the one that tells its size.

@@ -28,9 +28,18 @@ kiln_program(dropin-link-options SOURCES spy.c LINK ${CMAKE_DL_LIBS})
 target_link_options(dropin-link-options PRIVATE LINKER:--enable-new-dtags)
 add_library(dropin-spy MODULE spy.c)
 target_compile_definitions(dropin-spy PRIVATE AS_LIBRARY)
+# Its symbols have NVIDIA's version, and only the kind of hash table that NVIDIA's never have alone.
+file(CONFIGURE OUTPUT spy.map CONTENT "libnvJitLink.so.13 { global: nv*; };\n")
+target_link_options(dropin-spy PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/spy.map,--hash-style=gnu)
 set_target_properties(dropin-spy PROPERTIES
   OUTPUT_NAME nvJitLink SUFFIX .so.13 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/spy)
 add_library(dropin-getenv-spy MODULE getenv_spy.c)
 set_target_properties(dropin-getenv-spy PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/spy)
-add_dependencies(dropin-programs dropin-link-options dropin-spy dropin-getenv-spy)
+find_library(KILN_REAL_NVRTC nvrtc REQUIRED HINTS ${own_toolkit}/lib)
+add_library(dropin-module MODULE module.c)
+target_link_libraries(dropin-module PRIVATE kiln_cuda_headers ${KILN_REAL_NVRTC})
+set_target_properties(dropin-module PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/spy)
+add_dependencies(dropin-programs dropin-link-options dropin-spy dropin-getenv-spy dropin-module)

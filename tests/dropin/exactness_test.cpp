@@ -2,6 +2,7 @@
 // would get bare. KILN_PROPERTY_STEPS is how many random programs are tried, and KILN_PROPERTY_SEED
 // makes them others.
 
+#include <catch2/generators/catch_generators.hpp>
 #include <iostream>
 #include <set>
 
@@ -17,21 +18,11 @@ namespace {
 namespace fs = std::filesystem;
 using Catch::Matchers::ContainsSubstring;
 
-fs::path find_below(const fs::path& toolkit, std::string_view stem) {
-  for (const auto& entry : fs::recursive_directory_iterator{toolkit}) {
-    const std::string name = entry.path().filename();
-    if (name == concat(stem, ".so.12") || name == concat(stem, ".so.13")) return entry.path();
-  }
-  throw std::runtime_error{concat("no ", stem, " in ", toolkit.string())};
-}
-
 /// Runs odd_calls.py bare and under `kiln run`, and gives the last line of `--stats`.
 std::string compare_odd_calls(const Service& service, const std::string& seed, unsigned count) {
   const fs::path nvrtc = find_below(toolkit_directory(), "libnvrtc");
   const fs::path nvjitlink = find_below(toolkit_directory(), "libnvJitLink");
   Environment environment = served_by(service);
-  environment["KILN_NVRTC"] = nvrtc;
-  environment["KILN_NVJITLINK"] = nvjitlink;
   environment["LD_LIBRARY_PATH"] =
       concat(nvrtc.parent_path().string(), ':', nvjitlink.parent_path().string());
   const Stage stage;
@@ -77,6 +68,57 @@ TEST_CASE("Random spellings of options and random names give what they do bare",
   // A drop-in that left everything to the real library would pass too.
   CHECK(service.stat("compiles") > programs / 5);
   CHECK(service.stat("links") > programs / 200);
+}
+
+TEST_CASE("Options that the real libraries refuse are refused under kiln run",
+          "[dropin][toolkits]") {
+  const Service service;
+  const Stage stage;
+  const auto words = python(R"(
+nvrtc, linker = map(CDLL, args)
+assert build(nvrtc, kernel(), "-dc", "-dw").status != 0
+ltoir = build(nvrtc, kernel(), "-arch=sm_90", "-dlto").ltoir
+assert link(linker, LTOIR, ltoir, "-lto", "-ftz=1") == 0
+assert link(linker, LTOIR, ltoir, "-lto", "-ftz=true") != 0)",
+                            {find_below(toolkit_directory(), "libnvrtc"),
+                             find_below(toolkit_directory(), "libnvJitLink")});
+  stage.run_alike(words, served_by(service));
+  CHECK(service.stat("compiles") == 1);
+  CHECK(service.stat("links") == 1);
+}
+
+TEST_CASE("With line information, a log names the program as the caller did", "[dropin]") {
+  const Service service;
+  const auto words = python(R"py(
+for option in "-G", "--generate-line-info":
+    assert build(CDLL(args[0]), "#include <gone.h>", option, name="agent").log.startswith(b"agent(1)"))py",
+                            {find_below(toolkit_directory(), "libnvrtc")});
+  CHECK_THAT(Stage{}.run_alike(words, served_by(service)),
+             ContainsSubstring("2 compile errors, 0 fallbacks"));
+}
+
+TEST_CASE("After an error of ptxas, the program has the PTX that the log refers to", "[dropin]") {
+  const Service service;
+  const auto words = python(R"py(
+failed = build(CDLL(args[0]), '__global__ void k() { asm("no.such.op;"); }', "-arch=sm_90")
+assert b"ptxas" in failed.log and b"no.such.op" in failed.ptx)py",
+                            {find_below(toolkit_directory(), "libnvrtc")});
+  CHECK_THAT(Stage{}.run_alike(words, served_by(service)), ContainsSubstring(" 1 fallback"));
+}
+
+TEST_CASE("A program that reuses the number of Kiln's socket finds no request in its own",
+          "[dropin]") {
+  const Service service;
+  const auto words = python(R"py(
+nvrtc = CDLL(args[0])
+build(nvrtc, kernel(1))
+os.closerange(3, 256)
+ends = [end for _ in range(8) for end in socket.socketpair()]
+build(nvrtc, kernel(2))
+print("readable or closed:", len(select.select(ends, [], [], 0)[0])))py",
+                            {find_below(toolkit_directory(), "libnvrtc")});
+  CHECK_THAT(Stage{}.run_alike(words, served_by(service)),
+             ContainsSubstring("0 hits, 2 compiles, 0 fallbacks"));
 }
 
 TEST_CASE("Every variable that NVIDIA's libraries read is harmless, or keeps the work local",
@@ -126,9 +168,11 @@ TEST_CASE("A module that ships NVRTC under another name keeps it, beside one tha
           "[dropin]") {
   const fs::path tools = source_directory() / ".env/tools/bin";
   const fs::path usual = find_below(toolkit_directory(), "libnvrtc");
-  const fs::path other = find_below(source_directory() / ".env/cuda-13.5", "libnvrtc");
+  const fs::path other = find_below(other_toolkit("13.5"), "libnvrtc");
   const std::string renamed = "libnvrtc-0a1b2c3d.so.13";
-  const Stage stage;
+  Stage stage;
+  stage.preload = GENERATE_REF(std::string{}, dropin_named(usual.filename()));
+  CAPTURE(stage.preload);
   fs::copy(other, stage.directory / renamed);
   fs::copy(other.parent_path() / "libnvrtc-builtins.so.13.5", stage.directory.path());
   stage.directory.write("module.c", R"(#include <nvrtc.h>

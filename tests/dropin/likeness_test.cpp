@@ -144,23 +144,15 @@ TEST_CASE("A flow callback cancels a compile under kiln run", "[dropin]") {
   CHECK_THAT(waiting.wait().out, ContainsSubstring("NVRTC_ERROR_CANCELLED"));
 
   CHECK_THAT(stage.run_alike(words, served_by(service)),
-             StartsWith("kiln: 0 hits, 0 compiles, 0 fallbacks"));
+             ContainsSubstring("kiln: 0 hits, 0 compiles, 0 fallbacks"));
 }
 
 TEST_CASE("The drop-ins export all of NVIDIA's names, and no others", "[dropin][toolkits]") {
-  const Finished printed = run({{bin_directory() / "kiln", "run", "--print-env", "--", program()}});
-  const auto lines = split(printed.out, '\n');
-  REQUIRE(lines.size() == 4);
-  const auto value = [&](std::size_t line) {
-    return lines[line].substr(lines[line].find('=') + 1);
-  };
-  const auto dropins = split(value(0), ':');
-  REQUIRE(dropins.size() == 2);
-
-  for (std::size_t i = 0; i < dropins.size(); ++i) {
-    const std::filesystem::path dropin = dropins[i];
+  for (const char* stem : {"libnvrtc", "libnvJitLink"}) {
+    const std::filesystem::path real = find_below(toolkit_directory(), stem);
+    const std::filesystem::path dropin = dropin_named(real.filename());
     const auto ours = exports_of(dropin);
-    const auto theirs = exports_of(value(i + 1));
+    const auto theirs = exports_of(real);
     REQUIRE_FALSE(theirs.empty());
     for (const std::string& name : theirs) CHECK((ours.contains(name) ? name : "") == name);
     for (const std::string& name : ours) {

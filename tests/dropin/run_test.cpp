@@ -12,27 +12,22 @@ namespace {
 using Catch::Matchers::ContainsSubstring;
 using Catch::Matchers::StartsWith;
 
-std::string kiln() {
-  return bin_directory() / "kiln";
-}
-
-std::filesystem::path newer_toolkit() {
-  return source_directory() / ".env/cuda-13.5";
-}
-
 Environment impatient(const Service& service) {
   return {{"KILN_SERVER", service.address()}, {"KILN_RUN_DEADLINE_MS", "300"}};
 }
 
-/// The eight compiles of a scene fall back, and one line tells why.
+/// The eight compiles of a scene fall back, and the program and --stats each tell why, once.
 void check_falls_back(const Environment& environment, const std::string& reason) {
   const std::string err = Stage{}.run_alike({program(), "compiles"}, environment);
   const auto lines = split(err, '\n');
   CAPTURE(err);
-  REQUIRE(lines.size() == 2);
+  REQUIRE(lines.size() == 3);
   CHECK_THAT(std::string{lines[0]},
              StartsWith("kiln: using the program's own NVRTC: ") && ContainsSubstring(reason));
-  CHECK(lines[1] == "kiln: 0 hits, 0 compiles, 8 fallbacks, 0.0 s saved");
+  CHECK_THAT(
+      std::string{lines[1]},
+      StartsWith("kiln: nothing was served: every call fell back: ") && ContainsSubstring(reason));
+  CHECK(lines[2] == "kiln: 0 hits, 0 compiles, 8 fallbacks, 0.0 s saved");
 }
 
 }  // namespace
@@ -64,7 +59,7 @@ TEST_CASE("A program goes on alone when the service is of no use", "[dropin]") {
 }
 
 TEST_CASE("Another build of the compiler is used only if KILN_TOOLKIT asks for it", "[dropin]") {
-  const Service service{{"--toolkit", newer_toolkit()}};
+  const Service service{{"--toolkit", other_toolkit("13.5")}};
   check_falls_back(served_by(service), "the service lacks the build of");
   CHECK(service.stat("compiles") == 0);
 
@@ -108,10 +103,47 @@ TEST_CASE("Programs that start together bring their compiler to one private serv
   CHECK_THAT(read(concat("/proc/", home.pid(), "/environ")), !ContainsSubstring("LD_PRELOAD"));
 }
 
+TEST_CASE("KILN_FALLBACK=local has the private service serve a build that the shared one lacks",
+          "[dropin]") {
+  const Service service{{"--toolkit", other_toolkit("13.5")}};
+  const PrivateHome home;
+  Environment environment = home.environment();
+  environment["KILN_SERVER"] = service.address();
+  environment["KILN_FALLBACK"] = "local";
+
+  CHECK_THAT(Stage{}.run_alike({bin_directory() / "dropin-program-cuda-12.9", "one"}, environment),
+             StartsWith("kiln: using the private service: the service lacks the build of") &&
+                 ContainsSubstring("NVRTC 12.9 (build ") &&
+                 ContainsSubstring("and has NVRTC 13.5 (build ") &&
+                 ContainsSubstring("0 hits, 1 compile, 0 fallbacks"));
+  CHECK(service.stat("compiles") == 0);
+}
+
+TEST_CASE("A program offers its compiler again to a private service that no longer has it",
+          "[dropin]") {
+  const PrivateHome home;
+  const auto words = python(R"(
+nvrtc = CDLL(args[0])
+for number in range(3):
+    build(nvrtc, kernel(number))
+    subprocess.run([args[1], "stop"], capture_output=True))",
+                            {find_below(other_toolkit("12.9"), "libnvrtc"), kiln()});
+
+  CHECK_THAT(Stage{}.run_alike(words, home.environment()),
+             ContainsSubstring("0 hits, 3 compiles, 0 fallbacks"));
+}
+
+TEST_CASE("A relative KILN_HOME is the same directory for all of a program's children",
+          "[dropin]") {
+  const Stage stage;
+  const Finished finished =
+      run(stage.under_kiln({"printenv", "KILN_HOME"}, {{"KILN_HOME", "cache"}}));
+  CHECK(finished.out == concat((canonical(stage.directory.path()) / "cache").native(), '\n'));
+}
+
 TEST_CASE("A local incremental LTO link gets -no-cache", "[dropin]") {
   const Stage stage;
-  const Environment spy{{"KILN_NVJITLINK", bin_directory() / "spy/libnvJitLink.so.13"},
-                        {"LD_LIBRARY_PATH", bin_directory() / "spy"}};
+  const Environment spy{{"LD_LIBRARY_PATH", bin_directory() / "spy"}};
   const auto options_for = [&](Stage::Words options) {
     options.insert(options.begin(), bin_directory() / "dropin-link-options");
     return run(stage.under_kiln(options, spy)).out;
@@ -181,10 +213,6 @@ TEST_CASE("kiln run leaves a program its arguments, input, signals and status", 
   CHECK(missing.status == 127);
   CHECK_THAT(missing.err, ContainsSubstring("no-such-program"));
   CHECK(run({{kiln(), "run"}}).status == 2);
-
-  const Finished misnamed = run(stage.under_kiln({"true"}, {{"KILN_NVRTC", "/no/libnvrtc.so.13"}}));
-  CHECK(misnamed.status == 2);
-  CHECK_THAT(misnamed.err, ContainsSubstring("KILN_NVRTC"));
 }
 
 }  // namespace kiln::test

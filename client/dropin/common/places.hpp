@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/protocol.hpp"
+
 namespace kiln::dropin {
 
 using Directories = std::vector<std::filesystem::path>;
@@ -18,17 +20,26 @@ struct Library {
   std::string_view title;
   std::string_view stem;               ///< Its soname without the major version.
   std::string_view wheel;              ///< Its directory under `nvidia` in CUDA 12's wheels.
-  const char* variable;                ///< Has the path of the copy that `kiln run` found.
+  const char* variable;                ///< May have the path of the program's copy.
   std::array<const char*, 2> symbols;  ///< Every version defines one of these.
+  const char* version_function;
+  protocol::LibraryInfo protocol::ToolkitInfo::* part;
 };
 
-constexpr Library nvrtc{
-    "NVRTC", "libnvrtc.so.", "cuda_nvrtc", "KILN_NVRTC", {"nvrtcCreateProgram", "nvrtcVersion"}};
-constexpr Library nvjitlink{"nvJitLink",
-                            "libnvJitLink.so.",
-                            "nvjitlink",
-                            "KILN_NVJITLINK",
-                            {"nvJitLinkCreate", "__nvJitLinkCreate_12_0"}};
+inline constexpr Library nvrtc{"NVRTC",
+                               "libnvrtc.so.",
+                               "cuda_nvrtc",
+                               "KILN_NVRTC",
+                               {"nvrtcCreateProgram", "nvrtcVersion"},
+                               "nvrtcVersion",
+                               &protocol::ToolkitInfo::nvrtc};
+inline constexpr Library nvjitlink{"nvJitLink",
+                                   "libnvJitLink.so.",
+                                   "nvjitlink",
+                                   "KILN_NVJITLINK",
+                                   {"nvJitLinkCreate", "__nvJitLinkCreate_12_0"},
+                                   "nvJitLinkVersion",
+                                   &protocol::ToolkitInfo::nvjitlink};
 /// In the order in which NVIDIA's Python packages try them.
 constexpr std::array majors{"13", "12"};
 /// The name of any directory that holds drop-ins.
@@ -44,6 +55,8 @@ Directories cached_directories(std::string_view prefix);
 /// Those of CUDA_HOME, CUDA_PATH and /usr/local/cuda.
 Directories toolkit_directories();
 
+/// Whether the path names one of Kiln's libraries for LD_PRELOAD, of any release.
+bool is_dropin(std::string_view file);
 /// False for a missing file, a drop-in and a toolkit's link stub.
 bool is_real_library(const std::filesystem::path& file);
 

@@ -1,8 +1,7 @@
 #pragma once
 
-// The counts of `kiln run --stats`. Each process of the program appends to one file.
+// What `kiln run --stats` reports. Each process of the program appends lines to one file.
 
-#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -11,12 +10,21 @@ namespace kiln::dropin {
 
 constexpr const char* tally_variable = "KILN_RUN_TALLY";
 
-/// How a compile or a link ended.
-enum class Ending : char { hit = 'h', compiled = 'c', error = 'e', fallback = 'f' };
+/// A line's first character. The comments say what follows it.
+enum class Event : char {
+  hit = 'h',  ///< The milliseconds saved.
+  compiled = 'c',
+  error = 'e',
+  fallback = 'f',   ///< The reason.
+  loaded = 'l',     ///< Which of NVIDIA's libraries.
+  unreached = 'u',  ///< Why Kiln could not attach to one.
+};
 
 /// Does nothing if `path` is empty or names no file.
-void add_to_tally(const std::string& path, Ending ending, std::chrono::milliseconds saved = {});
+void add_to_tally(const std::string& path, Event event, std::string_view detail = {});
 /// Such as "71 hits, 2 compiles, 0 fallbacks, 13.4 s saved".
 std::string summarise_tally(std::string_view content);
+/// Why the service did nothing for the program. Empty if it did something.
+std::string explain_tally(std::string_view content);
 
 }  // namespace kiln::dropin

@@ -148,6 +148,9 @@ Result<FoundLibrary> named_by_variable(const Library& kind, const std::string& f
 }  // namespace
 
 Result<std::vector<FoundLibrary>> find_program_libraries(const std::string& program) {
+  if (!program.empty() && ::access(on_path(program).c_str(), X_OK) != 0) {
+    return Error{ErrorCode::bad_request, concat("there is no program ", quote(program))};
+  }
   Search search{program};
   std::vector<FoundLibrary> libraries;
   for (const Library& kind : {nvrtc, nvjitlink}) {

@@ -15,8 +15,7 @@ struct FoundLibrary {
   std::filesystem::path file;
 };
 
-/// The NVRTC and the nvJitLink that a program is likely to load, as far as there are any. Only one
-/// major version of each can be preloaded: NVIDIA's Python packages take the newest that they see.
+/// The NVRTC and the nvJitLink that a program is likely to load, as far as there are any.
 ///
 /// `program` is a path or a name on PATH, and may be empty. In order, the search tries the
 /// library's variable, what the program is linked against, the wheels of its Python (else of

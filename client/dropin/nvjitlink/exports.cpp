@@ -1,7 +1,10 @@
 // nvJitLink's interface. The names with a version in them are aliases, which the linker adds.
 
+#include "client/dropin/nvjitlink/exports.hpp"
+
 #include "client/dropin/nvjitlink/link.hpp"
 #include "client/dropin/shim/shadows.hpp"
+#include "client/dropin/shim/toolkit.hpp"
 #include "core/text.hpp"
 #include "linker/policy/mitigation.hpp"
 
@@ -52,7 +55,7 @@ nvJitLinkResult nvJitLinkVersion(unsigned* major, unsigned* minor) {
   const RealLibrary& library = RealLibrary::of_caller();
   const nvJitLinkResult status = real_nvjitlink(library, __func__, major, minor);
   if (status != NVJITLINK_SUCCESS) return status;
-  const kiln::Version version = nvjitlink_version(library);
+  const kiln::Version version = reported_version(library);
   *major = version.major;
   *minor = version.minor;
   return status;
@@ -67,7 +70,7 @@ nvJitLinkResult nvJitLinkCreate(nvJitLinkHandle* handle, uint32_t count, const c
   const std::vector<std::string> given{words.begin(), words.end()};
   // The library may keep pointers to its options, so it gets the program's own or a literal.
   std::vector<const char*> mitigated;
-  for (const std::string& word : kiln::with_mitigation(given, real_nvjitlink_version(library))) {
+  for (const std::string& word : kiln::with_mitigation(given, library.version())) {
     const auto same = std::ranges::find(words, word);
     mitigated.push_back(same == words.end() ? "-no-cache" : *same);
   }

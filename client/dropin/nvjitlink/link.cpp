@@ -34,17 +34,6 @@ auto meaning_of(LinkOptions options) {
 
 }  // namespace
 
-Version real_nvjitlink_version(const RealLibrary& library) {
-  Version version;
-  real_nvjitlink(library, "nvJitLinkVersion", &version.major, &version.minor);
-  return version;
-}
-
-Version nvjitlink_version(const RealLibrary& library) {
-  const auto* chosen = chosen_toolkit(library, &protocol::ToolkitInfo::nvjitlink);
-  return chosen ? chosen->nvjitlink.version : real_nvjitlink_version(library);
-}
-
 bool Link::hold(nvJitLinkInputType type, std::string_view bytes, const char* name) noexcept {
   return attempt([&] {
     return take({type, std::string{bytes}, name ? std::optional<std::string>{name} : std::nullopt});
@@ -67,7 +56,7 @@ bool Link::attempt(const std::function<Result<void>()>& step) noexcept try {
   const auto start = Remote::Clock::now();
   const auto done = step();
   waited_ += Remote::Clock::now() - start;
-  if (!done) Remote::get().fall_back(done.error());
+  if (!done) Remote::get().fall_back(library_, done.error());
   if (is_served()) Remote::get().count(*answer_, waited_);
   return done.has_value();
 } catch (const std::exception& fault) {
@@ -133,7 +122,7 @@ Result<LinkOptions> Link::planned_options(std::span<const Input> inputs) const {
     records.push_back(input.record);
     labels.push_back(input.name.value_or("an input"));
   }
-  const auto plan = decide_link({*std::move(given)}, records, {nvjitlink_version(library_)});
+  const auto plan = decide_link({*std::move(given)}, records, {reported_version(library_)});
   if (!plan) return with_labels(plan.error(), labels);
   return parse_link_options(plan->steps.at(0).options);
 }

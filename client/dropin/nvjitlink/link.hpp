@@ -1,12 +1,10 @@
 #pragma once
 
-#define NVJITLINK_NO_INLINE
-#include <nvJitLink.h>
-
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "client/dropin/nvjitlink/exports.hpp"
 #include "client/dropin/shim/real_library.hpp"
 #include "client/dropin/shim/remote.hpp"
 #include "core/link_options.hpp"
@@ -18,11 +16,6 @@ nvJitLinkResult real_nvjitlink(const RealLibrary& library, const char* name,
                                Arguments... arguments) {
   return library.call(name, NVJITLINK_ERROR_INTERNAL, arguments...);
 }
-
-/// 0.0 for a library that is too old to tell.
-Version real_nvjitlink_version(const RealLibrary& library);
-/// The version that the program is told.
-Version nvjitlink_version(const RealLibrary& library);
 
 /// The shadow of an `nvJitLinkHandle`. It holds the inputs back from the real link for as long as
 /// the service can be expected to give what that would, and hands them over once it cannot.

@@ -1,6 +1,8 @@
 // NVRTC's interface. A call goes to the real library unless it concerns a compile that the service
 // did, so that arguments are judged by NVRTC itself.
 
+#include "client/dropin/nvrtc/exports.hpp"
+
 #include "client/dropin/nvrtc/program.hpp"
 #include "client/dropin/shim/shadows.hpp"
 #include "client/dropin/shim/toolkit.hpp"
@@ -33,10 +35,6 @@ nvrtcResult get(const RealLibrary& library, const char* name, Output output, nvr
   return NVRTC_SUCCESS;
 }
 
-const kiln::protocol::ToolkitInfo* chosen(const RealLibrary& library) {
-  return chosen_toolkit(library, &kiln::protocol::ToolkitInfo::nvrtc);
-}
-
 }  // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
@@ -46,7 +44,7 @@ nvrtcResult nvrtcVersion(int* major, int* minor) {
   const RealLibrary& library = RealLibrary::of_caller();
   const nvrtcResult status = real_nvrtc(library, __func__, major, minor);
   if (status != NVRTC_SUCCESS) return status;
-  const kiln::Version version = nvrtc_version(library);
+  const kiln::Version version = reported_version(library);
   *major = static_cast<int>(version.major);
   *minor = static_cast<int>(version.minor);
   return status;
@@ -54,15 +52,16 @@ nvrtcResult nvrtcVersion(int* major, int* minor) {
 
 nvrtcResult nvrtcGetNumSupportedArchs(int* count) {
   const RealLibrary& library = RealLibrary::of_caller();
-  if (!count || !chosen(library)) return real_nvrtc(library, __func__, count);
-  *count = static_cast<int>(chosen(library)->architectures.size());
+  if (!count || !chosen_toolkit(library)) return real_nvrtc(library, __func__, count);
+  *count = static_cast<int>(chosen_toolkit(library)->architectures.size());
   return NVRTC_SUCCESS;
 }
 
 nvrtcResult nvrtcGetSupportedArchs(int* architectures) {
   const RealLibrary& library = RealLibrary::of_caller();
-  if (!architectures || !chosen(library)) return real_nvrtc(library, __func__, architectures);
-  std::ranges::copy(chosen(library)->architectures, architectures);
+  if (!architectures || !chosen_toolkit(library))
+    return real_nvrtc(library, __func__, architectures);
+  std::ranges::copy(chosen_toolkit(library)->architectures, architectures);
   return NVRTC_SUCCESS;
 }
 

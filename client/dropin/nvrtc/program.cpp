@@ -89,25 +89,7 @@ Served served_from(protocol::Answer answer) {
   return served;
 }
 
-Version real_version(const RealLibrary& library) {
-  int major = 0;
-  int minor = 0;
-  real_nvrtc(library, "nvrtcVersion", &major, &minor);
-  return {static_cast<std::uint32_t>(major), static_cast<std::uint32_t>(minor)};
-}
-
-/// Some of NVIDIA's wheels do not say where this lies, and leave it to whoever loads NVRTC.
-void load_builtins(const RealLibrary& library) {
-  std::ignore = SharedLibrary::open(concat(parent_of(library.path()), "/libnvrtc-builtins.so.",
-                                           to_string(real_version(library))));
-}
-
 }  // namespace
-
-Version nvrtc_version(const RealLibrary& library) {
-  const auto* chosen = chosen_toolkit(library, &protocol::ToolkitInfo::nvrtc);
-  return chosen ? chosen->nvrtc.version : real_version(library);
-}
 
 Program::Program(const RealLibrary& library, const char* source, const char* name, int header_count,
                  const char* const* headers, const char* const* header_names)
@@ -135,19 +117,14 @@ void Program::compile(int option_count, const char* const* options) noexcept try
   served_.reset();
   const std::span words{options, static_cast<std::size_t>(options ? std::max(option_count, 0) : 0)};
   const bool is_sound = std::ssize(words) == option_count && !contains(words, nullptr);
-  if (is_whole_ && is_sound) {
-    auto served = serve({words.begin(), words.end()});
-    if (is_cancelled()) served = Served{.status = NVRTC_ERROR_CANCELLED};
-    if (served) {
-      served_ = *std::move(served);
-      // NVRTC appends the log of ptxas with a terminator of its own.
-      served_->log.append(has_lines_of_ptxas(served_->log) ? 2 : 1, '\0');
-      served_->ptx += '\0';
-      return;
-    }
-    Remote::get().fall_back(served.error());
-  }
-  load_builtins(library_);
+  if (!is_whole_ || !is_sound) return;
+  auto served = serve({words.begin(), words.end()});
+  if (is_cancelled()) served = Served{.status = NVRTC_ERROR_CANCELLED};
+  if (!served) return Remote::get().fall_back(library_, served.error());
+  served_ = *std::move(served);
+  // NVRTC appends the log of ptxas with a terminator of its own.
+  served_->log.append(has_lines_of_ptxas(served_->log) ? 2 : 1, '\0');
+  served_->ptx += '\0';
 } catch (const std::exception& fault) {
   served_.reset();
   tell(fault.what());
@@ -160,7 +137,7 @@ Result<Served> Program::serve(std::vector<std::string> options) const {
   request.options = std::move(options);
   const auto parsed = parse_compile_options(request.options);
   if (!parsed) return parsed.error();
-  const Version version = nvrtc_version(library_);
+  const Version version = reported_version(library_);
   if (const auto alike = check_served_alike(request, *parsed, version); !alike)
     return alike.error();
   add_defaults(request, *parsed, version);
@@ -180,7 +157,7 @@ Result<Served> Program::serve(std::vector<std::string> options) const {
   if (!log) return unhandled("with line information, its log would name the headers otherwise");
 
   compiled ? remote.count(compiled->answer, Remote::Clock::now() - start)
-           : remote.count(Ending::error);
+           : remote.count(Event::error);
   Served served = compiled ? served_from(std::move(compiled->answer))
                            : Served{.status = NVRTC_ERROR_COMPILATION};
   served.log = *std::move(log);

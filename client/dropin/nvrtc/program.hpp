@@ -18,9 +18,6 @@ nvrtcResult real_nvrtc(const RealLibrary& library, const char* name, Arguments..
   return library.call(name, NVRTC_ERROR_INTERNAL_ERROR, arguments...);
 }
 
-/// The version that the program is told. 0.0 if there is no NVRTC at all.
-Version nvrtc_version(const RealLibrary& library);
-
 /// A compile's outcome from the service, as NVRTC's getters give it: texts end in a NUL.
 struct Served {
   nvrtcResult status = NVRTC_SUCCESS;

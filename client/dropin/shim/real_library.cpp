@@ -1,164 +1,22 @@
 #include "client/dropin/shim/real_library.hpp"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
-#include <ranges>
-#include <set>
-
-#include "client/dropin/shim/lasting.hpp"
-#include "client/dropin/shim/loaded_objects.hpp"
 #include "core/files.hpp"
-#include "core/paths.hpp"
 #include "core/text.hpp"
 
 namespace kiln::dropin {
-namespace {
 
-namespace fs = std::filesystem;
-using Files = std::vector<fs::path>;
-
-const Library& own_kind() {
-  return own_soname().starts_with(nvrtc.stem) ? nvrtc : nvjitlink;
+Version RealLibrary::version() const {
+  Version version;
+  call(kind_->version_function, 0, &version.major, &version.minor);
+  return version;
 }
 
-/// Where the loader looks on behalf of that object: its run paths, LD_LIBRARY_PATH, the system's.
-Directories search_path_of(const std::string& object) {
-  void* handle = ::dlopen(object.empty() ? nullptr : object.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  if (!handle) return {};
-  Directories directories;
-  Dl_serinfo size{};
-  if (::dlinfo(handle, RTLD_DI_SERINFOSIZE, &size) == 0) {
-    std::vector<Dl_serinfo> room(size.dls_size / sizeof size + 1, size);
-    ::dlinfo(handle, RTLD_DI_SERINFO, room.data());
-    for (const auto& entry : std::span{&room[0].dls_serpath[0], size.dls_cnt}) {
-      directories.emplace_back(entry.dls_name);
-    }
-  }
-  ::dlclose(handle);
-  return directories;
-}
-
-/// The directories that extension modules were loaded from, and those above, which include every
-/// site-packages that is in use. The newest module's come first: it is likely to be the caller.
-Directories directories_above(const std::vector<LoadedObject>& objects) {
-  Directories directories;
-  std::set<std::string_view> seen;
-  for (const LoadedObject& object : std::views::reverse(objects)) {
-    for (auto above = parent_of(object.path); above.size() > 1; above = parent_of(above)) {
-      if (seen.insert(above).second) directories.emplace_back(above);
-    }
-  }
-  return directories;
-}
-
-/// In the order in which the program would have come to them.
-Files candidates(const Library& kind) {
-  const std::vector<LoadedObject> objects = loaded_objects();
-  Files files;
-  const auto add = [&](const Directories& directories) {
-    for (const fs::path& directory : directories) files.push_back(directory / own_soname());
-  };
-  const auto add_if_ours = [&](const std::string& file) {
-    if (base_name(file).starts_with(own_soname())) files.emplace_back(file);
-  };
-
-  for (const LoadedObject& object : objects) add_if_ours(object.path);
-  // NVIDIA's Python packages look in wheels before they ask the loader.
-  const bool is_python = ::dlsym(RTLD_DEFAULT, "Py_IsInitialized") != nullptr;
-  for (const fs::path& directory : is_python ? directories_above(objects) : Directories{}) {
-    add(wheel_directories(kind, directory));
-  }
-  for (const LoadedObject& object : objects) {
-    if (contains(object.needed, own_soname())) add(search_path_of(object.path));
-  }
-  if (is_python) add_if_ours(variable(kind.variable));
-  add(search_path_of(""));
-  add(cached_directories(own_soname()));
-  add_if_ours(variable(kind.variable));
-  add(toolkit_directories());
-  return files;
-}
-
-/// A copy of this drop-in outside its usual folder must not be taken for the real library.
-bool is_this_dropin(const fs::path& file) {
-  Dl_info self{};
-  std::error_code ignored;
-  return ::dladdr(own_soname().data(), &self) != 0 && fs::equivalent(file, self.dli_fname, ignored);
-}
-
-/// A copy of NVIDIA's library that the code at `address` was linked against under another name, as
-/// in a repaired wheel, that is part of its own file, or that it expects its host to have loaded.
-/// Empty if there is none.
-std::string copy_linked_by(const void* address) {
-  const std::vector<LoadedObject> objects = loaded_objects(address);
-  const auto caller = std::ranges::find(objects, true, &LoadedObject::holds_address);
-  if (caller == objects.end()) return {};
-  std::vector<std::string> names = caller->needed;
-  names.insert(names.begin(), caller->path);
-  for (const std::string& name : names) {
-    for (const char* symbol : own_kind().symbols) {
-      const std::string path = definer_for(name, symbol);
-      if (!path.empty()) return is_this_dropin(path) ? "" : path;
-    }
-  }
-  // Code that does not import the symbol has it from `dlsym`, for a library that it named.
-  for (const char* symbol : own_kind().symbols) {
-    if (caller->symbols.find(concat('\0', symbol, '\0')) != std::string_view::npos) {
-      return global_definer(symbol);
-    }
-  }
-  return {};
-}
-
-/// A place in the program that has called the drop-in. They are few, and never destroyed.
-struct CallSite {
-  const void* address;
-  const RealLibrary* library;
-  const CallSite* next;
-};
-
-}  // namespace
-
-const RealLibrary& RealLibrary::of_caller(const void* address) {
-  static constinit std::atomic<const CallSite*> sites = nullptr;
-  static constinit Lasting<RealLibrary> usual;
-  for (const CallSite* site = sites; site; site = site->next) {
-    if (site->address == address) return *site->library;
-  }
-  const std::string copy = copy_linked_by(address);
-  const RealLibrary* library =
-      copy.empty()
-          ? &usual.get([] { return std::make_unique<RealLibrary>(candidates(own_kind())); })
-          : new RealLibrary{{copy}};
-  auto* site = new CallSite{address, library, sites};
-  while (!sites.compare_exchange_weak(site->next, site)) {
-  }
-  return *library;
-}
-
-RealLibrary::RealLibrary(const Files& files) {
-  for (const fs::path& file : files) {
-    if (!is_real_library(file) || is_this_dropin(file)) continue;
-    // As with the loader, a file that cannot be loaded does not end the search.
-    if (const auto opened = SharedLibrary::open(file)) {
-      std::error_code ignored;
-      library_ = *opened;
-      path_ = fs::canonical(file, ignored);
-      build_id_ = opened->build_id();
-      return;
-    }
-  }
-  tell(
-      concat("cannot find NVIDIA's ", own_soname(), "; set ", own_kind().variable, " to its path"));
-}
-
-std::string_view RealLibrary::title() {
-  return own_kind().title;
-}
-
-std::string RealLibrary::oldest_name(std::string_view name) {
-  return concat("__", name, '_', own_soname().substr(own_soname().rfind('.') + 1), "_0");
+void* RealLibrary::find(const char* name) const {
+  void* function = look_up_(name);
+  // An early nvJitLink has only this name.
+  return function ? function : look_up_(concat("__", name, "_12_0").c_str());
 }
 
 void tell(std::string_view text) {

@@ -1,51 +1,51 @@
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <string>
 #include <string_view>
 
 #include "client/dropin/common/places.hpp"
-#include "core/shared_library.hpp"
 
 namespace kiln::dropin {
 
-/// The name under which this drop-in stands in, such as "libnvrtc.so.13".
-std::string_view own_soname();
-
-/// NVIDIA's library that the program would have had without the drop-in.
+/// NVIDIA's library that the program would have had without Kiln.
 class RealLibrary {
  public:
-  /// For the code that has called an exported function, which the default argument stands for only
-  /// there. One program can have several: the loader binds a module to the drop-in even if it
-  /// brings a copy under another name. The result lasts as long as the process.
+  /// Gives the library's own function of that name, or null.
+  using LookUp = std::function<void*(const char* name)>;
+
+  /// For the code that has called one of the interface's functions, which the default argument
+  /// stands for only there. A hook knows its library (hooks/attach.cpp), and a drop-in under
+  /// NVIDIA's soname searches for it (soname/search.cpp). The result lasts as long as the process.
   static const RealLibrary& of_caller(const void* address = __builtin_return_address(0));
-  /// Opens the first that can be opened, and says so on stderr if there is none.
-  explicit RealLibrary(const std::vector<std::filesystem::path>& files);
+
+  RealLibrary(const Library& kind, std::string path, std::string build_id, LookUp look_up)
+      : kind_{&kind},
+        path_{std::move(path)},
+        build_id_{std::move(build_id)},
+        look_up_{std::move(look_up)} {}
 
   /// Calls the function of that name, whose parameters have exactly the types of `arguments`.
   /// Gives `absent` if the library is too old to have it.
   template <class Status, class... Arguments>
   Status call(const char* name, Status absent, Arguments... arguments) const {
-    Status (*function)(Arguments...) = nullptr;
-    return find(name, function) ? function(arguments...) : absent;
+    const auto function = reinterpret_cast<Status (*)(Arguments...)>(find(name));
+    return function ? function(arguments...) : absent;
   }
 
-  static std::string_view title();
+  const Library& kind() const { return *kind_; }
   const std::string& path() const { return path_; }
   const std::string& build_id() const { return build_id_; }
+  /// 0.0 for a library that is too old to tell.
+  Version version() const;
 
  private:
-  template <class Function>
-  bool find(const char* name, Function*& function) const {
-    return library_ &&
-           (library_->find(name, function) || library_->find(oldest_name(name).c_str(), function));
-  }
-  /// The only one that an early nvJitLink has.
-  static std::string oldest_name(std::string_view name);
+  void* find(const char* name) const;
 
-  std::optional<SharedLibrary> library_;
+  const Library* kind_;
   std::string path_;
   std::string build_id_;
+  LookUp look_up_;
 };
 
 /// Defines one of NVIDIA's undocumented functions, which their own libraries call. Their parameters

@@ -4,11 +4,11 @@
 
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
-#include <csignal>
-#include <thread>
 
+#include "client/dropin/common/builds.hpp"
 #include "client/dropin/shim/lasting.hpp"
 #include "client/dropin/shim/library_variables.hpp"
+#include "core/codec.hpp"
 #include "core/json/objects.hpp"
 #include "core/text.hpp"
 
@@ -33,26 +33,6 @@ ClientSettings impatient_settings() {
   return settings;
 }
 
-/// Signals are the host's to handle, on threads that it knows.
-template <class Work>
-std::thread start_without_signals(Work work) {
-  struct Blocked {
-    Blocked() {
-      sigset_t all;
-      ::sigfillset(&all);
-      ::pthread_sigmask(SIG_SETMASK, &all, &before);
-    }
-    ~Blocked() { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); }
-    sigset_t before{};
-  } const blocked;
-  return std::thread{std::move(work)};
-}
-
-/// Whether the next call would fail the same way, whatever it asks.
-bool is_outage(const Error& error) {
-  return fault_of(error.code) == Fault::service || error.code == ErrorCode::no_toolkit;
-}
-
 }  // namespace
 
 Remote& Remote::get() {
@@ -72,35 +52,59 @@ Result<void> Remote::supervise(const RealLibrary& library, Call<void> attempt,
   for (const char* name : library_variables) {
     if (std::getenv(name)) return unhandled(concat(name, " is set, which no job would see"));
   }
-  if (const std::scoped_lock lock{mutex_}; Clock::now() < paused_until_) return pause_reason_;
+  {
+    const std::scoped_lock lock{mutex_};
+    for (const Pause* pause : {&outage_, &lacks_[&library]}) {
+      if (Clock::now() < pause->until) return pause->reason;
+    }
+  }
 
-  std::packaged_task task{
-      [this, &library, attempt = std::move(attempt)] { return with_toolkit(library, attempt); }};
-  auto ending = task.get_future();
-  std::thread thread = start_without_signals(std::move(task));
-  Result<void> outcome;
-  try {
-    outcome = wait(ending, cancelled);
-  } catch (const std::exception& fault) {
-    outcome = Error{.message = fault.what()};
-  }
-  if (outcome) {
-    thread.join();
-    outcome = ending.get();
-  } else {
-    thread.detach();  // The job goes on, so its result is there for the next program.
-  }
+  // The request may outlive the library's code, so it calls none.
+  auto outcome = run_watched(
+      Request{[this, &library, version = library.version(), attempt = std::move(attempt)] {
+        return with_toolkit(library, version, attempt);
+      }},
+      cancelled);
 
   const std::scoped_lock lock{mutex_};
-  if (outcome) failures_ = 0;
-  if (!outcome && is_outage(outcome.error()) && Clock::now() >= paused_until_) {
-    paused_until_ = Clock::now() + back_off(deadline_, failures_++);
-    pause_reason_ = outcome.error();
+  if (outcome) {
+    outage_.failures = lacks_[&library].failures = 0;
+    return outcome;
+  }
+  // After these, the next call would fail the same way, whatever it asks.
+  const bool is_lack = outcome.error().code == ErrorCode::no_toolkit;
+  Pause& pause = is_lack ? lacks_[&library] : outage_;
+  if ((is_lack || fault_of(outcome.error().code) == Fault::service) &&
+      Clock::now() >= pause.until) {
+    pause.until = Clock::now() + back_off(deadline_, pause.failures++);
+    pause.reason = outcome.error();
   }
   return outcome;
 }
 
-Result<void> Remote::with_toolkit(const RealLibrary& library, const Call<void>& attempt) {
+Result<void> Remote::run_watched(Request request, const Cancelled& cancelled) {
+  auto ending = request.get_future();
+  if (loader_.is_locked()) {
+    request();  // Only the connection's own timeouts apply.
+    return ending.get();
+  }
+  std::thread thread = start_without_signals(std::move(request));
+  Result<void> waited;
+  try {
+    waited = wait(ending, cancelled);
+  } catch (const std::exception& fault) {
+    waited = Error{.message = fault.what()};
+  }
+  if (!waited) {
+    thread.detach();  // The job goes on, so its result is there for the next program.
+    return waited;
+  }
+  thread.join();
+  return ending.get();
+}
+
+Result<void> Remote::with_toolkit(const RealLibrary& library, Version version,
+                                  const Call<void>& attempt) {
   if (!chosen_toolkit().empty()) return attempt(session_, chosen_toolkit());
 
   if (library.build_id().empty()) {
@@ -110,13 +114,26 @@ Result<void> Remote::with_toolkit(const RealLibrary& library, const Call<void>& 
   auto outcome = attempt(session_, toolkit);
   if (outcome || outcome.error().code != ErrorCode::no_toolkit) return outcome;
   if (!session_.connection().is_private()) {
-    return Error{ErrorCode::no_toolkit,
-                 concat("the service lacks the build of ", quote(library.path()),
-                        "; KILN_TOOLKIT can choose one that it has")};
+    Error lack = lack_of(library, version);
+    if (!session_.connection().fall_back()) {
+      lack.message += concat("; ", advice_on_missing_build);
+      return lack;
+    }
+    tell_once(library, "the private service", lack);
   }
+  // Each time, since the private service unloads a toolkit that has been idle.
   const std::string body = boost::json::serialize(boost::json::object{{"path", library.path()}});
   const auto adopted = session_.connection().call({Method::post, "/v1/toolkits", body, json});
   return adopted ? attempt(session_, toolkit) : adopted.error();
+}
+
+Error Remote::lack_of(const RealLibrary& library, Version version) {
+  std::string message = concat("the service lacks the build of ", quote(library.path()), ", ",
+                               name_of_build(library.kind(), {version, library.build_id()}));
+  if (const auto toolkits = toolkits_of(session_)) {
+    message += ", and has " + names_of_builds(library.kind(), *toolkits);
+  }
+  return {ErrorCode::no_toolkit, message};
 }
 
 // No fixed limit would do: a sound compile can take a minute, and a dead service should cost
@@ -157,14 +174,28 @@ Result<void> Remote::check_health() {
 void Remote::count(const protocol::Answer& answer, Clock::duration waited) const {
   const auto saved =
       milliseconds{answer.job_milliseconds} - std::chrono::duration_cast<milliseconds>(waited);
-  answer.cached ? add_to_tally(tally_, Ending::hit, saved) : count(Ending::compiled);
+  answer.cached ? add_to_tally(tally_, Event::hit, concat(saved.count())) : count(Event::compiled);
 }
 
-void Remote::fall_back(const Error& reason) {
-  count(Ending::fallback);
-  const std::uint64_t bit = std::uint64_t{1} << (static_cast<unsigned>(reason.code) % 64);
-  if ((told_.fetch_or(bit) & bit) != 0) return;
-  tell(concat("using the program's own ", RealLibrary::title(), ": ", reason.message));
+void Remote::fall_back(const RealLibrary& library, const Error& reason) {
+  add_to_tally(tally_, Event::fallback, reason.message);
+  tell_once(library, concat("the program's own ", library.kind().title), reason);
+}
+
+void Remote::tell_once(const RealLibrary& library, const std::string& substitute,
+                       const Error& reason) {
+  if (const std::scoped_lock lock{mutex_};
+      !told_.emplace(library.path(), substitute, reason.code).second)
+    return;
+  tell(concat("using ", substitute, ": ", reason.message));
+}
+
+Result<std::vector<protocol::ToolkitInfo>> toolkits_of(Session& session) {
+  const auto body = session.connection().call({.target = "/v1/toolkits"});
+  if (!body) return body.error();
+  auto toolkits = decode<std::vector<protocol::ToolkitInfo>>(*body);
+  if (!toolkits) return Error{ErrorCode::unreachable, "the service's list of toolkits is damaged"};
+  return *std::move(toolkits);
 }
 
 }  // namespace kiln::dropin

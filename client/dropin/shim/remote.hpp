@@ -2,13 +2,15 @@
 
 #include <sys/types.h>
 
-#include <atomic>
 #include <chrono>
 #include <functional>
 #include <future>
+#include <map>
+#include <set>
 
 #include "client/dropin/common/tally.hpp"
 #include "client/dropin/shim/real_library.hpp"
+#include "client/dropin/shim/threads.hpp"
 #include "client/session.hpp"
 
 namespace kiln::dropin {
@@ -45,28 +47,41 @@ class Remote {
   const std::string& chosen_toolkit() const { return session_.settings().toolkit; }
 
   void count(const protocol::Answer& answer, Clock::duration waited) const;
-  void count(Ending ending) const { add_to_tally(tally_, ending); }
-  /// For work that goes to the real library. Tells each kind of reason once.
-  void fall_back(const Error& reason);
+  void count(Event event) const { add_to_tally(tally_, event); }
+  /// For work that goes to the real library. Tells each kind of reason once for each library.
+  void fall_back(const RealLibrary& library, const Error& reason);
 
  private:
+  using Request = std::packaged_task<Result<void>()>;
+  /// A time for which the service is not asked.
+  struct Pause {
+    unsigned failures = 0;
+    Clock::time_point until;
+    Error reason;
+  };
+
   Result<void> supervise(const RealLibrary& library, Call<void> attempt,
                          const Cancelled& cancelled);
-  Result<void> with_toolkit(const RealLibrary& library, const Call<void>& attempt);
+  Result<void> run_watched(Request request, const Cancelled& cancelled);
+  Result<void> with_toolkit(const RealLibrary& library, Version version, const Call<void>& attempt);
   Result<void> wait(const std::future<Result<void>>& ending, const Cancelled& cancelled);
   Result<void> check_health();
+  Error lack_of(const RealLibrary& library, Version version);
+  void tell_once(const RealLibrary& library, const std::string& substitute, const Error& reason);
 
   const pid_t process_;
   const std::chrono::milliseconds deadline_;
   const std::string tally_;
   Session session_;
+  LoaderLockProbe loader_;
 
   std::mutex mutex_;  // Guards the next three.
-  unsigned failures_ = 0;
-  Clock::time_point paused_until_;
-  Error pause_reason_;
-  std::atomic<std::uint64_t> told_ = 0;  // A bit for each `ErrorCode`.
+  Pause outage_;
+  std::map<const RealLibrary*, Pause> lacks_;  // One missing build must not stop the others.
+  std::set<std::tuple<std::string, std::string, ErrorCode>> told_;
 };
+
+Result<std::vector<protocol::ToolkitInfo>> toolkits_of(Session& session);
 
 /// The reason for a call that Kiln leaves to the real library.
 inline Error unhandled(std::string what) {

@@ -3,21 +3,18 @@
 #include "client/dropin/common/places.hpp"
 #include "client/dropin/shim/lasting.hpp"
 #include "client/dropin/shim/remote.hpp"
-#include "core/codec.hpp"
 #include "core/text.hpp"
 
 namespace kiln::dropin {
 namespace {
 
 using protocol::ToolkitInfo;
-using Part = protocol::LibraryInfo ToolkitInfo::*;
 
-Result<ToolkitInfo> look_up(Session& session, const std::string& name, Part part) {
-  const auto body = session.connection().call({.target = "/v1/toolkits"});
-  if (!body) return body.error();
-  for (auto& toolkit :
-       decode<std::vector<ToolkitInfo>>(*body).value_or(std::vector<ToolkitInfo>{})) {
-    const auto& [version, build_id] = toolkit.*part;
+Result<ToolkitInfo> look_up(Session& session, const std::string& name, const Library& kind) {
+  auto toolkits = toolkits_of(session);
+  if (!toolkits) return toolkits.error();
+  for (ToolkitInfo& toolkit : *toolkits) {
+    const auto& [version, build_id] = toolkit.*kind.part;
     if (version && (parse_version(name) == version || name == concat(version.major) ||
                     name == "build:" + build_id || name == to_hex(toolkit.fingerprint))) {
       return std::move(toolkit);
@@ -28,18 +25,24 @@ Result<ToolkitInfo> look_up(Session& session, const std::string& name, Part part
 
 }  // namespace
 
-const ToolkitInfo* chosen_toolkit(const RealLibrary& real, Part library) noexcept try {
-  static constinit Lasting<Result<ToolkitInfo>> chosen;
+const ToolkitInfo* chosen_toolkit(const RealLibrary& library) noexcept try {
+  static constinit std::array<Lasting<Result<ToolkitInfo>>, 2> chosen;  // For each kind of library.
   if (variable("KILN_TOOLKIT").empty()) return nullptr;
-  const auto& toolkit = chosen.get([&] {
+  const Library& kind = library.kind();
+  const auto& toolkit = chosen.at(&kind == &nvrtc ? 0 : 1).get([&] {
     return std::make_unique<Result<ToolkitInfo>>(
-        Remote::get().ask<ToolkitInfo>(real, [library](Session& session, const std::string& name) {
-          return look_up(session, name, library);
+        Remote::get().ask<ToolkitInfo>(library, [&kind](Session& session, const std::string& name) {
+          return look_up(session, name, kind);
         }));
   });
   return toolkit ? &*toolkit : nullptr;
 } catch (const std::exception&) {
   return nullptr;
+}
+
+Version reported_version(const RealLibrary& library) {
+  const ToolkitInfo* chosen = chosen_toolkit(library);
+  return chosen ? (chosen->*library.kind().part).version : library.version();
 }
 
 }  // namespace kiln::dropin

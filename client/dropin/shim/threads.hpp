@@ -1,0 +1,37 @@
+#pragma once
+
+#include <csignal>
+#include <future>
+#include <mutex>
+#include <thread>
+
+namespace kiln::dropin {
+
+/// Signals are the host's to handle, on threads that it knows.
+template <class Work>
+std::thread start_without_signals(Work work) {
+  struct Blocked {
+    Blocked() {
+      sigset_t all;
+      ::sigfillset(&all);
+      ::pthread_sigmask(SIG_SETMASK, &all, &before);
+    }
+    ~Blocked() { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+    sigset_t before{};
+  } const blocked;
+  return std::thread{std::move(work)};
+}
+
+/// `dlopen` holds the loader's lock while a library's constructors run. A constructor that waits
+/// for another thread hangs if that thread needs the lock, as `dladdr` and `getaddrinfo` may.
+class LoaderLockProbe {
+ public:
+  /// Whether a new thread would have to wait for the lock. Safe across threads.
+  bool is_locked();
+
+ private:
+  std::mutex mutex_;
+  std::future<void> waiting_;  // An earlier probe, which ends when the lock is released.
+};
+
+}  // namespace kiln::dropin
