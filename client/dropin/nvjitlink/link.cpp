@@ -1,8 +1,10 @@
 #include "client/dropin/nvjitlink/link.hpp"
 
 #include "client/dropin/shim/toolkit.hpp"
+#include "core/elf.hpp"
 #include "core/files.hpp"
 #include "core/inspect.hpp"
+#include "core/ptx.hpp"
 #include "core/text.hpp"
 #include "linker/policy/input_names.hpp"
 #include "linker/policy/link_policy.hpp"
@@ -21,6 +23,11 @@ bool is_served_as(nvJitLinkInputType type, Kind kind) {
   return std::ranges::any_of(types, [&](const auto& pair) {
     return pair.first == kind && (type == pair.second || type == NVJITLINK_INPUT_ANY);
   });
+}
+
+Symbols symbols_in(std::string_view code, Kind kind) {
+  if (kind == Kind::cubin) return read_cubin(code).value().symbols;
+  return kind == Kind::ptx ? read_ptx(code).value().symbols : Symbols{};
 }
 
 auto meaning_of(LinkOptions options) {
@@ -82,6 +89,12 @@ Result<void> Link::take(Input input) {
   if (input.record.kind == Kind::ltoir && !given->lto)
     return unhandled("LTO-IR comes without -lto");
   if (const auto fits = planned_options({&input, 1}); !fits) return fits.error();
+  // Up to 12.4 a second definition is refused as it is added, and the link goes on without it.
+  for (const auto& [name, type, linkage, defined] : symbols_in(input.bytes, input.record.kind)) {
+    if (defined && linkage == Symbol::Linkage::global && !defined_.insert(name).second) {
+      return unhandled(concat(label, " defines ", list_symbols({name}), " a second time"));
+    }
+  }
 
   std::optional<protocol::Answer> alone;
   if (input.record.kind == Kind::ptx) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -60,6 +61,7 @@ class Link {
   nvJitLinkHandle real_;
   std::vector<std::string> options_;
   std::vector<Input> inputs_;
+  std::set<std::string> defined_;  // The global symbols of those that are cubins or PTX.
   State state_ = State::holding;
   std::optional<protocol::Answer> answer_;  // For all of `inputs_`.
   Remote::Clock::duration waited_{};

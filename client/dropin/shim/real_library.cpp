@@ -9,7 +9,11 @@ namespace kiln::dropin {
 
 Version RealLibrary::version() const {
   Version version;
-  call(kind_->version_function, 0, &version.major, &version.minor);
+  if (call(kind_->version_function, -1, &version.major, &version.minor) == 0) return version;
+  // nvJitLink before 12.3 has no such function, but a name for each version up to its own.
+  for (const std::uint32_t minor : {0U, 1U, 2U}) {
+    if (look_up_(concat("__nvJitLinkCreate_12_", minor).c_str())) version = {12, minor};
+  }
   return version;
 }
 

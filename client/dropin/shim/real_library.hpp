@@ -36,7 +36,7 @@ class RealLibrary {
   const Library& kind() const { return *kind_; }
   const std::string& path() const { return path_; }
   const std::string& build_id() const { return build_id_; }
-  /// 0.0 for a library that is too old to tell.
+  /// 0.0 if there is no library.
   Version version() const;
 
  private:
