@@ -1,7 +1,7 @@
 openapi: 3.1.0
 info:
   title: Kiln
-  version: 0.2.0
+  version: 0.3.0
   description: >
     Compiles, links and caches CUDA kernels. Later releases may add routes, error codes and fields
     of replies, and never remove or change one. An unknown field in a request is refused, and a null
@@ -86,7 +86,7 @@ paths:
       x-role: read
       responses:
         "200":
-          description: The toolkits, newest first.
+          description: The toolkits, newest first. On a private service, the caller's own come before others'.
           content:
             application/json:
               schema:

@@ -1,6 +1,8 @@
 // kilnd: reads its settings, joins the store, the workers and the HTTP server, and serves.
 
+#include <fcntl.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <boost/asio/ip/host_name.hpp>
 #include <csignal>
@@ -8,7 +10,10 @@
 #include <iostream>
 
 #include "cache/working_sets.hpp"
+#include "core/restrictions.hpp"
 #include "core/text.hpp"
+#include "service/daemon/home_store.hpp"
+#include "service/daemon/installation.hpp"
 #include "service/daemon/readiness.hpp"
 #include "service/daemon/resources.hpp"
 #include "service/daemon/settings.hpp"
@@ -45,11 +50,41 @@ std::string node_name(const Settings& settings) {
                 std::filesystem::absolute(settings.store.directory).native());
 }
 
+bool is_private(const Settings& settings) {
+  return settings.audience == http::Audience::one_user;
+}
+
+/// Clients of earlier releases look for the service only there.
+void listen_at_home(http::Server& server, const Home& home) try {
+  const std::string address = "unix:" + home.socket();
+  if (!contains(server.addresses(), address)) {
+    server.listen(http::ListenAddress::parse(address).value());
+  }
+} catch (const Failure& failure) {  // Not every file system can hold a socket.
+  spdlog::warn("{}", failure.error().message);
+}
+
+HomeStore move_in(const Home& home, http::Server& server) {
+  HomeStore store = take_any_store(home);
+  if (!store.notice.empty()) std::cerr << "kilnd: " << store.notice << '\n';
+  log_to_file(store.log);
+  if (store.directory == home.data()) listen_at_home(server, home);
+  return store;
+}
+
 void serve(Settings settings) {
   Logging logging{settings.log};
   fit_connections(settings.server.limits);
   http::Server server{settings.server, settings.listen};
   warn_of_exposure(settings);
+
+  HomeStore home_store;
+  if (const auto& home = settings.home) {
+    home_store = is_private(settings) ? move_in(*home, server) : take_first_store(*home);
+    settings.store.directory = home_store.directory;
+  }
+  const std::string name = node_name(settings);
+  if (home_store.lease) settings.store.directory = home_store.lease->path();
 
   const Report report = [](const std::string& trouble) { spdlog::warn("{}", trouble); };
   settings.store.report = settings.shared.report = report;
@@ -57,8 +92,7 @@ void serve(Settings settings) {
   const auto shared = settings.shared.address.host.empty()
                           ? nullptr
                           : SharedTier::connect(settings.shared, store->retirements()).value();
-  const auto fleet =
-      shared ? std::make_unique<RetirementSync>(*store, *shared, node_name(settings)) : nullptr;
+  const auto fleet = shared ? std::make_unique<RetirementSync>(*store, *shared, name) : nullptr;
   WorkingSets sets{*store, shared.get(), report};
   Activity activity;
   const auto kernels =
@@ -80,16 +114,13 @@ void serve(Settings settings) {
 
   spdlog::info("kilnd {} is ready on {} with {} workers", kiln_version(),
                join(server.addresses(), " and "), settings.workers.count);
+  const Installation installation{settings.workers.program};
   activity.sample();
   announce_ready(server.addresses());
   server.run(routes, logging.requests(), [&, seconds = 0U]() mutable {
     if (++seconds % seconds_between_samples == 0) activity.sample();
+    if (is_private(settings) && installation.has_changed()) server.stop();
   });
-}
-
-int complain(const std::exception& error, int status) {
-  std::cerr << "kilnd: " << error.what() << '\n';
-  return status;
 }
 
 }  // namespace
@@ -101,13 +132,20 @@ int main(int count, char** arguments) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 
+  // The starter's, even after the log has moved to a file.
+  const Descriptor complaints{::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)};
   std::optional<Settings> settings;
   try {
     settings = read_settings({arguments, arguments + count});
     if (!settings) return 0;
-    if (settings->audience == http::Audience::one_user) detach();
-    serve(std::move(*settings));
+    if (is_private(*settings)) {
+      shed_restrictions();
+      settings = read_settings({arguments, arguments + count});  // The defaults follow the cores.
+      detach();
+    }
+    serve(std::move(settings).value());
   } catch (const std::exception& error) {
-    return complain(error, settings ? 1 : static_cast<int>(Fault::usage));
+    write_all(complaints.get(), concat("kilnd: ", error.what(), file_size_advice(), '\n'));
+    return settings ? 1 : static_cast<int>(Fault::usage);
   }
 }

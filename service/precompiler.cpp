@@ -114,7 +114,6 @@ void Precompiler::note_demand(const std::shared_ptr<WorkerTemplate>& worker, con
 void Precompiler::make(const std::shared_ptr<WorkerTemplate>& worker, const PrefixKey& prefix,
                        std::vector<CompileJob> jobs, const HeaderSource& source,
                        const std::stop_token& stop) try {
-  drop_orphans();
   Descriptor file;
   PchPlan use;
   for (CompileJob& job : jobs) {
@@ -133,7 +132,10 @@ void Precompiler::make(const std::shared_ptr<WorkerTemplate>& worker, const Pref
   const auto header = std::make_shared<const Header>(key_of(*worker, prefix), prefix,
                                                      std::move(file), std::move(use));
   headers_.put(header->key, header, size);
-  made_.emplace_back(header, worker);
+  {
+    const std::scoped_lock lock{made_mutex_};
+    made_.emplace_back(header, worker);
+  }
   is_making_ = false;
   activity_.pch_made();
 } catch (const std::exception& error) {
@@ -143,6 +145,7 @@ void Precompiler::make(const std::shared_ptr<WorkerTemplate>& worker, const Pref
 }
 
 void Precompiler::drop_orphans() {
+  const std::scoped_lock lock{made_mutex_};
   for (const auto& [header, worker] : made_) {
     if (const auto kept = header.lock(); kept && worker.expired()) headers_.erase(kept->key);
   }

@@ -35,6 +35,8 @@ class Precompiler {
   /// The job is changed meanwhile, to save a copy of it.
   Ending run(const std::shared_ptr<WorkerTemplate>& worker, const Tenant& tenant, worker::Job& job,
              const HeaderSource& source, const worker::Channel::Patience& is_wanted);
+  /// Frees the headers of templates that have ended.
+  void drop_orphans();
 
  private:
   /// A prefix for one template, whose children alone can use a header.
@@ -64,15 +66,15 @@ class Precompiler {
                    const HeaderSource& source, std::span<const Prefix> prefixes);
   void make(const std::shared_ptr<WorkerTemplate>& worker, const PrefixKey& prefix,
             std::vector<CompileJob> jobs, const HeaderSource& source, const std::stop_token& stop);
-  void drop_orphans();
 
   const bool is_enabled_;
   const Retirements& retirements_;
   Activity& activity_;
   LruCache<HeaderKey, std::shared_ptr<const Header>> headers_;
   LruCache<HeaderKey, Demand> demands_{8192};
-  /// Each header with the template that alone can use it. Only the maker touches this.
+  /// Each header with the template that alone can use it.
   std::vector<std::pair<std::weak_ptr<const Header>, std::weak_ptr<WorkerTemplate>>> made_;
+  std::mutex made_mutex_;
   std::mutex mutex_;  // Guards the maker, and makes counting a demand one step.
   std::atomic<bool> is_making_ = false;
   std::jthread maker_;  // Last, so that it ends first.

@@ -61,6 +61,14 @@ Error no_such_target(const Candidates& candidates, Architecture target) {
 
 }  // namespace
 
+bool names_one_build(std::string_view name) {
+  return name.starts_with("build:") || name.size() == 2 * sizeof(Fingerprint);
+}
+
+bool goes_by(const ToolkitInfo& toolkit, std::string_view name) {
+  return goes_by(toolkit, JobKind::compile, name) || goes_by(toolkit, JobKind::link, name);
+}
+
 Result<const ToolkitInfo*> choose_toolkit(std::span<const ToolkitInfo> toolkits,
                                           const protocol::ToolkitChoice& choice,
                                           Architecture target, JobKind job) {

@@ -2,7 +2,6 @@
 
 #include <sys/utsname.h>
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "core/text.hpp"
@@ -134,18 +133,16 @@ Result<worker::ToolkitFiles> find_toolkit(const std::string& path) {
   return Error{ErrorCode::no_toolkit, concat(quote(path), " has no libnvrtc and no libnvJitLink")};
 }
 
-Result<std::string> default_toolkit_path(const std::string& program) {
-  std::vector<std::string> places{fs::path{program}.parent_path().parent_path() / "toolkit"};
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"}) {
-    if (const char* value = std::getenv(variable); value && *value) places.emplace_back(value);
-  }
-  places.insert(places.end(), {"/usr/local/cuda", "/opt/cuda", "/usr"});
-  // Set by `kiln run`, whose program may have the only toolkit of the machine.
-  for (const char* variable : {"KILN_NVRTC", "KILN_NVJITLINK"}) {
-    if (const char* value = std::getenv(variable); value && *value) places.emplace_back(value);
-  }
+Result<std::string> first_toolkit_in(std::span<const std::string> places,
+                                     const std::function<bool(const std::string&)>& is_loaded) {
   for (const std::string& place : places) {
-    if (find_toolkit(place)) return place;
+    if (is_loaded(place) || find_toolkit(place)) return place;
+    // Going on would put another compiler in the place of the one that is meant.
+    if (!is_there(place)) {
+      return Error{ErrorCode::no_toolkit,
+                   concat("the service cannot see ", quote(place),
+                          "; if it runs in another container, give this one its own KILN_HOME")};
+    }
   }
   return Error{ErrorCode::no_toolkit,
                concat("found no CUDA toolkit in ", printable(join(places, ", ")),

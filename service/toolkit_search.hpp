@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <span>
 #include <string>
 
 #include "service/worker/messages.hpp"
@@ -10,9 +12,8 @@ namespace kiln {
 /// site-packages or a directory in that), or a libnvrtc or libnvJitLink in any of them.
 Result<worker::ToolkitFiles> find_toolkit(const std::string& path);
 
-/// The first of these that has a toolkit: `toolkit` beside the directory of `program`, CUDA_HOME,
-/// CUDA_PATH, CONDA_PREFIX, VIRTUAL_ENV, /usr/local/cuda, /opt/cuda, /usr, KILN_NVRTC and
-/// KILN_NVJITLINK.
-Result<std::string> default_toolkit_path(const std::string& program);
+/// One that is loaded counts whatever its files are, as they may be being reinstalled.
+Result<std::string> first_toolkit_in(std::span<const std::string> places,
+                                     const std::function<bool(const std::string&)>& is_loaded);
 
 }  // namespace kiln

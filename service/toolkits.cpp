@@ -5,8 +5,10 @@
 #include <filesystem>
 #include <future>
 
+#include "core/restrictions.hpp"
 #include "core/sleep.hpp"
 #include "core/text.hpp"
+#include "core/toolkit_places.hpp"
 #include "service/toolkit_search.hpp"
 
 namespace kiln {
@@ -22,9 +24,10 @@ Result<worker::ToolkitFiles> find(const std::string& path) try {
 
 Result<void> Toolkits::start() {
   std::vector<std::string> paths = settings_.toolkits;
-  if (paths.empty()) {
+  if (paths.empty() && settings_.toolkit_source == ToolkitSource::service) {
     // Chosen once, so that no other compiler steps in while this one is being reinstalled.
-    const auto path = default_toolkit_path(settings_.program);
+    const auto path = first_toolkit_in(ToolkitPlaces::from_environment(settings_.program).usual,
+                                       [](const std::string&) { return false; });
     if (!path) return path.error();
     paths.push_back(*path);
   }
@@ -46,21 +49,43 @@ Result<void> Toolkits::start() {
 }
 
 Result<protocol::ToolkitInfo> Toolkits::adopt(const std::string& path) {
-  const List before = list();
   const std::scoped_lock launching{launching_};
-  // Programs that start together all bring the same library.
-  if (list() != before && last_adopted_ == path) {
-    for (const Entry& entry : entries()) {
-      if (entry.path == path) return entry.worker->info();
-    }
+  const auto is_meant = [&](const std::string& named, const auto&) { return named == path; };
+  if (!use(is_meant)->empty()) {
+    reload_changed();  // The path may hold another build by now.
+    return use(is_meant)->front();
   }
-  // A path that is known may hold another build by now, so only its fingerprint can tell.
+  is_adopting_ = true;
   auto entry = launch(path);
+  is_adopting_ = false;
   if (!entry) return entry.error();
-  protocol::ToolkitInfo info = entry->worker->info();
-  if (!entry_of(info.fingerprint)) enlist(*std::move(entry));
-  last_adopted_ = path;
-  return info;
+  // One template serves all copies of a toolkit.
+  if (const auto twin = entry_of(entry->worker->info().fingerprint)) entry->worker = twin->worker;
+  enlist(*entry);
+  return entry->worker->info();
+}
+
+Toolkits::List Toolkits::use(const Filter& is_meant) {
+  const std::scoped_lock lock{mutex_};
+  for (Entry& entry : entries_) {
+    if (is_meant(entry.path, entry.worker->info())) entry.last_used = Clock::now();
+  }
+  return list_of(is_meant);
+}
+
+void Toolkits::unload_idle() {
+  const auto is_kept = [&, now = Clock::now()](const Entry& entry) {
+    return contains(settings_.toolkits, entry.path) ||
+           now - entry.last_used < settings_.toolkit_idle;
+  };
+  std::vector<Entry> idle;  // Their templates end after the lock is released.
+  const std::scoped_lock lock{mutex_};
+  const auto rest = std::ranges::stable_partition(entries_, is_kept);
+  if (rest.empty()) return;
+  std::ranges::move(rest, std::back_inserter(idle));
+  entries_.erase(rest.begin(), rest.end());
+  for (const Entry& entry : idle) spdlog::info("unloaded {}, which is idle", quote(entry.path));
+  publish();
 }
 
 void Toolkits::refresh() {
@@ -102,8 +127,14 @@ void Toolkits::reload_changed() {
 
 void Toolkits::look_at_intervals(const std::stop_token& stop) {
   using namespace std::chrono_literals;
-  while (sleep_unless_stopped(watch_.is_complete() ? 10s : 1s, stop)) {
+  const auto interval = [&] {
+    return std::min<std::chrono::milliseconds>(watch_.is_complete() ? 10s : 1s,
+                                               settings_.toolkit_idle);
+  };
+  while (sleep_unless_stopped(interval(), stop)) {
     const std::scoped_lock launching{launching_};
+    if (settings_.toolkit_source == ToolkitSource::callers) unload_idle();
+    precompiler_.drop_orphans();
     reload_changed();
   }
 }
@@ -118,6 +149,7 @@ Result<Toolkits::Finished> Toolkits::run(const Tenant& tenant, const Fingerprint
                                          const worker::Channel::Patience& is_wanted,
                                          Shortcuts shortcuts) {
   for (bool is_last_try = false;; is_last_try = true) {
+    use([&](const std::string&, const auto& info) { return info.fingerprint == toolkit; });
     const auto worker = living_template(toolkit);
     if (!worker) return worker.error();
     auto [ending, is_first_use] =
@@ -145,7 +177,7 @@ Result<Toolkits::Entry> Toolkits::launch(const std::string& path) try {
   if (!files) return files.error();
   const ToolkitWatch::Stamp stamp = watch_.look(path, *files);
   auto worker = WorkerTemplate::start(*files, settings_);
-  if (!worker) return worker.error();
+  if (!worker) return Error{worker.error().code, worker.error().message + file_size_advice()};
 
   const protocol::ToolkitInfo& info = (*worker)->info();
   const std::string name = concat("CUDA ", to_string(info.version), " in ", quote(info.directory));
@@ -162,12 +194,26 @@ void Toolkits::enlist(Entry entry) {
   const std::scoped_lock lock{mutex_};
   const auto old = std::ranges::find(entries_, entry.path, &Entry::path);
   (old == entries_.end() ? entries_.emplace_back() : *old) = std::move(entry);
-  std::vector<protocol::ToolkitInfo> infos;
-  infos.reserve(entries_.size());
-  for (const Entry& each : entries_) infos.push_back(each.worker->info());
-  std::ranges::stable_sort(infos, std::greater{}, &protocol::ToolkitInfo::version);
-  list_ = std::make_shared<const std::vector<protocol::ToolkitInfo>>(std::move(infos));
+  publish();
+}
+
+/// Needs `mutex_`.
+void Toolkits::publish() {
+  list_ = list_of([](const auto&...) { return true; });
   ++generation_;
+}
+
+/// Needs `mutex_`.
+Toolkits::List Toolkits::list_of(const Filter& is_meant) const {
+  using protocol::ToolkitInfo;
+  std::vector<ToolkitInfo> infos;
+  for (const Entry& entry : entries_) {
+    const ToolkitInfo& info = entry.worker->info();
+    const bool is_new = std::ranges::count(infos, info.fingerprint, &ToolkitInfo::fingerprint) == 0;
+    if (is_new && is_meant(entry.path, info)) infos.push_back(info);
+  }
+  std::ranges::stable_sort(infos, std::greater{}, &ToolkitInfo::version);
+  return std::make_shared<const std::vector<ToolkitInfo>>(std::move(infos));
 }
 
 std::vector<Toolkits::Entry> Toolkits::entries() const {

@@ -14,10 +14,11 @@
 namespace kiln {
 
 /// The toolkits that the service runs, each with a template that is started again if it dies or its
-/// files change. Safe to share between threads. Only the `const` calls never block.
+/// files change. Safe to share between threads. The `const` calls never block.
 class Toolkits {
  public:
   using List = std::shared_ptr<const std::vector<protocol::ToolkitInfo>>;
+  using Filter = std::function<bool(const std::string& path, const protocol::ToolkitInfo&)>;
   enum class Shortcuts : std::uint8_t { allowed, forbidden };
 
   struct Finished {
@@ -31,10 +32,14 @@ class Toolkits {
         activity_{activity},
         precompiler_{settings_.pch_memory, retirements, activity} {}
 
-  /// Starts those that the settings name, side by side, or else the default one.
+  /// Starts those that the settings name, side by side, or else the default one, unless
+  /// callers bring theirs.
   Result<void> start();
-  /// Starts one more, unless it is running already.
+  /// Starts one more, unless it is running already. It stays for as long as it is used.
   Result<protocol::ToolkitInfo> adopt(const std::string& path);
+  bool is_adopting() const { return is_adopting_; }
+  /// Those that are meant, newest first. Never blocks.
+  List use(const Filter& is_meant);
 
   /// Whether `refresh` has to come before the next request is answered.
   bool may_be_stale() const { return watch_.has_seen_change() || is_catching_up_; }
@@ -54,15 +59,21 @@ class Toolkits {
   std::shared_ptr<WorkerTemplate> template_of(const Fingerprint& toolkit) const;
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Entry {
     std::string path;  ///< As it was named.
     std::shared_ptr<WorkerTemplate> worker;
     ToolkitWatch::Stamp stamp;                        ///< From before the worker read the files.
     std::optional<ToolkitWatch::Stamp> failed_stamp;  ///< Of files that could not be loaded.
+    Clock::time_point last_used = Clock::now();
   };
 
   Result<Entry> launch(const std::string& path);
   void enlist(Entry entry);
+  void publish();
+  List list_of(const Filter& is_meant) const;
+  void unload_idle();
   std::vector<Entry> entries() const;
   std::optional<Entry> entry_of(const Fingerprint& toolkit) const;
   Result<std::shared_ptr<WorkerTemplate>> living_template(const Fingerprint& toolkit);
@@ -74,8 +85,8 @@ class Toolkits {
   std::mutex launching_;      // Held for as long as a template takes to start.
   mutable std::mutex mutex_;  // Guards the two lists.
   std::vector<Entry> entries_;
-  std::string last_adopted_;
-  List list_;
+  List list_ = std::make_shared<List::element_type>();
+  std::atomic<bool> is_adopting_ = false;
   std::atomic<std::uint64_t> generation_ = 0;
   ToolkitWatch watch_;
   std::atomic<bool> is_catching_up_ = false;  // With changes that the watch has forgotten.

@@ -8,6 +8,8 @@
 namespace kiln {
 
 enum class SandboxMode : std::uint8_t { best_effort, require };
+/// Who says which toolkit is meant when the settings name none. A private service asks each caller.
+enum class ToolkitSource : std::uint8_t { service, callers };
 
 struct WorkerSettings {
   std::string program;                ///< The path of kiln-worker.
@@ -18,6 +20,8 @@ struct WorkerSettings {
   std::uint64_t job_memory = std::uint64_t{8} << 30U;
   std::uint64_t pch_memory = std::uint64_t{1} << 30U;  ///< For all precompiled headers.
   SandboxMode sandbox = SandboxMode::best_effort;
+  ToolkitSource toolkit_source = ToolkitSource::service;
+  std::chrono::milliseconds toolkit_idle = std::chrono::minutes{10};  ///< For callers' toolkits.
 };
 
 struct Load {

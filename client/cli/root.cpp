@@ -13,6 +13,7 @@ Environment:
   KILN_SERVER    unix:PATH, http://HOST:PORT or https://HOST:PORT. Without it, a
                  private service is started, which leaves when it is idle.
   KILN_HOME      Where the private service keeps its files (~/.cache/kiln)
+  KILN_LOCAL_DIR Where it keeps its socket, on a local disk (/var/tmp)
   KILN_TOKEN     The token, for a service that asks for one
   KILN_FALLBACK  "local": use the private service while KILN_SERVER is down
   KILN_ARCH      The target without -arch, in place of this machine's GPU

@@ -6,6 +6,7 @@
 #include "client/cli/print.hpp"
 #include "client/cli/service_stats.hpp"
 #include "client/transport/socket.hpp"
+#include "client/transport/wait_notice.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
 
@@ -35,8 +36,12 @@ Result<int> stop() {
                                       .media_type = "application/json",
                                       .insist = false});
   if (!reply) return reply.error();
-  if (process &&
-      !wait_for(process.get(), POLLIN, Deadline::clock::now() + std::chrono::minutes{1})) {
+  const auto ends_within = [&](std::chrono::seconds time) {
+    return !process || wait_for(process.get(), POLLIN, Deadline::clock::now() + time);
+  };
+  if (ends_within(WaitNotice::patience)) return 0;
+  print_note("waiting for the service to finish its jobs");
+  if (!ends_within(std::chrono::minutes{1})) {
     print_note("the service takes no more requests, but is still finishing its jobs");
   }
   return 0;

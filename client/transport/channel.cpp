@@ -19,16 +19,15 @@ std::string authority_of(const ServerAddress& address) {
 
 }  // namespace
 
-Channel::Channel(ServerAddress address, const std::string& token, std::optional<Proxy> proxy)
+Channel::Channel(ServerAddress address, std::string_view fields, std::optional<Proxy> proxy)
     : address_{std::move(address)},
       proxy_{std::move(proxy)},
       target_start_{address_.prefix},
-      fixed_fields_{concat(" HTTP/1.1\r\nHost: ", authority_of(address_), "\r\n")} {
+      fixed_fields_{concat(" HTTP/1.1\r\nHost: ", authority_of(address_), "\r\n", fields)} {
   if (proxy_ && address_.scheme == ServerAddress::Scheme::http) {  // There is no tunnel.
     target_start_ = concat("http://", authority_of(address_), address_.prefix);
     fixed_fields_ += proxy_->credentials;
   }
-  if (!token.empty()) fixed_fields_ += concat("Authorization: Bearer ", token, "\r\n");
 }
 
 Channel::~Channel() {
@@ -36,10 +35,12 @@ Channel::~Channel() {
 }
 
 HttpReply Channel::send(const HttpCall& call, const Connect& connect,
-                        std::chrono::milliseconds timeout) {
+                        std::chrono::milliseconds timeout, const Stream::OnSilence& on_silence) {
   const std::string head = head_of(call);
   const auto send_over = [&](std::unique_ptr<Stream> stream) {
+    stream->on_silence(on_silence);
     HttpReply reply = exchange(*stream, head, call.body, after(timeout));
+    stream->on_silence({});
     if (reply.keep_alive) keep(std::move(stream));
     return reply;
   };

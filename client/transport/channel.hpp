@@ -18,13 +18,15 @@ class Channel {
  public:
   using Connect = std::function<std::unique_ptr<Stream>()>;
 
-  Channel(ServerAddress address, const std::string& token, std::optional<Proxy> proxy = {});
+  /// `fields` are header lines for every request, each with its CRLF.
+  Channel(ServerAddress address, std::string_view fields, std::optional<Proxy> proxy = {});
   ~Channel();
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
 
   /// Uses `connect` if no kept connection works. Throws `TransportError`.
-  HttpReply send(const HttpCall& call, const Connect& connect, std::chrono::milliseconds timeout);
+  HttpReply send(const HttpCall& call, const Connect& connect, std::chrono::milliseconds timeout,
+                 const Stream::OnSilence& on_silence = {});
 
   const ServerAddress& address() const { return address_; }
   const std::optional<Proxy>& proxy() const { return proxy_; }

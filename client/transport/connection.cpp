@@ -6,9 +6,12 @@
 #include <thread>
 
 #include "client/transport/channel.hpp"
+#include "client/transport/launch.hpp"
 #include "client/transport/private_service.hpp"
+#include "client/transport/watchdog.hpp"
 #include "core/codec.hpp"
 #include "core/text.hpp"
+#include "core/toolkit_places.hpp"
 
 namespace kiln {
 namespace {
@@ -27,17 +30,6 @@ struct Attempt {
   /// The first pause, if another try could go better.
   std::optional<milliseconds> pause{};
 };
-
-/// A release as one number that sorts. 0.1.0 is the only one that does not name itself.
-std::uint64_t release_number(std::string_view version) {
-  auto parts = split(version.empty() ? "0.1.0" : version, '.');
-  parts.resize(3);
-  std::uint64_t number = 0;
-  for (const std::string_view part : parts) {
-    number = number << 16U | parse_number<std::uint16_t>(part).value_or(0);
-  }
-  return number;
-}
 
 std::string age_difference(std::uint64_t service) {
   const std::uint64_t client = release_number(kiln_version());
@@ -108,6 +100,20 @@ bool is_one_word(std::string_view text) {
   return std::ranges::all_of(text, [](char c) { return c > ' ' && c < '\x7f'; });
 }
 
+std::string token_field(std::string_view token) {
+  return token.empty() ? "" : concat("Authorization: Bearer ", token, "\r\n");
+}
+
+std::string toolkit_places_field() {
+  ToolkitPlaces places = ToolkitPlaces::from_environment(find_kilnd());
+  // To a service in another container, a link such as /usr/local/cuda may mean another toolkit.
+  for (std::string& place : places.usual) {
+    std::error_code gone;
+    if (const auto real = std::filesystem::canonical(place, gone); !gone) place = real;
+  }
+  return concat(toolkit_places_header, ": ", to_header_value(places), "\r\n");
+}
+
 }  // namespace
 
 milliseconds back_off(milliseconds first, unsigned tries) {
@@ -128,21 +134,32 @@ struct Connection::Parts {
       misconfigured = {ErrorCode::bad_request, concat("KILN_FALLBACK is ", quote(settings.fallback),
                                                       ", but can only be local or none")};
     }
-    if (!settings.home.empty()) {
-      std::error_code ignored;
-      home.directory = std::filesystem::absolute(settings.home, ignored);
-      own.emplace(ServerAddress{.socket_path = home.socket()}, "");
-    }
     if (!settings.server.empty()) {
       const auto address = parse_server_address(settings.server);
       const auto proxy = address ? proxy_for(*address, std::getenv) : address.error();
-      if (proxy) named.emplace(*address, token, *proxy);
+      if (proxy) named.emplace(*address, token_field(token), *proxy);
       if (!proxy) misconfigured = proxy.error();
-    } else if (!own) {
-      misconfigured = {ErrorCode::unreachable,
-                       "there is no home directory for a private service; set KILN_HOME, or "
-                       "KILN_SERVER to use another service"};
     }
+    if (settings.server.empty() || settings.fallback == "local") {
+      const auto found = find_private_service();
+      if (!found && settings.server.empty()) misconfigured = found.error();
+    }
+  }
+
+  Result<void> find_private_service() {
+    std::error_code no_home;
+    Home home{std::filesystem::absolute(settings.home, no_home)};
+    const auto local = LocalFiles::of(home);
+    if (!local) return local.error();
+    private_service.emplace(no_home ? local->spare_home() : std::move(home), local->socket());
+    own.emplace(private_service->address(), toolkit_places_field());
+    return {};
+  }
+
+  bool is_own(const Channel& channel) const { return own && &channel == &*own; }
+
+  std::string name_of(const Channel& channel) const {
+    return to_string(is_own(channel) ? private_service->address() : channel.address());
   }
 
   bool is_falling_back() const {
@@ -152,10 +169,23 @@ struct Connection::Parts {
 
   std::unique_ptr<Stream> connect(const Channel& channel, const HttpCall& call) const {
     const Deadline deadline = after(settings.connect_timeout);
-    if (own && &channel == &*own && settings.allow_private_service && call.insist) {
-      return connect_or_start(home, deadline);
+    if (is_own(channel)) {
+      return settings.allow_private_service && call.insist
+                 ? private_service->connect_or_start(deadline)
+                 : private_service->connect(deadline);
     }
     return connect_service(channel.address(), channel.proxy(), settings.ca_file, deadline);
+  }
+
+  /// Throws `TransportError` if the service is frozen. The private one is killed then, so that the
+  /// next try starts another.
+  void check_for_life(Watchdog& watchdog, const Channel& channel, Deadline deadline) const {
+    const bool may_replace = is_own(channel) && settings.allow_private_service;
+    const pid_t process = may_replace ? private_service->process() : 0;
+    if (watchdog.is_service_alive(deadline)) return;
+    if (process != 0) private_service->kill(process);
+    throw TransportError{process != 0 ? Cause::down : Cause::timeout,
+                         concat("it has not responded for ", Watchdog::limit.count(), " seconds")};
   }
 
   void note_refused_body(std::size_t bytes) const {
@@ -167,15 +197,17 @@ struct Connection::Parts {
   Attempt try_once(Channel& channel, const HttpCall& call) const {
     try {
       const auto connector = [&] { return connect(channel, call); };
-      HttpReply reply = channel.send(call, std::cref(connector), settings.reply_timeout);
+      Watchdog watchdog{channel, [&] { return connect(channel, {.insist = false}); }};
+      const auto on_silence = [&](Deadline end) { check_for_life(watchdog, channel, end); };
+      HttpReply reply =
+          channel.send(call, std::cref(connector), settings.reply_timeout, std::cref(on_silence));
       service_release.store(release_number(reply.version), std::memory_order_relaxed);
       if (reply.status == 413 && !reply.is_binary) note_refused_body(call.body.size());
       return judge(std::move(reply), call, channel);
     } catch (const TransportError& error) {
-      Attempt attempt{
-          Error{ErrorCode::unreachable,
-                concat("cannot reach the service at ", printable(to_string(channel.address())),
-                       ": ", error.what(), proxy_advice(channel))}};
+      Attempt attempt{Error{ErrorCode::unreachable,
+                            concat("cannot reach the service at ", printable(name_of(channel)),
+                                   ": ", error.what(), proxy_advice(channel))}};
       attempt.is_outage = error.cause() != Cause::untrusted;
       if (error.cause() == Cause::down) attempt.pause = 50ms;
       return attempt;
@@ -186,16 +218,19 @@ struct Connection::Parts {
 
   Attempt persist(Channel& channel, const HttpCall& call) const {
     const unsigned retries = call.insist ? settings.retries.value_or(default_retries) : 0;
+    WaitNotice notice;
     for (unsigned tries = 0;; ++tries) {
       Attempt attempt = try_once(channel, call);
       if (!attempt.pause || tries == retries) return attempt;
-      std::this_thread::sleep_for(back_off(*attempt.pause, tries));
+      const Deadline next = after(back_off(*attempt.pause, tries));
+      notice.explain(printable(attempt.result.error().message) + "; trying again", next);
+      std::this_thread::sleep_until(next);
     }
   }
 
   ClientSettings settings;
   std::optional<Error> misconfigured;
-  Home home;
+  std::optional<PrivateService> private_service;
   std::optional<Channel> named;
   std::optional<Channel> own;
   std::atomic<Deadline> fallback_until{};
@@ -243,7 +278,7 @@ std::string Connection::age_difference() const {
 }
 
 std::string Connection::address() const {
-  if (is_private() && parts_->own) return to_string(parts_->own->address());
+  if (is_private() && parts_->own) return parts_->name_of(*parts_->own);
   return parts_->settings.server;
 }
 

@@ -98,4 +98,14 @@ unsigned read_status(Stream& stream, Deadline deadline) {
   return read_reply(stream, deadline, Body::skip).status;
 }
 
+std::uint64_t release_number(std::string_view release) {
+  auto parts = split(release.empty() ? "0.1.0" : release, '.');
+  parts.resize(3);
+  std::uint64_t number = 0;
+  for (const std::string_view part : parts) {
+    number = number << 16U | parse_number<std::uint16_t>(part).value_or(0);
+  }
+  return number;
+}
+
 }  // namespace kiln

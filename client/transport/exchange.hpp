@@ -23,4 +23,7 @@ HttpReply exchange(Stream& stream, std::string_view head, std::string_view body,
 /// Reads a reply up to its body, as after CONNECT, and gives its status. Throws `TransportError`.
 unsigned read_status(Stream& stream, Deadline deadline);
 
+/// A release as one number that sorts. An empty name is 0.1.0's, which does not name itself.
+std::uint64_t release_number(std::string_view release);
+
 }  // namespace kiln

@@ -1,76 +1,45 @@
 #include "client/transport/private_service.hpp"
 
-#include <dlfcn.h>
 #include <fcntl.h>
-#include <link.h>
-#include <poll.h>
-#include <spawn.h>
 #include <sys/file.h>
-#include <sys/wait.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
-#include <filesystem>
 #include <thread>
-#include <vector>
 
+#include "client/transport/exchange.hpp"
+#include "client/transport/launch.hpp"
 #include "client/transport/socket.hpp"
 #include "core/files.hpp"
+#include "core/restrictions.hpp"
 #include "core/text.hpp"
+#include "core/version.hpp"
 
 namespace kiln {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace std::chrono_literals;
+using Clock = Deadline::clock;
 
-/// A first start reads and tests a whole toolkit, perhaps from a cold disk.
+/// A predecessor may take a minute to finish its jobs.
 constexpr auto start_timeout = 2min;
-
-[[noreturn]] void fail(std::string_view reason, std::string log = {}) {
-  throw Failure{{ErrorCode::unreachable, concat("cannot start the private service: ", reason),
-                 std::move(log)}};
-}
-
-std::string find_kilnd() {
-  std::vector<fs::path> directories;
-  const auto add_beside = [&](const char* file) {
-    std::error_code unresolved;
-    const fs::path directory = fs::canonical(file, unresolved).parent_path();
-    if (unresolved) return;
-    directories.insert(directories.end(), {directory, directory.parent_path() / "bin"});
-  };
-  // The library that holds this code. Its name is empty if the program itself does.
-  Dl_info symbol{};
-  link_map* library = nullptr;
-  if (::dladdr1(&start_timeout, &symbol, reinterpret_cast<void**>(&library), RTLD_DL_LINKMAP)) {
-    add_beside(library->l_name);
-    // The drop-in libraries lie one level down, in lib/kiln.
-    if (!directories.empty()) add_beside(fs::path{directories[0]}.c_str());
-  }
-  add_beside("/proc/self/exe");
-  if (const char* path = std::getenv("PATH")) {
-    for (const std::string_view directory : split(path, ':')) directories.emplace_back(directory);
-  }
-  for (const fs::path& directory : directories) {
-    const fs::path program = directory / "kilnd";
-    if (::access(program.c_str(), X_OK) == 0) return fs::absolute(program);
-  }
-  fail("kilnd is neither beside this program nor on PATH; set KILN_SERVER to use another service");
-}
+constexpr auto between_looks = 10ms;
 
 /// Held by the one caller that may start the service.
 class StartLock {
  public:
-  StartLock(const Home& home, Deadline deadline) {
-    const std::string path = home.directory + "/start.lock";
+  StartLock(const std::string& socket, Deadline deadline, WaitNotice& notice) {
+    const std::string path = socket + ".start";
     file_ = Descriptor{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
-    if (!file_) fail(concat("cannot open ", quote(path), ": ", errno_text()));
-    while (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
-      if (errno != EWOULDBLOCK) fail(concat("cannot lock ", quote(path), ": ", errno_text()));
-      if (Deadline::clock::now() > deadline) fail("another program is stuck starting it");
-      std::this_thread::sleep_for(10ms);
+    while (!file_ || ::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
+      if (errno != EWOULDBLOCK) {
+        fail_to_launch(concat("cannot lock ", quote(path), ": ", errno_text(),
+                              "; set KILN_LOCAL_DIR to a directory on a local disk"));
+      }
+      if (Clock::now() > deadline) fail_to_launch("another program is stuck starting it");
+      notice.explain("waiting for another program to start the private service");
+      std::this_thread::sleep_for(between_looks);
     }
   }
   // Closing is not enough if another thread has forked meanwhile.
@@ -80,95 +49,101 @@ class StartLock {
   Descriptor file_;
 };
 
-std::vector<char*> inherited_environment() {
-  std::vector<char*> variables;
-  for (char** entry = environ; entry && *entry; ++entry) {
-    const std::string_view text{*entry};
-    if (!text.starts_with("LD_PRELOAD=") && !text.starts_with("KILN_TOKEN=")) {
-      variables.push_back(*entry);
-    }
-  }
-  variables.push_back(nullptr);
-  return variables;
+/// A service holds this lock for as long as it lives. 0 for one in another container.
+std::optional<pid_t> process_at(const std::string& socket) {
+  const Descriptor file{::open((socket + ".lock").c_str(), O_RDONLY | O_CLOEXEC)};
+  struct flock lock{.l_type = F_WRLCK};
+  if (::fcntl(file.get(), F_GETLK, &lock) != 0 || lock.l_type == F_UNLCK) return std::nullopt;
+  return std::max(lock.l_pid, 0);
 }
 
-/// Runs kilnd with none of the caller's descriptors, signal settings, session or directory.
-pid_t spawn(const Home& home, int output) {
-  std::array<std::string, 6> words{find_kilnd(), "--private", "--listen", "unix:" + home.socket(),
-                                   "--data",     home.data()};
-  std::vector<char*> arguments(words.size() + 1);
-  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-  const std::vector<char*> environment = inherited_environment();
-  const std::string log = home.log();
-
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(),
-                                     O_WRONLY | O_CREAT | O_APPEND, 0600);
-  ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  ::posix_spawn_file_actions_addchdir_np(&actions, "/");
-
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  ::posix_spawnattr_setsigmask(&attributes, &signals);
-  ::sigfillset(&signals);
-  ::posix_spawnattr_setsigdefault(&attributes, &signals);
-  ::posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  pid_t pid = 0;
-  const int error = ::posix_spawn(&pid, arguments[0], &actions, &attributes, arguments.data(),
-                                  environment.data());
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    fail(concat("cannot run ", quote(words[0]), ": ", std::generic_category().message(error)));
-  }
-  return pid;
+std::unique_ptr<Stream> try_connect(const std::string& socket, Deadline deadline) try {
+  return connect_socket({.socket_path = socket}, deadline);
+} catch (const TransportError&) {
+  return nullptr;
 }
 
-/// False if kilnd ended without getting ready.
-bool start(const Home& home, Deadline deadline) {
-  ::rename(home.log().c_str(), (home.log() + ".old").c_str());
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail(errno_text());
-  const Descriptor output{ends[0]};
-  const pid_t launcher = spawn(home, Descriptor{ends[1]}.get());
-
-  // With --private, kilnd goes on in a child, which prints its address once it is ready.
-  const bool answered = wait_for(output.get(), POLLIN, deadline);
-  TEMP_FAILURE_RETRY(::waitpid(launcher, nullptr, answered ? 0 : WNOHANG));
-  if (!answered) fail(concat("it is not ready in time; see ", quote(home.log())));
-  char first = 0;
-  return TEMP_FAILURE_RETRY(::read(output.get(), &first, 1)) == 1;
+std::optional<HttpReply> try_request(const std::string& socket, std::string_view request) try {
+  const Deadline deadline = Clock::now() + WaitNotice::patience;
+  const std::string head = concat(request, " HTTP/1.1\r\nHost: localhost\r\n\r\n");
+  return exchange(*connect_socket({.socket_path = socket}, deadline), head, "", deadline);
+} catch (const TransportError&) {
+  return std::nullopt;
 }
 
-std::unique_ptr<Stream> try_connect(const Home& home, Deadline deadline) {
-  try {
-    return connect_socket({.socket_path = home.socket()}, deadline);
-  } catch (const TransportError&) {
-    return nullptr;
+/// Its successor could otherwise not have the same store.
+void stop_and_wait(const std::string& socket, WaitNotice& notice) {
+  const auto leaving = process_at(socket);
+  if (!leaving || !try_request(socket, "POST /v1/stop")) return;
+  const Deadline deadline = Clock::now() + start_timeout / 2;
+  while (process_at(socket) == leaving && Clock::now() < deadline) {
+    notice.explain("waiting for the previous private service to finish its jobs");
+    std::this_thread::sleep_for(between_looks);
   }
+}
+
+bool is_own(const std::string& file) {
+  struct stat status{};
+  return ::stat(file.c_str(), &status) == 0 && status.st_uid == ::geteuid();
 }
 
 }  // namespace
 
-std::unique_ptr<Stream> connect_or_start(const Home& home, Deadline deadline) {
-  if (auto stream = try_connect(home, deadline)) return stream;
-  if (const auto made = make_private_directory(home.directory); !made) fail(made.error().message);
+std::unique_ptr<Stream> PrivateService::connect(Deadline deadline) const {
+  auto stream = try_connect(own_socket_, deadline);
+  const bool is_own_release = stream != nullptr;
+  if (!stream) stream = connect_socket({.socket_path = home_.socket()}, deadline);
+  is_at_home_socket_ = !is_own_release;
+  return stream;
+}
 
-  deadline = Deadline::clock::now() + start_timeout;
-  const StartLock lock{home, deadline};
-  if (auto stream = try_connect(home, deadline)) return stream;
-  if (start(home, deadline)) return connect_socket({.socket_path = home.socket()}, deadline);
-  // It may have lost to a kilnd that someone started by hand.
-  if (auto stream = try_connect(home, deadline)) return stream;
-  const auto log = read_file(home.log(), limits::log_bytes);
-  fail("kilnd ended while starting", log ? *log : "");
+PrivateService::Found PrivateService::find(Deadline deadline) const {
+  if (auto stream = try_connect(own_socket_, deadline)) {
+    if (is_more_restricted(process())) return {.to_replace = own_socket_};
+    is_at_home_socket_ = false;
+    return {std::move(stream)};
+  }
+  // Here listens a kilnd that was started by hand, or the private service of another release,
+  // another user, or a container that has its own temporary files.
+  const auto stats = try_request(home_.socket(), "GET /v1/stats");
+  if (!stats) return {};
+  if (stats->body.find(R"("private":true)") != std::string::npos) {
+    const auto age = release_number(stats->version) <=> release_number(kiln_version());
+    if (!is_own(home_.socket()) || age > 0) return {};
+    if (age < 0) return {.to_replace = home_.socket()};
+  }
+  is_at_home_socket_ = true;
+  return {try_connect(home_.socket(), deadline)};
+}
+
+std::unique_ptr<Stream> PrivateService::connect_or_start(Deadline deadline) const {
+  WaitNotice notice;
+  if (Found found = find(deadline); found.suitable) return std::move(found.suitable);
+
+  deadline = Clock::now() + start_timeout;
+  const StartLock lock{own_socket_, deadline, notice};
+  Found found = find(deadline);
+  if (found.suitable) return std::move(found.suitable);
+  // Without a kilnd to start in its place, the one that runs is better than none.
+  if (!found.to_replace.empty() && find_kilnd().empty()) return connect(deadline);
+  if (!found.to_replace.empty()) stop_and_wait(found.to_replace, notice);
+  launch_kilnd(home_, own_socket_, deadline, notice);
+  return connect(deadline);
+}
+
+ServerAddress PrivateService::address() const {
+  return {.socket_path = is_at_home_socket_ ? home_.socket() : own_socket_};
+}
+
+pid_t PrivateService::process() const {
+  return process_at(own_socket_).value_or(0);
+}
+
+void PrivateService::kill(pid_t frozen) const {
+  if (frozen == 0 || process() != frozen) return;
+  ::kill(frozen, SIGKILL);
+  const Deadline deadline = Clock::now() + 1s;
+  while (process() == frozen && Clock::now() < deadline) std::this_thread::sleep_for(between_looks);
 }
 
 }  // namespace kiln

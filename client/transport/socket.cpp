@@ -38,6 +38,8 @@ class Socket final : public Stream {
     if (inode_of(socket_.get()) != inode_) socket_.release();
   }
 
+  void on_silence(OnSilence handler) override { on_silence_ = std::move(handler); }
+
   void send(std::string_view head, std::string_view body, Deadline deadline) override {
     while (!head.empty() || !body.empty()) {
       std::array parts{iovec{const_cast<char*>(head.data()), head.size()},
@@ -70,14 +72,18 @@ class Socket final : public Stream {
 
  private:
   void wait(short events, Deadline deadline) const {
-    if (!wait_for(socket_.get(), events, deadline)) {
-      throw TransportError{Cause::timeout, "no reply came in time"};
+    while (!wait_for(socket_.get(), events, std::min(deadline, Deadline::clock::now() + silence))) {
+      if (Deadline::clock::now() >= deadline) {
+        throw TransportError{Cause::timeout, "no reply came in time"};
+      }
+      if (on_silence_) on_silence_(deadline);
     }
   }
 
   Descriptor socket_;
   ino_t inode_ = inode_of(socket_.get());
   pid_t owner_ = ::getpid();
+  OnSilence on_silence_;
 };
 
 Descriptor open_socket(int family) {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -32,7 +33,14 @@ class TransportError : public std::runtime_error {
 /// A connection for one thread at a time. Its calls throw `TransportError` and raise no signal.
 class Stream {
  public:
+  /// Gets the deadline of the call that is waiting, and may throw to end it.
+  using OnSilence = std::function<void(Deadline)>;
+  static constexpr std::chrono::seconds silence{2};
+
   virtual ~Stream() = default;
+
+  /// From now on, `handler` is called whenever no byte has moved for `silence`. It may be empty.
+  virtual void on_silence(OnSilence handler) = 0;
 
   virtual void send(std::string_view head, std::string_view body, Deadline deadline) = 0;
   /// Waits for at least one byte. 0 means that the peer has closed.

@@ -58,6 +58,8 @@ class TlsStream final : public Stream {
     if (drive([&] { return SSL_connect(session_.get()); }, deadline) == 0) throw closed();
   }
 
+  void on_silence(OnSilence handler) override { socket_->on_silence(std::move(handler)); }
+
   void send(std::string_view head, std::string_view body, Deadline deadline) override {
     // A small request leaves as one record.
     const std::string_view start = body.substr(0, piece_bytes);

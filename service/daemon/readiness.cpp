@@ -1,7 +1,9 @@
 #include "service/daemon/readiness.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "core/files.hpp"
@@ -32,6 +34,12 @@ void detach() {
   const pid_t child = ::fork();
   if (child < 0) throw_system_error("fork");
   if (child > 0) ::_exit(0);
+}
+
+void log_to_file(const std::string& path) {
+  ::rename(path.c_str(), (path + ".old").c_str());
+  const Descriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)};
+  if (file) ::dup2(file.get(), STDERR_FILENO);
 }
 
 void announce_ready(const std::vector<std::string>& addresses) {

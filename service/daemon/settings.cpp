@@ -4,7 +4,6 @@
 
 #include <filesystem>
 
-#include "core/home.hpp"
 #include "core/text.hpp"
 #include "service/daemon/flags.hpp"
 #include "service/daemon/resources.hpp"
@@ -109,6 +108,8 @@ std::vector<Flag> flags_for(Settings& settings, Choices& choices) {
      "Default: the first that is found.", list(workers.toolkits), many},
     {"workers", "N", "Jobs that run at once. Default: as the cores and the memory allow.",
      number(workers.count, 1U, 4096U)},
+    {"toolkit-idle", "TIME", "How long a private service keeps a caller's toolkit that is not used. "
+     "Default: 10m.", duration(workers.toolkit_idle)},
     {"queue", "N", "Jobs that one tenant may have waiting. Default: 1024.",
      number<std::size_t>(workers.queue_length, 0, 1'000'000)},
     {"job-timeout", "TIME", "How long one job may run. Default: 300s.",
@@ -161,16 +162,18 @@ Settings machine_defaults() {
 }
 
 void fill_from_home(Settings& settings) {
-  if (!settings.listen.empty() && !settings.store.directory.empty()) return;
   const Home home{Home::default_directory()};
-  if (home.directory.empty()) {
-    fail("with no home directory, give --listen and --data, or KILN_HOME");
+  if (settings.listen.empty() || settings.store.directory.empty()) {
+    if (home.directory.empty()) {
+      fail("with no home directory, give --listen and --data, or KILN_HOME");
+    }
+    if (const auto made = make_private_directory(home.directory); !made) fail(made.error().message);
   }
-  if (const auto made = make_private_directory(home.directory); !made) fail(made.error().message);
   if (settings.store.directory.empty()) settings.store.directory = home.data();
   if (settings.listen.empty()) {
     settings.listen.push_back(http::ListenAddress::parse("unix:" + home.socket()).value());
   }
+  if (!home.directory.empty() && settings.store.directory == home.data()) settings.home = home;
 }
 
 void make_private(Settings& settings) {

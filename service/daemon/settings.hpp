@@ -6,6 +6,7 @@
 
 #include "cache/store.hpp"
 #include "cache/valkey.hpp"
+#include "core/home.hpp"
 #include "service/daemon/logging.hpp"
 #include "service/http/kernel_routes.hpp"
 #include "service/http/listener.hpp"
@@ -19,7 +20,8 @@ struct Settings {
   http::ServerSettings server;
   http::Audience audience = http::Audience::shared;
   StoreSettings store;
-  ValkeySettings shared;  ///< Without a host: the node is alone.
+  std::optional<Home> home;  ///< Set if the store is that of a home.
+  ValkeySettings shared;     ///< Without a host: the node is alone.
   WorkerSettings workers;
   LogSettings log;
 };

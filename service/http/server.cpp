@@ -33,11 +33,13 @@ class Server::Loop {
   Loop(ServerSettings settings, const std::vector<ListenAddress>& addresses)
       : settings_{std::move(settings)}, access_{settings_.access} {
     load_identity().value();
-    for (const ListenAddress& address : addresses) listeners_.emplace_back(address);
+    for (const ListenAddress& address : addresses) listen(address);
     for (const int signal : {SIGTERM, SIGINT, SIGHUP}) {
       signals_.add(signal, asio::signal_set::flags::restart);
     }
   }
+
+  void listen(const ListenAddress& address) { listeners_.emplace_back(address); }
 
   std::vector<std::string> addresses() const {
     std::vector<std::string> names;
@@ -176,6 +178,10 @@ Server::Server(ServerSettings settings, const std::vector<ListenAddress>& addres
     : loop_{std::make_unique<Loop>(std::move(settings), addresses)} {}
 
 Server::~Server() = default;
+
+void Server::listen(const ListenAddress& address) {
+  loop_->listen(address);
+}
 
 std::vector<std::string> Server::addresses() const {
   return loop_->addresses();

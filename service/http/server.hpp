@@ -24,6 +24,9 @@ class Server {
   Server(ServerSettings settings, const std::vector<ListenAddress>& addresses);
   ~Server();
 
+  /// Binds one more address, before `run`. Throws `Failure`.
+  void listen(const ListenAddress& address);
+
   /// As clients name them, such as "https://127.0.0.1:8443".
   std::vector<std::string> addresses() const;
   const Traffic& traffic() const;

@@ -10,6 +10,15 @@ namespace kiln::test {
 
 PrivateHome::~PrivateHome() {
   kill();
+  const std::string local = LocalFiles::of({path_}).value().spare_home().directory;
+  std::error_code ignored;
+  std::filesystem::remove_all(local, ignored);
+  for (const char* suffix : {"", ".lock", ".start"})
+    std::filesystem::remove(socket() + suffix, ignored);
+}
+
+std::string PrivateHome::socket() const {
+  return LocalFiles::of({path_}).value().socket();
 }
 
 decltype(Command::environment) PrivateHome::environment() const {
@@ -18,11 +27,12 @@ decltype(Command::environment) PrivateHome::environment() const {
 
 pid_t PrivateHome::pid() const {
   // kilnd holds this lock for as long as it lives.
-  const std::string path = Home{path_}.socket() + ".lock";
-  const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-  struct flock lock{.l_type = F_WRLCK};
-  const bool held = file && ::fcntl(file.get(), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-  return held ? lock.l_pid : 0;
+  for (const std::string& path : {socket(), Home{path_}.socket()}) {
+    const Descriptor file{::open((path + ".lock").c_str(), O_RDONLY | O_CLOEXEC)};
+    struct flock lock{.l_type = F_WRLCK};
+    if (::fcntl(file.get(), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK) return lock.l_pid;
+  }
+  return 0;
 }
 
 void PrivateHome::kill() const {

@@ -13,6 +13,8 @@ class PrivateHome {
   ~PrivateHome();
 
   const std::filesystem::path& path() const { return path_; }
+  /// Where clients have its service listen.
+  std::string socket() const;
   ClientSettings settings() const { return {.home = path_}; }
   /// For a `Command` that is to use this home.
   decltype(Command::environment) environment() const;

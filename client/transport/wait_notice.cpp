@@ -1,0 +1,25 @@
+#include "client/transport/wait_notice.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace kiln {
+
+void tell_user(std::string_view text) {
+  write_all(STDERR_FILENO, concat("kiln: ", text, '\n'));
+}
+
+void WaitNotice::explain(std::string_view reason, Deadline until) {
+  static constinit std::atomic<Deadline> quiet_until{};
+  if (until < due_) return;
+  due_ = Deadline::max();
+  const Deadline now = Deadline::clock::now();
+  Deadline quiet = quiet_until;
+  if (now >= quiet && quiet_until.compare_exchange_strong(quiet, now + patience)) tell_user(reason);
+}
+
+}  // namespace kiln

@@ -1,0 +1,31 @@
+#include "client/transport/watchdog.hpp"
+
+#include "core/codec.hpp"
+#include "core/text.hpp"
+
+namespace kiln {
+
+bool Watchdog::is_service_alive(Deadline deadline) {
+  const Deadline given_up = after(limit);
+  if (answers_by(std::min(deadline, after(Stream::silence)))) return true;
+  WaitNotice{}.explain(
+      concat("the service is not responding; waiting up to ", limit.count(), " seconds"),
+      std::min(deadline, given_up));
+  return answers_by(std::min(deadline, given_up)) || deadline < given_up;
+}
+
+bool Watchdog::answers_by(Deadline deadline) try {
+  const auto timeout =
+      std::chrono::ceil<std::chrono::milliseconds>(deadline - Deadline::clock::now());
+  const HttpReply reply = channel_.send({.target = "/readyz"}, connect_, timeout);
+  if (const auto obstacle =
+          reply.is_binary && reply.status != 200 ? decode<Error>(reply.body) : std::nullopt) {
+    notice_.explain("waiting: " + printable(obstacle->message));
+  }
+  return true;
+} catch (const TransportError& error) {
+  // A service that is stopping takes no new connection, and still finishes its jobs.
+  return error.cause() != TransportError::Cause::timeout;
+}
+
+}  // namespace kiln

@@ -1,0 +1,66 @@
+#include "service/daemon/home_store.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "core/text.hpp"
+
+namespace kiln {
+namespace {
+
+/// Each may grow to --cache-size, and a job on a thousand machines must not fill the home.
+constexpr unsigned stores_in_home = 4;
+
+[[noreturn]] void end_without_store() {
+  write_all(STDERR_FILENO,
+            "kilnd: ending, as the store was deleted or another machine has taken it over\n");
+  ::_exit(EXIT_FAILURE);
+}
+
+Result<HomeStore> take_store(const Home& home, unsigned number) {
+  const std::string suffix = number == 1 ? "" : concat('-', number);
+  auto lease = StoreLease::take(home.data() + suffix, end_without_store);
+  if (!lease) return lease.error();
+  return HomeStore{.lease = *std::move(lease),
+                   .directory = home.data() + suffix,
+                   .log = concat(home.directory, "/kilnd", suffix, ".log")};
+}
+
+Result<HomeStore> take_free_store(const Home& home) {
+  if (const auto made = make_private_directory(home.directory); !made) return made.error();
+  std::optional<Error> fault;
+  for (unsigned number = 1; number <= stores_in_home; ++number) {
+    auto store = take_store(home, number);
+    if (store) return store;
+    if (!fault && store.error().code != ErrorCode::busy) fault = store.error();
+  }
+  return fault.value_or(Error{.message = concat("other services are using all ", stores_in_home,
+                                                " stores in ", quote(home.directory))});
+}
+
+}  // namespace
+
+HomeStore take_first_store(const Home& home) {
+  return take_store(home, 1).value();
+}
+
+HomeStore take_any_store(const Home& home) {
+  auto in_home = take_free_store(home);
+  if (in_home) return *std::move(in_home);
+
+  const Home spare = LocalFiles::of(home).value().spare_home();
+  const bool is_new = !std::filesystem::exists(spare.directory);
+  auto local = take_free_store(spare);
+  if (!local) {
+    throw Failure{{.message = concat(in_home.error().message, "; and ", local.error().message,
+                                     "; set KILN_HOME to a directory that you can write")}};
+  }
+  if (is_new) {
+    local->notice = concat(in_home.error().message, "; this machine keeps its kernels in ",
+                           quote(spare.directory), " instead (KILN_HOME chooses another place)");
+  }
+  return *std::move(local);
+}
+
+}  // namespace kiln

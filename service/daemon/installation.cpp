@@ -1,0 +1,25 @@
+#include "service/daemon/installation.hpp"
+
+#include <sys/stat.h>
+
+#include "core/text.hpp"
+
+namespace kiln {
+
+Installation::Installation(const std::filesystem::path& worker)
+    : kilnd_{std::filesystem::read_symlink("/proc/self/exe")},
+      worker_{worker},
+      first_stamp_{stamp()} {}
+
+// Not the time of change, which moves whenever a package manager makes another hard link.
+std::string Installation::stamp() const {
+  std::string stamp;
+  for (const auto& path : {kilnd_, worker_}) {
+    struct stat file{};
+    ::stat(path.c_str(), &file);
+    stamp += concat(file.st_ino, ' ', file.st_mtime, ' ');
+  }
+  return stamp;
+}
+
+}  // namespace kiln
