@@ -84,6 +84,27 @@ print("still loaded:", os.path.realpath(args[0]) in open("/proc/self/maps").read
              StartsWith("kiln: 19 hits, 1 compile, 0 fallbacks"));
 }
 
+TEST_CASE("A library that Kiln cannot attach to works as it does bare", "[dropin]") {
+  const Stage stage;
+  SECTION("too many are loaded") {
+    const auto words = python(R"py(
+import shutil
+for number in range(17):
+    linker = CDLL(shutil.copy(args[0], f"./copy{number}.so"))
+print(linker.nvJitLinkCreate(ctypes.byref(ctypes.c_void_p()), 1, strings(["-lto"]))))py",
+                              {bin_directory() / "spy/libnvJitLink.so.13"});
+    CHECK_THAT(stage.run_alike(words, {}), ContainsSubstring("16 such libraries are loaded"));
+  }
+  SECTION("its symbol table lies among code, which the process may not write to") {
+    // PR_SET_MDWE, which systemd's MemoryDenyWriteExecute sets.
+    const std::string deny = "assert CDLL(None).prctl(65, *map(ctypes.c_long, (1, 0, 0, 0))) == 0";
+    if (run(stage.bare(python(deny))).status != 0) SKIP("this needs Linux 6.3");
+    const auto words = python(deny + "\nassert build(CDLL(args[0]), kernel()).status == 0",
+                              {find_below(other_toolkit("12.4"), "libnvrtc")});
+    CHECK_THAT(stage.run_alike(words, {}), ContainsSubstring("mprotect is refused"));
+  }
+}
+
 TEST_CASE("A program finds only the libraries and functions that it would find bare", "[dropin]") {
   const auto words = python(R"py(
 print(hasattr(CDLL(None), "nvrtcVersion"))

@@ -90,7 +90,8 @@ void patch_references(const LoadedImage& image, const Replacements& replacements
       if (ELF64_R_SYM(relocation.r_info) == STN_UNDEF) continue;
       // A program gets its own copy of a library's variable, which may be a table of functions.
       const ElfW(Sym) & symbol = symbols[ELF64_R_SYM(relocation.r_info)];
-      const Address size = symbol.st_value == relocation.r_offset ? symbol.st_size : sizeof size;
+      const bool is_copy = symbol.st_value == relocation.r_offset;
+      const Address size = is_copy ? symbol.st_size : sizeof(Address);
       for (Address offset = 0; offset + sizeof offset <= size; offset += sizeof offset) {
         void* place = image.at<void>(relocation.r_offset + offset);
         Address bound = 0;
