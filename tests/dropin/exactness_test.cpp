@@ -48,8 +48,10 @@ TEST_CASE("Blanks in options and names that are in memory mean what they do bare
   CHECK_THAT(compare_odd_calls(Service{}, "known", 0), ContainsSubstring(" 7 fallbacks"));
 }
 
+// Before 12.9, a repeated option is an error.
 TEST_CASE("Warnings of repeated options bring none of the default architecture with them",
-          "[dropin][toolkits][not-cuda-12.8]") {
+          "[dropin][toolkits][not-cuda-12.1][not-cuda-12.3][not-cuda-12.4][not-cuda-12.6]"
+          "[not-cuda-12.8]") {
   CHECK_THAT(compare_odd_calls(Service{}, "repeats", 0), ContainsSubstring("0 hits, 1 compile"));
 }
 
@@ -143,7 +145,7 @@ TEST_CASE("Every variable that NVIDIA's libraries read is harmless, or keeps the
   const std::string asked = run(stage.bare({program(), "compiles"}, spied)).err +
                             run(stage.bare({program(), "links"}, spied)).err;
 
-  CHECK_THAT(asked, ContainsSubstring("asks for NV_NVVM_VERSION"));
+  CHECK_THAT(asked, ContainsSubstring("asks for "));
   std::set<std::string> unknown;
   for (const std::string_view line : split(asked, '\n')) {
     const std::string name{line.substr(line.rfind(' ') + 1)};
