@@ -2,9 +2,25 @@
 
 #include "client/files/in_memory_names.hpp"
 #include "core/codec.hpp"
+#include "core/paths.hpp"
 #include "core/text.hpp"
 
 namespace kiln {
+namespace {
+
+/// The first of `paths` that could be the header which the log says was not found.
+std::optional<std::string> not_opened(std::string_view log, std::span<const std::string> paths) {
+  constexpr std::string_view complaint = "open source file \"";
+  const std::size_t at = log.rfind(complaint);
+  if (at == std::string_view::npos) return std::nullopt;
+  log.remove_prefix(at + complaint.size());
+  const std::string end = tidy_path(log.substr(0, log.find('"')));
+  const auto path =
+      std::ranges::find_if(paths, [&](const auto& each) { return each.ends_with(end); });
+  return path == paths.end() ? std::nullopt : std::optional{*path};
+}
+
+}  // namespace
 
 CompileCall::Files::Files(const CompileCall& call)
     : snapshot{call.memory_.reader, call.paths_},
@@ -133,6 +149,13 @@ Error CompileCall::for_caller(Error error) const {
   if (files_ && error.code == ErrorCode::header_withheld) {
     for (const auto& [path, reason] : snapshot().reasons_withheld()) {
       if (error.message.find(quote(path)) != std::string::npos) error.message += ": " + reason;
+    }
+  }
+  if (error.code == ErrorCode::compile_error) {
+    if (const auto path =
+            not_opened(error.log, files_ ? snapshot().denied() : repeat_->walk->denied)) {
+      error.code = ErrorCode::header_withheld;
+      error.message = concat("cannot read the header ", quote(*path), ": Permission denied");
     }
   }
   error.message = to_valid_utf8(paths_.with_real_paths(error.message));

@@ -19,17 +19,32 @@ void add_include(std::string_view operand, bool is_next, Directives& directives)
   }
 }
 
-void add_has_includes(std::string_view line, Directives& directives) {
+/// Calls `use` with the text after each `__has_include(`, and whether that was its `_next` form.
+void for_each_has_include(std::string_view line, const auto& use) {
   constexpr std::string_view keyword = "__has_include";
   for (std::size_t at = line.find(keyword); at != npos; at = line.find(keyword)) {
     const std::string_view word = leading_word(line.substr(at));
     line = trim(line.substr(at + word.size()));
-    if (!line.starts_with('(')) continue;
-    // In a macro's body any other operand is most likely its parameter.
-    if (auto include = parse_header_name(trim(line.substr(1, limits::path_bytes)))) {
-      include->is_next = word.ends_with("_next");
-      directives.includes.push_back(*std::move(include));
+    if (line.starts_with('('))
+      use(trim(line.substr(1, limits::path_bytes)), word.ends_with("_next"));
+  }
+}
+
+void add_condition(std::string_view condition, Directives& directives) {
+  directives.conditions.append(condition) += '\n';
+  for_each_has_include(condition, [&](std::string_view operand, bool is_next) {
+    add_include(operand, is_next, directives);
+  });
+  // A header's name has no other use in a condition, so any macro that takes one looks it up. That
+  // macro may be the toolkit's, which no scan sees.
+  for (std::size_t at = condition.find('('); at != npos; at = condition.find('(', at + 1)) {
+    const auto include = parse_header_name(trim(condition.substr(at + 1, limits::path_bytes)));
+    const std::string_view before = trim(condition.substr(0, at));
+    if (!include || before.ends_with("__has_include") || before.ends_with("__has_include_next")) {
+      continue;
     }
+    directives.includes.push_back(*include);
+    at += include->name.size();
   }
 }
 
@@ -40,6 +55,23 @@ bool could_name_a_header(const Macro& macro) {
 }
 
 }  // namespace
+
+std::size_t Directives::memory_bytes() const {
+  constexpr std::size_t per_directive = 160;
+  std::size_t bytes = per_directive * (2 + includes.size() + computed.size() + macros.size());
+  for (const Macro& macro : macros) bytes += macro.body.size();
+  return bytes + conditions.capacity();
+}
+
+std::vector<Include> has_include_operands(std::string_view text) {
+  std::vector<Include> includes;
+  for_each_has_include(text, [&](std::string_view operand, bool is_next) {
+    if (auto include = parse_header_name(operand)) {
+      includes.emplace_back(*std::move(include)).is_next = is_next;
+    }
+  });
+  return includes;
+}
 
 std::optional<Include> parse_header_name(std::string_view text) {
   const bool is_quoted = text.starts_with('"');
@@ -78,8 +110,9 @@ Directives scan_directives(std::string_view bytes) {
       add_include(rest, keyword == "include_next", directives);
       continue;
     }
-    add_has_includes(rest, directives);
+    if (keyword == "if" || keyword == "elif") add_condition(rest, directives);
     if (keyword != "define") continue;
+    std::ranges::move(has_include_operands(rest), std::back_inserter(directives.includes));
     if (auto macro = parse_macro(rest); macro && could_name_a_header(*macro)) {
       directives.macros.push_back(*std::move(macro));
     }

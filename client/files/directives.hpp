@@ -32,11 +32,16 @@ struct Directives {
   std::vector<Include> includes;
   std::vector<std::string> computed;  ///< Operands that are no header name before expansion.
   std::vector<Macro> macros;          ///< Only those that could be part of a header's name.
+  std::string conditions;  ///< Of `#if` and `#elif`, a line each. A macro may hide a lookup there.
+
+  std::size_t memory_bytes() const;
 };
 
 /// Safe on any bytes, which are decoded as the compiler's are.
 Directives scan_directives(std::string_view bytes);
 
+/// The header names that follow `__has_include` in `text`.
+std::vector<Include> has_include_operands(std::string_view text);
 /// Reads the `"name"` or `<name>` that `text` starts with.
 std::optional<Include> parse_header_name(std::string_view text);
 /// Reads what follows `#define`.

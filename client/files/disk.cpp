@@ -29,6 +29,10 @@ std::string cache_key(const Stamp& stamp) {
   return concat(stamp.inode.first, ':', stamp.inode.second);
 }
 
+bool is_denied(int error) {
+  return error == EACCES || error == EPERM;
+}
+
 struct Reading {
   Stamp stamp;  ///< From before the bytes were read, so a change in between shows later.
   std::string bytes;
@@ -38,7 +42,9 @@ Result<Reading> read_header(const std::string& path) {
   // By now the path may be a pipe, which must not keep the caller waiting.
   const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
   struct stat status{};
-  if (!file || ::fstat(file.get(), &status) != 0) return Error{ErrorCode::bad_input, errno_text()};
+  if (!file || ::fstat(file.get(), &status) != 0) {
+    return Error{is_denied(errno) ? ErrorCode::forbidden : ErrorCode::bad_input, errno_text()};
+  }
   auto bytes = read_all(file.get(), path, limits::source_bytes);
   if (!bytes) return bytes.error();
   return Reading{stamp_from(status), *std::move(bytes)};
@@ -53,6 +59,7 @@ Stamp Stamp::of(const std::string& path) {
 Stamp Stamp::of(int directory, const char* path) {
   struct stat status{};
   if (::fstatat(directory, path, &status, 0) == 0) return stamp_from(status);
+  if (is_denied(errno)) return {Type::denied};
   const bool is_absent =
       errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG;
   return {is_absent ? Type::nothing : Type::unknown};
@@ -76,10 +83,7 @@ Result<std::shared_ptr<const ScannedFile>> HeaderReader::scan(const std::string&
       ScannedFile{reading->stamp, digest_of(reading->bytes), scan_directives(reading->bytes)});
 
   if (was_settled && file->stamp == stamp) {
-    const auto& [includes, computed, macros] = file->directives;
-    constexpr std::size_t per_directive = 160;
-    settled_.put(cache_key(stamp), file,
-                 per_directive * (2 + includes.size() + computed.size() + macros.size()));
+    settled_.put(cache_key(stamp), file, file->directives.memory_bytes());
   }
   return file;
 }

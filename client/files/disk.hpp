@@ -16,7 +16,7 @@ using Inode = std::pair<std::uint64_t, std::uint64_t>;  ///< The device, and the
 
 /// What one `stat` says of a path.
 struct Stamp {
-  enum class Type : std::uint8_t { nothing, file, directory, other, unknown };
+  enum class Type : std::uint8_t { nothing, file, directory, other, denied, unknown };
 
   static Stamp of(const std::string& path);
   /// `path` is relative to the open directory.
@@ -45,7 +45,7 @@ struct ScannedFile {
 /// threads.
 class HeaderReader {
  public:
-  /// `stamp` is that of `path` just now.
+  /// `stamp` is that of `path` just now. The error is `forbidden` if the file may not be read.
   Result<std::shared_ptr<const ScannedFile>> scan(const std::string& path, const Stamp& stamp);
   /// The bytes that `file` was made from. Empty if they are no longer what `path` holds.
   std::optional<std::string> bytes(const std::string& path, const ScannedFile& file);

@@ -44,6 +44,9 @@ IncludeWalk::IncludeWalk(Snapshot& snapshot, const PathMap& paths, const Compile
       headers_{headers},
       search_path_{options.include_directories} {
   if (headers) search_path_.emplace(search_path_.begin(), neutral::headers);
+  for (const std::string_view directory : options.include_directories) {
+    include_directories_.insert(directory.substr(0, directory.find_last_not_of('/') + 1));
+  }
 }
 
 void IncludeWalk::start(std::string_view source,
@@ -81,10 +84,7 @@ void IncludeWalk::walk() {
 
     // Any file so far may define what a computed include means, and what that finds may too.
     const std::size_t count = entered_.size();
-    for (; entered_into_macros_ < count; ++entered_into_macros_) {
-      for (const Macro& macro : entered_[entered_into_macros_].directives->macros)
-        macros_.add(macro);
-    }
+    learn_macros();
     for (std::size_t index = 0; index < count; ++index) {
       for (const std::string& operand : entered_[index].directives->computed) {
         for (const Include& include : macros_.headers_named_by(operand)) {
@@ -93,6 +93,28 @@ void IncludeWalk::walk() {
       }
     }
   }
+}
+
+void IncludeWalk::learn_macros() {
+  for (; entered_into_macros_ < entered_.size(); ++entered_into_macros_) {
+    for (const Macro& macro : entered_[entered_into_macros_].directives->macros) macros_.add(macro);
+  }
+}
+
+// Expanding every condition of a large library is slow and seldom finds anything, so it waits until
+// the service asks for a path that nothing else explains.
+void IncludeWalk::follow_conditions() {
+  const std::size_t count = entered_.size();
+  if (std::exchange(entered_into_conditions_, count) == count) return;
+  learn_macros();
+  for (std::size_t index = 0; index < count; ++index) {
+    for (const Include& include :
+         macros_.headers_tested_by(entered_[index].directives->conditions)) {
+      entered_[index].tests_headers = true;
+      search(include, std::string{entered_[index].directory});
+    }
+  }
+  walk();
 }
 
 void IncludeWalk::search(const Include& include, const std::string& directory) {
@@ -151,6 +173,7 @@ const Directives* IncludeWalk::in_memory(const std::string& path) const {
 bool IncludeWalk::answer(const std::string& path) {
   if (snapshot_.table().find(path)) return false;
   follow_other_routes(path);
+  if (!may_tell(path)) follow_conditions();
   if (may_tell(path)) {
     snapshot_.look_up(path);
     try_path(path);
@@ -174,12 +197,15 @@ void IncludeWalk::follow_other_routes(const std::string& path) {
 
 bool IncludeWalk::may_tell(const std::string& path) const {
   if (path != tidy_path(path) || contains(path, '\0')) return false;
-  const auto holds_it = [&](const std::string& directory) { return lies_inside(directory, path); };
-  if (std::ranges::any_of(options_.include_directories, holds_it)) return true;
+  for (auto slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
+    const std::string_view above{path.data(), slash};
+    if (include_directories_.contains(above) && lies_inside(above, path)) return true;
+  }
 
   // A name that is computed from the compiler's own macros cannot be foreseen, only its place.
   return is_named_like_a_header(path) && std::ranges::any_of(entered_, [&](const Visit& visit) {
-           return !visit.directives->computed.empty() && holds_it(visit.directory);
+           return (visit.tests_headers || !visit.directives->computed.empty()) &&
+                  lies_inside(visit.directory, path);
          });
 }
 

@@ -43,10 +43,13 @@ class IncludeWalk {
     const Directives* directives;
     std::string directory;
     std::size_t next_include = 0;
+    bool tests_headers = false;  // Through a macro in a condition.
   };
 
   void enter(const Directives& directives, std::string directory);
   void walk();
+  void learn_macros();
+  void follow_conditions();
   void search(const Include& include, const std::string& directory);
   bool try_name(const std::string& directory, const std::string& name);
   bool try_path(const std::string& path);
@@ -59,6 +62,7 @@ class IncludeWalk {
   const CompileOptions& options_;
   const Headers::Content* headers_;
   std::vector<std::string> search_path_;
+  std::unordered_set<std::string_view> include_directories_;  // With no slash at the end.
   std::deque<Directives> texts_;  // Of the options, the source and the named headers.
   std::unordered_set<std::string> named_headers_;
 
@@ -74,6 +78,7 @@ class IncludeWalk {
 
   MacroTable macros_;
   std::size_t entered_into_macros_ = 0;
+  std::size_t entered_into_conditions_ = 0;
   bool has_computed_include_ = false;
   std::set<std::string> names_included_;
   std::set<std::string> names_not_found_;

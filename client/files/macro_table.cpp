@@ -161,4 +161,21 @@ std::vector<Include> MacroTable::headers_named_by(std::string_view operand) {
   return headers;
 }
 
+std::vector<Include> MacroTable::headers_tested_by(std::string_view conditions) {
+  std::vector<Include> headers;
+  // Macro by macro, since the alternatives of a whole condition would multiply past their bound.
+  for (std::string_view line : split(conditions, '\n')) {
+    while (!line.empty()) {
+      const std::string_view name = take_token(line);
+      if (!definitions_.contains(name)) continue;
+      std::string_view rest = line.substr(0, limits::path_bytes);
+      take_arguments(rest);
+      for (const std::string& text : Expansion{*this}.of({name.data(), rest.data()})) {
+        std::ranges::move(has_include_operands(text), std::back_inserter(headers));
+      }
+    }
+  }
+  return headers;
+}
+
 }  // namespace kiln

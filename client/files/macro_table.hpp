@@ -20,6 +20,8 @@ class MacroTable {
 
   /// The headers that `#include OPERAND` might name. The work and the answers are bounded.
   std::vector<Include> headers_named_by(std::string_view operand);
+  /// The headers that the macros in these conditions might ask `__has_include` about.
+  std::vector<Include> headers_tested_by(std::string_view conditions);
   /// The words that those answers looked up. No other macro could have changed them.
   const Words& consulted() const { return consulted_; }
 

@@ -2,7 +2,6 @@
 
 #include <cctype>
 #include <filesystem>
-#include <map>
 
 #include "core/paths.hpp"
 #include "core/text.hpp"
@@ -77,7 +76,10 @@ Result<PathMap> PathMap::make(std::string_view source_path, CompileOptions& opti
   const auto add = [&](std::string_view directory, std::string_view neutral_name) {
     map.roots_.push_back(recorded ? Root{recorded->seen(directory), recorded->absolute(directory)}
                                   : Root{std::string{neutral_name}, std::string{directory}});
-    return map.roots_.back().seen;
+    const std::string& seen = map.roots_.back().seen;
+    map.by_name_.try_emplace(seen, map.roots_.size() - 1);
+    map.longest_name_ = std::max(map.longest_name_, seen.size());
+    return seen;
   };
   add("", neutral::working);
   const std::string_view name = base_name(source_path);
@@ -103,31 +105,31 @@ Result<PathMap> PathMap::make(std::string_view source_path, CompileOptions& opti
   return map;
 }
 
+// A root that agrees with the nearest one around it agrees with all that this one does.
 Result<void> PathMap::check_unambiguous() const {
-  for (const Root& outer : roots_) {
-    for (const Root& inner : roots_) {
-      const std::string inside = inner.seen + '/';
-      const auto rest = path_below(outer.seen, inside);
-      if (!rest || harmless_path(tidy_directory(concat(outer.real, '/', *rest))) ==
-                       harmless_path(inner.real)) {
-        continue;
-      }
-      return Error{
-          ErrorCode::bad_option,
-          concat("the prefix map puts both ", quote(outer.real), " and ", quote(inner.real),
-                 " under ", quote(outer.seen), "; give each a name of its own")};
-    }
+  for (const Root& inner : roots_) {
+    const Root* outer = find_root(inner.seen);
+    if (outer == &inner) outer = find_root(parent_of(inner.seen));
+    if (!outer) continue;
+    const std::string inside = inner.seen + '/';
+    const std::string real = concat(outer->real, '/', path_below(outer->seen, inside).value_or(""));
+    if (harmless_path(tidy_directory(real)) == harmless_path(inner.real)) continue;
+    return Error{ErrorCode::bad_option,
+                 concat("the prefix map puts both ", quote(outer->real), " and ", quote(inner.real),
+                        " under ", quote(outer->seen), "; give each a name of its own")};
   }
   return {};
 }
 
 const PathMap::Root* PathMap::find_root(std::string_view seen) const {
-  const Root* innermost = nullptr;
-  for (const Root& root : roots_) {
-    const bool holds = seen == root.seen || path_below(root.seen, seen);
-    if (holds && (!innermost || root.seen.size() > innermost->seen.size())) innermost = &root;
+  // `seen` may be the rest of a long log.
+  if (seen.size() > longest_name_) seen = parent_of(seen.substr(0, longest_name_ + 1));
+  for (; !seen.empty(); seen = seen == "/" ? "" : parent_of(seen)) {
+    if (const auto named = by_name_.find(seen); named != by_name_.end()) {
+      return &roots_[named->second];
+    }
   }
-  return innermost;
+  return nullptr;
 }
 
 std::string_view PathMap::root_of(std::string_view seen) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -36,10 +37,13 @@ class PathMap {
     std::string real;
   };
 
+  /// The innermost that holds `seen`. Of several with one name, the first.
   const Root* find_root(std::string_view seen) const;
   Result<void> check_unambiguous() const;
 
-  std::vector<Root> roots_;  // The working directory first.
+  std::vector<Root> roots_;                                  // The working directory first.
+  std::map<std::string, std::size_t, std::less<>> by_name_;  // Positions in `roots_`.
+  std::size_t longest_name_ = 0;
   std::string program_;
 };
 

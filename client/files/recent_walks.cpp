@@ -60,6 +60,8 @@ std::optional<RecentWalks::Repeat> RecentWalks::recall(const WalkStart& start,
   for (const auto& [path, stamp] : walk->stamps) evidence.add(paths.real(path), stamp);
   for (const auto& [path, stamps] : walk->directories)
     evidence.add_inside(paths.real(path), stamps);
+  for (const auto& [path, listing] : walk->listings)
+    evidence.add_listing(paths.real(path), listing);
   if (!evidence.still_holds()) return std::nullopt;
   return Repeat{walk, std::move(evidence)};
 }
@@ -68,16 +70,16 @@ void RecentWalks::remember(const WalkStart& start, const IncludeWalk& walk,
                            const Snapshot& snapshot, const BlobDigest& digest) {
   // A short walk is as quick as its check, and its table travels with the request.
   constexpr std::size_t fewest_paths = 32;
-  const std::size_t paths = snapshot.stamps().size();
+  const std::size_t paths = snapshot.table().files.size();
   if (paths < fewest_paths) return;
   if (!snapshot.evidence().is_reliable() || !snapshot.reasons_withheld().empty()) {
     walks_.erase(start.key);
     return;
   }
   const MacroTable::Words& consulted = walk.macros_consulted();
-  auto kept = std::make_shared<Walk>(Walk{snapshot.table(), digest, consulted,
-                                          among(consulted, start.macros), walk.names_included(),
-                                          snapshot.identities()});
+  auto kept = std::make_shared<Walk>(
+      Walk{snapshot.table(), digest, consulted, among(consulted, start.macros),
+           walk.names_included(), snapshot.identities(), snapshot.denied(), snapshot.listings()});
   keep_stamps(snapshot, *kept);
   walks_.put(start.key, std::move(kept), paths);
 }

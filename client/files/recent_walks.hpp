@@ -20,8 +20,8 @@ struct WalkStart {
   std::vector<Macro> macros;  ///< The source's. Few of them matter, so they are not in the key.
 };
 
-/// The file tables of recent walks. Checking one takes a `stat` for each path, which is a fraction
-/// of walking again. Safe to share between threads.
+/// The file tables of recent walks. Checking one takes at most a `stat` for each path, which is a
+/// fraction of walking again. Safe to share between threads.
 class RecentWalks {
  public:
   struct Walk {
@@ -31,7 +31,9 @@ class RecentWalks {
     std::vector<Macro> macros;  ///< The source's, among those that were consulted.
     std::set<std::string> names_included;
     Identities identities;
+    std::vector<std::string> denied;
     // The evidence, under the paths that the compiler sees.
+    Listings listings;
     Stamps stamps;
     std::map<std::string, std::shared_ptr<const Stamps>> directories;
   };
@@ -46,7 +48,8 @@ class RecentWalks {
                 const BlobDigest& digest);
 
  private:
-  LruCache<WalkStart::Key, std::shared_ptr<const Walk>> walks_{32768};  // Weighed in paths.
+  // Weighed in paths, with room for the largest table.
+  LruCache<WalkStart::Key, std::shared_ptr<const Walk>> walks_{limits::table_entries};
 };
 
 }  // namespace kiln

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <future>
 
 #include "core/files.hpp"
@@ -47,9 +48,17 @@ void Evidence::add_inside(std::string directory, std::shared_ptr<const Stamps> s
   directories_.emplace_back(std::move(directory), std::move(stamps));
 }
 
+void Evidence::add_listing(std::string directory, std::shared_ptr<const Listing> listing) {
+  listed_names_ += listing->size();
+  listings_.emplace_back(std::move(directory), std::move(listing));
+}
+
 bool Evidence::still_holds() const {
   const auto holds = [](const auto& entry) { return Stamp::of(entry.first) == entry.second; };
   if (!is_reliable_ || !std::ranges::all_of(stamps_, holds)) return false;
+  for (const auto& [directory, listing] : listings_) {
+    if (Listing::of(directory, listing->size()) != *listing) return false;
+  }
 
   std::atomic<std::size_t> next = 0;
   const auto check_directories = [&] {
@@ -66,6 +75,10 @@ bool Evidence::still_holds() const {
 const ScannedFile* Snapshot::look_up(const std::string& path) {
   if (const auto known = files_.find(path); known != files_.end()) return known->second.get();
   if (table_.find(path)) return nullptr;
+  if (const auto missing = missing_from_listings(path)) {
+    table_.files[*missing] = {missing == path ? Status::absent : Status::no_directory};
+    return nullptr;
+  }
 
   const std::string real = paths_.real(path);
   const Stamp stamp = Stamp::of(real);
@@ -79,8 +92,16 @@ const ScannedFile* Snapshot::look_up(const std::string& path) {
     table_.files[path] = {Status::absent};
     return nullptr;
   }
+  if (stamp.type == Stamp::Type::denied) {
+    add_denial(path);
+    return nullptr;
+  }
 
   const auto scanned = reader_.scan(real, stamp);
+  if (!scanned && scanned.error().code == ErrorCode::forbidden) {
+    add_denial(path);
+    return nullptr;
+  }
   if (!scanned) {
     evidence_.spoil();
     withhold(path, scanned.error().message);
@@ -97,6 +118,18 @@ const ScannedFile* Snapshot::look_up(const std::string& path) {
   return &file;
 }
 
+std::optional<std::string> Snapshot::missing_from_listings(std::string_view path) const {
+  if (listings_.empty()) return std::nullopt;
+  const std::string_view root = paths_.root_of(path);
+  for (; !root.empty() && path.size() > root.size(); path = parent_of(path)) {
+    const auto listed = listings_.find(parent_of(path));
+    if (listed != listings_.end() && listed->second->lacks(base_name(path))) {
+      return std::string{path};
+    }
+  }
+  return std::nullopt;
+}
+
 /// One entry for the outermost missing directory answers for hundreds of a toolkit's includes.
 void Snapshot::add_absence(const std::string& path) {
   const std::string_view root = paths_.root_of(path);
@@ -109,6 +142,30 @@ void Snapshot::add_absence(const std::string& path) {
   evidence_.add(paths_.real(missing), {});
   stamps_.emplace_back(missing, Stamp{});
   table_.files[missing] = {missing == path ? Status::absent : Status::no_directory};
+  if (!root.empty() && missing.size() > root.size())
+    count_absence_in(std::string{parent_of(missing)});
+}
+
+/// Each header is looked for in every `-I` directory before its own. So a directory is listed once
+/// that costs about as much as its lookups have so far.
+void Snapshot::count_absence_in(const std::string& directory) {
+  constexpr std::size_t fewest_absences = 16;
+  constexpr std::size_t entries_per_stat = 4;
+  const std::size_t count = ++absences_[directory];
+  if (count < fewest_absences || !std::has_single_bit(count) || listings_.contains(directory))
+    return;
+  std::string real = paths_.real(directory);
+  if (auto listing = Listing::of(real, entries_per_stat * count)) {
+    auto shared = std::make_shared<const Listing>(*std::move(listing));
+    listings_.emplace(directory, shared);
+    evidence_.add_listing(std::move(real), std::move(shared));
+  }
+}
+
+/// NVRTC passes over what it may not open, and searches on.
+void Snapshot::add_denial(const std::string& path) {
+  table_.files[path] = {Status::absent};
+  denied_.push_back(path);
 }
 
 void Snapshot::withhold(const std::string& path, std::string reason) {

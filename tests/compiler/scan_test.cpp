@@ -34,6 +34,12 @@ TEST_CASE("The scan finds includes as the preprocessor would", "[scan]") {
   CHECK(found_in("int n = 1'000; char c = '\"';\n#include <a>") == "<a");
 }
 
+TEST_CASE("The scan takes a header's name in a condition for a lookup, whatever the macro",
+          "[scan]") {
+  CHECK(found_in("#if HAS(<a>) || defined(B)\n#elif _CCCL_HAS_INCLUDE( \"b\" )") == "\"b <a");
+  CHECK(found_in("#if (A < B) && (C > D)\n#define SAY print(\"a\")").empty());
+}
+
 TEST_CASE("The scan is not misled by comments and strings", "[scan]") {
   CHECK(found_in("/*\n#include <a>\n*/ // \\\n#include <b>\n").empty());
   CHECK(found_in("auto s = R\"x(\n#include <a>\n)\"\n#include <b>\n)x\";\n#include <c>") == "<c");

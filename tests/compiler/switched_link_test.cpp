@@ -1,10 +1,13 @@
-// This program is linked with --wrap=fstatat, so that a test can act right after the client's look.
+// This program is linked with --wrap=fstatat, so that a test can count the client's looks at
+// the disk, or act right after one.
 
 #include <sys/stat.h>
 
+#include <catch2/generators/catch_generators.hpp>
 #include <functional>
 
 #include "client/files/disk.hpp"
+#include "core/text.hpp"
 #include "tests/compiler/bare_nvrtc.hpp"
 
 namespace {
@@ -52,6 +55,45 @@ TEST_CASE("A link that is switched between stat and open, and back, is not remem
 
   CHECK(client.compile(request).value().handle == kiln.compile(request).value().handle);
   CHECK(kiln.stored_number(request) == 1);
+}
+
+TEST_CASE("A hit behind many -I directories does not look for every header in each", "[headers]") {
+  constexpr int headers = 150;
+  constexpr int directories = 20;
+  const std::string ending = GENERATE(".h", "/all.h");
+  const Kiln kiln;
+  const TempDir disk;
+  CompileRequest request{.emit = Kind::ptx};
+  for (int i = 0; i < directories; ++i) {
+    request.options.push_back("-I" +
+                              disk.write(concat('d', i, "/other.h"), "").parent_path().string());
+  }
+  std::string includes;
+  fs::path newest;
+  for (int i = 0; i < headers; ++i) {
+    newest = disk.write(concat('d', directories - 1, "/h", i, ending), "#undef V\n#define V 1\n");
+    includes += concat("#include <h", i, ending, ">\n");
+  }
+  request.source = storing("V", includes);
+  const Handle one = kiln.compile(request).value().handle;
+  REQUIRE(eventually([&] { return Stamp::of(newest).is_settled(); }));
+
+  const Client client = kiln.newcomer();
+  int looks = 0;
+  after_stat = [&](std::string_view) { ++looks; };
+  const auto hit = client.compile(request);
+  after_stat = nullptr;
+  CHECK(hit.value().cached);
+  CHECK(looks < headers * directories / 2);
+
+  // A header that shadows the last is seen, also one whose link only now leads to a file.
+  const fs::path shadow = disk / concat("d3/h", headers - 1, ending);
+  fs::create_directories(shadow.parent_path());
+  fs::create_symlink(disk / "later.h", shadow);
+  CHECK(client.compile(request).value().handle == one);
+  disk.write("later.h", "#undef V\n#define V 2\n");
+  CHECK(client.compile(request).value().handle != one);
+  CHECK(kiln.stored_number(request) == 2);
 }
 
 }  // namespace

@@ -22,6 +22,9 @@ void feed_includes(std::string_view bytes) {
   for (const std::string& operand : directives.computed) {
     for (const Include& include : macros.headers_named_by(operand)) expect_openable(include);
   }
+  for (const Include& include : macros.headers_tested_by(directives.conditions)) {
+    expect_openable(include);
+  }
 
   const std::vector<Prefix> prefixes = prefixes_of({.source = std::string{bytes}}, {});
   for (const Prefix& prefix : prefixes) expect(prefixes.front().text.starts_with(prefix.text));
@@ -35,6 +38,7 @@ Seeds include_seeds() {
   return {"\xEF\xBB\xBF#include <a//b.h>\r\n%: /* c */ include_next \\\n\"c.h\" // d\n",
           "auto s = R\"x(\n#include \"no.h\"\n)x\";\n#if __has_include_next(<e.h>) && 1'000\n",
           "#define S(x) #x\n#define H(a, ...) S(a ## __VA_ARGS__.h)\n#include H(b, (c))\n",
+          "#define HAS(x) __has_include(#x)\n#if HAS(a.h) || OTHER(<b.h>)\n",
           "/kiln/source/k.cu(1): error in /kiln/include1/../a.h"};
 }
 
