@@ -226,9 +226,10 @@ Result<Artifact> Client::build(const std::vector<CompileRequest>& units,
     std::vector<std::future<Result<Artifact>>> running;
     running.reserve(targets.size());
     for (const Target target : targets) {
-      running.push_back(std::async(std::launch::async, [&, target] {
-        return build_for(*this, chosen, entry, *link_options, target);
-      }));
+      // Without a target, the GPU of this thread decides.
+      const auto policy = target ? std::launch::async : std::launch::deferred;
+      running.push_back(std::async(
+          policy, [&, target] { return build_for(*this, chosen, entry, *link_options, target); }));
     }
     std::vector<Result<Artifact>> entries;
     entries.reserve(running.size());

@@ -7,7 +7,9 @@
 #include "client/default_target.hpp"
 #include "client/gpu/device.hpp"
 #include "client/gpu/load.hpp"
+#include "client/gpu/loaded_libraries.hpp"
 #include "client/memo.hpp"
+#include "client/origins.hpp"
 #include "client/session.hpp"
 #include "core/codec.hpp"
 #include "core/files.hpp"
@@ -18,9 +20,14 @@ namespace {
 using SharedProduct = std::shared_ptr<const Product>;
 
 /// The GPU that a request without an architecture is for. It can differ from thread to thread.
-std::string gpu_of_this_thread(const ClientSettings& settings, const auto& request) {
-  if (!settings.arch.empty() || !takes_default_target(request)) return {};
+std::optional<Gpu> default_gpu(const ClientSettings& settings, const auto& request) {
+  if (!settings.arch.empty() || !takes_default_target(request)) return std::nullopt;
   const auto gpu = current_gpu();
+  return gpu ? std::optional{*gpu} : std::nullopt;
+}
+
+std::string gpu_of_this_thread(const ClientSettings& settings, const auto& request) {
+  const auto gpu = default_gpu(settings, request);
   return gpu ? to_string(gpu->arch) : "";
 }
 
@@ -43,8 +50,6 @@ bool is_gone(const auto& result) {
 }  // namespace
 
 struct Client::State {
-  using Request = std::variant<CompileRequest, LinkRequest>;
-
   explicit State(ClientSettings settings) : session{std::move(settings)} {}
 
   std::string key_of(const CompileRequest& request) const {
@@ -69,21 +74,10 @@ struct Client::State {
                     keep_kernels, keep_globals);
   }
 
-  /// The request in a form that means the same on another thread.
-  template <class AnyRequest>
-  AnyRequest settled(AnyRequest request) const {
-    const std::string gpu = gpu_of_this_thread(session.settings(), request);
-    if (!gpu.empty()) request.options.push_back("-arch=" + gpu);
-    return request;
-  }
-
   Result<Memo::Entry> ask(const CompileRequest& request, const Restoring& restoring = {}) {
     auto compiled = session.compile(request, nullptr, purpose_of(restoring));
     if (!compiled) return compiled.error();
-    const auto* headers = request.headers.content();
-    const std::size_t size = request.source.size() + (headers ? headers->encoded.size() / 16 : 0);
-    return Memo::Entry{keep(std::move(compiled->answer), request, size),
-                       std::move(compiled->evidence)};
+    return Memo::Entry{keep(std::move(compiled->answer), request), std::move(compiled->evidence)};
   }
 
   // NOLINTBEGIN(misc-no-recursion): `Restoring` grows with each level, and holds no handle twice.
@@ -92,12 +86,7 @@ struct Client::State {
     if (is_gone(answer))
       answer = session.link(request, purpose_of(restoring), recover_inputs(request, restoring));
     if (!answer) return answer.error();
-    std::size_t size = 0;
-    for (const auto& input : request.inputs) {
-      const auto* bytes = std::get_if<std::string>(&input.content);
-      size += sizeof input + (bytes ? bytes->size() : 0);
-    }
-    return Memo::Entry{keep(*std::move(answer), request, size)};
+    return Memo::Entry{keep(*std::move(answer), request)};
   }
 
   /// Inputs travel with the request as far as they fit, since each call may reach another node of a
@@ -132,26 +121,24 @@ struct Client::State {
   /// Has the service make an evicted handle again. False if the request is forgotten, or gives
   /// something else by now.
   bool restore(const Handle& handle, Restoring restoring) {
-    const auto request = origins.find(handle);
+    const auto request = origins.recall(handle);
     // A link that changes nothing has itself for an input.
     if (!request || std::ranges::count(restoring, handle) > 0) return false;
     restoring.push_back(handle);
-    const auto again =
-        std::visit([&](const auto& each) { return ask(each, restoring); }, **request);
+    const auto again = std::visit([&](const auto& each) { return ask(each, restoring); }, *request);
     if (again && again->artifact.handle == handle) return true;
-    memo.forget(std::visit([&](const auto& each) { return key_of(each); }, **request));
+    memo.forget(std::visit([&](const auto& each) { return key_of(each); }, *request));
     return false;
   }
   // NOLINTEND(misc-no-recursion)
 
-  Artifact keep(protocol::Answer answer, Request origin, std::size_t origin_size) {
+  Artifact keep(protocol::Answer answer, const auto& request) {
     Artifact artifact = to_artifact(answer.products.front().record);
     artifact.cached = answer.cached;
     artifact.log = std::move(answer.log);
     artifact.options = std::move(answer.options);
     artifact.dependencies = std::move(answer.dependencies);
-    origins.put(artifact.handle, std::make_shared<const Request>(std::move(origin)),
-                origin_size + overhead);
+    origins.remember(artifact.handle, request);
     if (!answer.products.front().bytes.empty()) {
       keep(artifact.handle, std::move(answer.products.front()));
     }
@@ -170,9 +157,9 @@ struct Client::State {
 
   Session session;
   Memo memo;
-  LruCache<Handle, std::shared_ptr<const Request>> origins{64 * limits::mib};
+  Origins origins;
   LruCache<Handle, SharedProduct> products{product_memory};
-  LruCache<Handle, Library> libraries{256 * limits::mib};
+  LoadedLibraries libraries;
 };
 
 Client::Client(ClientSettings settings) : state_{std::make_shared<State>(std::move(settings))} {}
@@ -187,15 +174,19 @@ Result<Artifact> Client::link(const LinkRequest& request) const {
 }
 
 std::future<Result<Artifact>> Client::compile_async(CompileRequest request) const {
-  return std::async(
-      std::launch::async,
-      [client = *this, job = state_->settled(std::move(request))] { return client.compile(job); });
+  const auto gpu = default_gpu(state_->session.settings(), request);
+  return std::async(std::launch::async, [client = *this, gpu, job = std::move(request)] {
+    const CallersGpu callers{gpu};
+    return client.compile(job);
+  });
 }
 
 std::future<Result<Artifact>> Client::link_async(LinkRequest request) const {
-  return std::async(
-      std::launch::async,
-      [client = *this, job = state_->settled(std::move(request))] { return client.link(job); });
+  const auto gpu = default_gpu(state_->session.settings(), request);
+  return std::async(std::launch::async, [client = *this, gpu, job = std::move(request)] {
+    const CallersGpu callers{gpu};
+    return client.link(job);
+  });
 }
 
 std::vector<Result<Artifact>> Client::compile_all(
@@ -203,12 +194,16 @@ std::vector<Result<Artifact>> Client::compile_all(
   // They only wait, so their number follows the service's cores and not this machine's.
   constexpr std::size_t most_threads = 64;
   std::vector<Result<Artifact>> results(requests.size());
-  const auto settle = [&](const CompileRequest& request) { return state_->settled(request); };
-  std::vector<CompileRequest> jobs(requests.size());
-  std::ranges::transform(requests, jobs.begin(), settle);
+  std::optional<Gpu> gpu;
+  for (const CompileRequest& request : requests) {
+    if (!gpu) gpu = default_gpu(state_->session.settings(), request);
+  }
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
-    for (std::size_t at = next++; at < jobs.size(); at = next++) results[at] = compile(jobs[at]);
+    const CallersGpu callers{gpu};
+    for (std::size_t at = next++; at < requests.size(); at = next++) {
+      results[at] = compile(requests[at]);
+    }
   };
   std::vector<std::future<void>> helpers;
   while (helpers.size() + 1 < std::min(requests.size(), most_threads)) {
@@ -239,12 +234,10 @@ Result<std::string> Client::bytes(const Handle& handle) const {
 }
 
 Result<Library> Client::load(const Handle& handle) const {
-  if (auto loaded = state_->libraries.find(handle)) return *std::move(loaded);
-  const auto product = state_->product(handle);
-  if (!product) return product.error();
-  auto library = load_product(*product);
-  if (library) state_->libraries.put(handle, *library, (*product)->bytes.size() + State::overhead);
-  return library;
+  return state_->libraries.load(handle, [&] {
+    const auto product = state_->product(handle);
+    return product ? load_state(*product) : product.error();
+  });
 }
 
 Result<LinkInput> LinkInput::file(const std::string& path) {

@@ -214,7 +214,7 @@ bool is_spelled_for_nvjitlink(std::span<const std::string> words) {
 }
 
 bool link_option_takes_next(std::string_view word) {
-  return read_word(word).lacks_value();
+  return read_word(trim(word)).lacks_value();
 }
 
 }  // namespace kiln

@@ -1,13 +1,26 @@
 #include "client/gpu/device.hpp"
 
 #include <array>
+#include <utility>
 
 #include "client/gpu/driver.hpp"
 #include "core/shared_library.hpp"
 
 namespace kiln {
+namespace {
+
+thread_local std::optional<Gpu> callers_gpu;
+
+}  // namespace
+
+CallersGpu::CallersGpu(std::optional<Gpu> gpu) : previous_{std::exchange(callers_gpu, gpu)} {}
+
+CallersGpu::~CallersGpu() {
+  callers_gpu = previous_;
+}
 
 Result<Gpu> current_gpu() {
+  if (callers_gpu) return *callers_gpu;
   const auto& driver = system_driver();
   if (!driver) return driver.error();
   return current_gpu(*driver);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,18 @@ struct Gpu {
 /// The calling thread's device, or device 0 if it has no context; else the error `no_gpu`.
 /// Makes no context. The first call starts the driver, and later ones take nanoseconds.
 Result<Gpu> current_gpu();
+
+/// For a thread that works for another: while this lives, `current_gpu` gives it the other's.
+class CallersGpu {
+ public:
+  explicit CallersGpu(std::optional<Gpu> gpu);
+  ~CallersGpu();
+  CallersGpu(const CallersGpu&) = delete;
+  CallersGpu& operator=(const CallersGpu&) = delete;
+
+ private:
+  std::optional<Gpu> previous_;
+};
 
 /// The newest CUDA release that the driver knows, or 0.0 with no driver. Does not start it.
 Version installed_driver();

@@ -5,20 +5,38 @@
 #include "core/inspect.hpp"
 
 namespace kiln {
+namespace {
 
-Result<Library> load_product(const Driver& driver, std::shared_ptr<const Product> product) {
+using SharedState = std::shared_ptr<const Library::State>;
+
+Result<SharedState> load_with(const Driver& driver, std::shared_ptr<const Product> product) {
   auto state = std::make_shared<Library::State>(driver, std::move(product));
   if (const auto loaded = state->load(); !loaded) return loaded.error();
-  return Library{std::move(state)};
+  return state;
 }
 
-Result<Library> load_product(std::shared_ptr<const Product> product) {
+Result<Library> to_library(Result<SharedState> state) {
+  if (!state) return state.error();
+  return Library{*std::move(state)};
+}
+
+}  // namespace
+
+Result<SharedState> load_state(std::shared_ptr<const Product> product) {
   if (auto reason = why_unloadable(product->record)) {
     return Error{ErrorCode::load_error, std::move(*reason)};
   }
   const auto& driver = system_driver();
   if (!driver) return driver.error();
-  return load_product(*driver, std::move(product));
+  return load_with(*driver, std::move(product));
+}
+
+Result<Library> load_product(const Driver& driver, std::shared_ptr<const Product> product) {
+  return to_library(load_with(driver, std::move(product)));
+}
+
+Result<Library> load_product(std::shared_ptr<const Product> product) {
+  return to_library(load_state(std::move(product)));
 }
 
 Result<Library> load(std::string_view bytes, LoweredNames names) {

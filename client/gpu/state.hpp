@@ -40,6 +40,7 @@ class Library::State {
 
   const Driver& driver() const { return driver_; }
   const Record& record() const { return product_->record; }
+  std::size_t code_bytes() const { return product_->bytes.size(); }
   CUlibrary handle() const { return handle_; }
 
  private:

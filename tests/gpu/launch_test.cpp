@@ -181,6 +181,29 @@ TEST_CASE_METHOD(OnGpu, "Threads without a context load and launch at once", "[g
   call_driver("cuStreamDestroy_v2", stream);
 }
 
+TEST_CASE_METHOD(OnGpu, "Threads that load one handle share its globals", "[gpu]") {
+  const Handle handle = compile().handle;
+  std::array<std::future<Library>, 8> loads;
+  for (auto& each : loads) {
+    each = std::async(std::launch::async, [&] { return client.load(handle).value(); });
+  }
+  const Global bias = client.load(handle)->global("config::bias").value();
+  for (auto& each : loads) CHECK(each.get().global("config::bias")->address == bias.address);
+}
+
+TEST_CASE_METHOD(OnGpu, "Code for another GPU links beside its caller too", "[gpu]") {
+  const std::string other = current_gpu()->arch.number / 10 == 8 ? "sm_90" : "sm_80";
+  LinkRequest request;
+  for (const char* name : {"link/main.cu", "link/lib.cu"}) {
+    request.inputs.emplace_back(
+        client.compile({.source = read_case(name), .options = {"-arch=" + other, "-rdc=true"}})
+            .value());
+  }
+
+  CHECK(Client{service.settings()}.link_async(request).get().value().arch == other);
+  CHECK(client.link(request).value().arch == other);
+}
+
 TEST_CASE_METHOD(OnGpu, "Code that cannot run fails at the load, by its cause", "[gpu]") {
   const Architecture gpu = current_gpu()->arch;
   const std::string other = gpu.number / 10 == 8 ? "sm_90" : "sm_80";

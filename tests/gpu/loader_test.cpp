@@ -1,7 +1,10 @@
 #include <catch2/generators/catch_generators.hpp>
+#include <future>
+#include <latch>
 #include <thread>
 
 #include "client/gpu/load.hpp"
+#include "client/gpu/loaded_libraries.hpp"
 #include "client/gpu/state.hpp"
 #include "fake_driver.hpp"
 #include "tests/support/matchers.hpp"
@@ -178,6 +181,51 @@ TEST_CASE("Each thread's own GPU is the target, and a launch on the wrong one sa
   CHECK(current_gpu(driver).arch.number == 75);
   CHECK_THAT(error_of(kernel.launch({}, data, 1)).message,
              ContainsSubstring("for sm_90 and this GPU is sm_75"));
+}
+
+Result<std::shared_ptr<const Library::State>> loaded_state(const Driver& driver) {
+  const auto state = std::make_shared<Library::State>(driver, product());
+  state->load().value();
+  return std::shared_ptr<const Library::State>{state};
+}
+
+TEST_CASE("Threads that load one handle at once get one library", "[loader]") {
+  const FakeDriver fake;
+  const Driver driver = FakeDriver::start().value();
+  LoadedLibraries libraries;
+  std::array<std::future<Result<Library>>, 8> loads;
+  std::latch started{loads.size()};
+  for (auto& each : loads) {
+    each = std::async(std::launch::async, [&] {
+      started.count_down();
+      return libraries.load(Handle{}, [&] {
+        started.wait();
+        return loaded_state(driver);
+      });
+    });
+  }
+  for (auto& each : loads) each.wait();
+
+  CHECK(fake.libraries == 1);
+  for (auto& each : loads) CHECK(each.get().has_value());
+}
+
+TEST_CASE("A library that a caller holds is found again after it has left the recent ones",
+          "[loader]") {
+  const FakeDriver fake;
+  const Driver driver = FakeDriver::start().value();
+  LoadedLibraries libraries{0};
+  const auto load = [&](int number) {
+    const Handle handle{sha256(std::to_string(number))};
+    return libraries.load(handle, [&] { return loaded_state(driver); }).value();
+  };
+  const Library held = load(0);
+  for (int number = 1; number < 10; ++number) load(number);
+  CHECK(fake.libraries == 1);
+
+  const Library again = load(0);
+
+  CHECK(fake.libraries == 1);
 }
 
 TEST_CASE("Threads without a context share a library across GPUs", "[loader]") {

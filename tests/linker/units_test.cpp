@@ -2,6 +2,7 @@
 
 #include <catch2/generators/catch_generators.hpp>
 
+#include "client/gpu/device.hpp"
 #include "tests/linker/workbench.hpp"
 #include "tests/support/gpu.hpp"
 
@@ -141,6 +142,35 @@ TEST_CASE("A link that runs beside its caller gives what one that is waited for 
 
   CHECK(whole.get().value().handle == bench.link({caller, callee}).value().handle);
   CHECK(error_of(lacking.get()).code == ErrorCode::link_error);
+}
+
+TEST_CASE("A link that runs beside its caller takes the caller's GPU only as a default",
+          "[linker]") {
+  const auto [kind, target] =
+      GENERATE(std::pair{Kind::cubin, "sm_80"}, std::pair{Kind::ltoir, "sm_90"});
+  const Workbench bench;
+  const LinkRequest request{
+      .inputs = {bench.fragment(kind, read_case("link/main.cu"), {}, "sm_80"),
+                 bench.fragment(kind, read_case("link/lib.cu"), {}, "sm_80")}};
+  const CallersGpu gpu{Gpu{.arch = {.number = 90}}};
+
+  const Artifact beside = bench.newcomer().link_async(request).get().value();
+
+  CHECK(beside.arch == target);
+  CHECK(beside.handle == bench.newcomer().link(request).value().handle);
+}
+
+TEST_CASE("Blanks around a link option change nothing in a build", "[linker]") {
+  const Workbench bench;
+  const auto build = [&](Words options) {
+    return bench.client.build(
+        {{.source = read_case("link/main.cu")}, {.source = read_case("link/lib.cu")}},
+        {.options = std::move(options)});
+  };
+
+  CHECK(build({" -arch", "sm_80", "", "-maxrregcount\t", " 40"}).value().handle ==
+        build({"-arch=sm_80", "-maxrregcount=40"}).value().handle);
+  CHECK_THAT(error_of(build({" -arch"})).message, ContainsSubstring("-arch needs a value"));
 }
 
 }  // namespace

@@ -36,8 +36,8 @@ class Client {
   Result<Artifact> inspect(const Handle& handle) const;
   /// Verified against the handle.
   Result<std::string> bytes(const Handle& handle) const;
-  /// Loading a handle again gives the same library, and so the same globals, while the client
-  /// remembers it.
+  /// Loading a handle again, on any thread, gives the same library and so the same globals, while
+  /// the caller holds it or the client remembers it.
   Result<Library> load(const Handle& handle) const;
 
  private:
