@@ -16,7 +16,8 @@ install(FILES README.md DESTINATION share/doc/kiln OPTIONAL)
 install(DIRECTORY docs DESTINATION share/doc/kiln)
 
 # The build directory is a package too, so a project can try Kiln without installing it.
-set(package_files cmake/KilnConfig.cmake cmake/KilnKernels.cmake cmake/KilnCheckNames.cmake)
+set(package_files cmake/KilnConfig.cmake cmake/KilnKernels.cmake
+  cmake/KilnCompile.cmake cmake/KilnCheckNames.cmake)
 set(package_directory lib/cmake/Kiln)
 foreach(file IN LISTS package_files)
   cmake_path(GET file FILENAME name)

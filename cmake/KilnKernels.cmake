@@ -5,19 +5,39 @@ endif()
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.22)
 
-# Sets `out` to the options of `kiln compile` for these architectures.
-function(_kiln_architecture_options out)
-  set(options ${ARGN})
-  list(TRANSFORM options REPLACE "-real$" "")
-  list(TRANSFORM options REPLACE "^(.*)-virtual$" "compute_\\1")
-  list(TRANSFORM options PREPEND "-arch=")
-  list(LENGTH options count)
-  if(count GREATER 1)
-    list(APPEND options --emit=fatbin)
-  elseif(options MATCHES "compute_")
-    list(APPEND options --emit=ptx)
+# Splits an entry of SOURCES into its path and the condition under which it is built.
+function(_kiln_parse_source entry out_path out_condition)
+  set(path "${entry}")
+  set(condition 1)
+  if(entry MATCHES "^\\$<(\\$<.+>|[01]):([^:<>]+)>$")
+    set(condition "${CMAKE_MATCH_1}")
+    set(path "${CMAKE_MATCH_2}")
   endif()
-  set(${out} "${options}" PARENT_SCOPE)
+  cmake_path(GET path FILENAME name)
+  if(name MATCHES "\\$<|>$")
+    message(FATAL_ERROR "kiln_add_kernels: a generator expression hides the file name of "
+                        "'${entry}'. It may give the directory, or be the condition of one file.")
+  elseif(NOT path MATCHES "^\\$<")
+    cmake_path(ABSOLUTE_PATH path NORMALIZE)
+  endif()
+  set(${out_path} "${path}" PARENT_SCOPE)
+  set(${out_condition} "${condition}" PARENT_SCOPE)
+endfunction()
+
+# Has the generator write the named variables of the caller to `file`, for KilnCompile.cmake. It
+# evaluates them as it does for a CUDA source of `target`, or a C++ one in a project without CUDA.
+function(_kiln_generate_settings file target)
+  set(content "")
+  foreach(name IN LISTS ARGN)
+    string(APPEND content "set(${name} [==[${${name}}]==])\n")
+  endforeach()
+  get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+  set(language CXX)
+  if("CUDA" IN_LIST languages)
+    set(language CUDA)
+  endif()
+  file(GENERATE OUTPUT "${file}" CONTENT "${content}"
+       CONDITION "$<COMPILE_LANGUAGE:${language}>" TARGET ${target})
 endfunction()
 
 # Declares `variable` in the header of `namespace`, which gathers all calls for one target.
@@ -47,13 +67,13 @@ endfunction()
 
 # kiln_add_kernels(TARGET SOURCES file... [ARCHITECTURES arch...] [NAMES expression...]
 #                  [INCLUDE_DIRECTORIES dir...] [DEFINITIONS macro...] [OPTIONS option...]
-#                  [NAMESPACE name])
+#                  [USE_TARGETS target...] [NAMESPACE name])
 #
 # Compiles each source through the service, and embeds scale.cu in TARGET as `kernels::scale`, which
 # "kernels.hpp" declares. A TARGET that does not exist is made, as a static library.
 function(kiln_add_kernels target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "NAMESPACE"
-    "SOURCES;ARCHITECTURES;NAMES;INCLUDE_DIRECTORIES;DEFINITIONS;OPTIONS")
+  cmake_parse_arguments(arg "" "NAMESPACE"
+    "SOURCES;ARCHITECTURES;NAMES;INCLUDE_DIRECTORIES;DEFINITIONS;OPTIONS;USE_TARGETS" ${ARGN})
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "kiln_add_kernels: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   elseif(NOT DEFINED arg_SOURCES)
@@ -63,9 +83,11 @@ function(kiln_add_kernels target)
     set(arg_NAMESPACE kernels)
   endif()
   if(TARGET kiln::command)
-    set(kiln kiln::command)
+    set(command kiln::command)
+    set(kiln "$<TARGET_FILE:kiln::command>")
   else()
     find_program(KILN_COMMAND kiln REQUIRED)
+    set(command "${KILN_COMMAND}")
     set(kiln "${KILN_COMMAND}")
   endif()
   if(NOT TARGET ${target})
@@ -73,45 +95,68 @@ function(kiln_add_kernels target)
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   endif()
 
-  _kiln_architecture_options(options ${arg_ARCHITECTURES})
-  foreach(directory IN LISTS arg_INCLUDE_DIRECTORIES)
-    cmake_path(ABSOLUTE_PATH directory)
-    list(APPEND options "-I${directory}")
+  set(architectures "${arg_ARCHITECTURES}")
+  set(cuda_architectures "$<TARGET_PROPERTY:${target},CUDA_ARCHITECTURES>")
+  set(default_cuda_architectures "${CMAKE_CUDA_ARCHITECTURES}")
+  set(source_directory "${CMAKE_CURRENT_SOURCE_DIR}")
+  set(include_directories "${arg_INCLUDE_DIRECTORIES}")
+  set(definitions "${arg_DEFINITIONS}")
+  set(options "${arg_OPTIONS}")
+  set(names "${arg_NAMES}")
+  foreach(used IN LISTS arg_USE_TARGETS)
+    set(scope INTERFACE_)
+    if(used STREQUAL target)
+      set(scope "")
+    endif()
+    list(APPEND include_directories "$<TARGET_PROPERTY:${used},${scope}INCLUDE_DIRECTORIES>")
+    list(APPEND definitions "$<TARGET_PROPERTY:${used},${scope}COMPILE_DEFINITIONS>")
   endforeach()
-  list(TRANSFORM arg_DEFINITIONS PREPEND "-D")
   # Of several sources, each gets the names that it declares.
   list(LENGTH arg_SOURCES source_count)
   set(name_option --name)
   if(source_count GREATER 1)
     set(name_option --optional-name)
   endif()
-  list(TRANSFORM arg_NAMES PREPEND "${name_option}=" OUTPUT_VARIABLE names)
-  list(APPEND options ${arg_DEFINITIONS} ${arg_OPTIONS} ${names})
 
+  # A generator of several configurations builds each source once for each.
+  set(suffix "")
+  get_property(is_multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
+  if(is_multi_config)
+    set(suffix ".$<CONFIG>")
+  endif()
   set(root "${CMAKE_CURRENT_BINARY_DIR}/kiln-kernels/${target}")
   string(REPLACE "::" "/" namespace_path "${arg_NAMESPACE}")
   file(MAKE_DIRECTORY "${root}/${namespace_path}")
+  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/KilnCompile.cmake")
   set(outputs)
-  foreach(source IN LISTS arg_SOURCES)
-    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+  foreach(entry IN LISTS arg_SOURCES)
+    _kiln_parse_source("${entry}" source condition)
     cmake_path(GET source STEM LAST_ONLY stem)
-    string(MAKE_C_IDENTIFIER "${stem}" variable)
-    _kiln_declare(${target} ${arg_NAMESPACE} ${variable} "${root}/${namespace_path}.hpp")
-    set(output "${root}/${namespace_path}/${variable}.cpp")
+    string(MAKE_C_IDENTIFIER "${stem}" identifier)
+    _kiln_declare(${target} ${arg_NAMESPACE} ${identifier} "${root}/${namespace_path}.hpp")
+    set(variable ${arg_NAMESPACE}::${identifier})
+    set(base "${root}/${namespace_path}/${identifier}")
+    set(output "${base}${suffix}.cpp")
+    _kiln_generate_settings("${output}.cmake" ${target}
+      kiln source condition source_directory variable output architectures cuda_architectures
+      default_cuda_architectures include_directories definitions options name_option names)
     add_custom_command(OUTPUT "${output}"
-      COMMAND "${kiln}" compile "${source}" ${options} --quiet
-              --embed ${arg_NAMESPACE}::${variable} -o "${output}"
-              --depfile "${output}.d" --depfile-style gcc
-      DEPENDS "${source}" "${kiln}"
+      COMMAND "${CMAKE_COMMAND}" "-DSETTINGS=${output}.cmake" -P "${script}"
+      DEPENDS "$<${condition}:${source}>" "${command}" "${output}.cmake" "${script}"
       DEPFILE "${output}.d"
       WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
-      COMMENT "Building kernels ${arg_NAMESPACE}::${variable}"
+      COMMENT "Building kernels ${variable}"
       VERBATIM)
     list(APPEND outputs "${output}")
+    # Each has its own file-scope names, so no two can share a translation unit.
+    set(files "${output}")
+    if(is_multi_config)
+      list(TRANSFORM CMAKE_CONFIGURATION_TYPES PREPEND "${base}." OUTPUT_VARIABLE files)
+      list(TRANSFORM files APPEND .cpp)
+    endif()
+    set_source_files_properties(${files} PROPERTIES
+      SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
   endforeach()
-  # Each has its own file-scope names, so no two can share a translation unit.
-  set_source_files_properties(${outputs} PROPERTIES
-    SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
   target_sources(${target} PRIVATE ${outputs})
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${root}>")
   # As properties, to suit callers of either form of target_link_libraries.
@@ -119,15 +164,14 @@ function(kiln_add_kernels target)
   set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES kiln::client)
 
   if(source_count GREATER 1 AND DEFINED arg_NAMES)
-    list(GET outputs 0 first)
-    add_custom_command(OUTPUT "${first}.checked"
+    add_custom_command(OUTPUT "${output}.checked"
       COMMAND "${CMAKE_COMMAND}" "-DNAMES=${arg_NAMES}" "-DFILES=${outputs}"
               -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/KilnCheckNames.cmake"
-      COMMAND "${CMAKE_COMMAND}" -E touch "${first}.checked"
+      COMMAND "${CMAKE_COMMAND}" -E touch "${output}.checked"
       DEPENDS ${outputs}
       COMMENT "Checking the kernel names of ${target}"
       VERBATIM)
-    target_sources(${target} PRIVATE "${first}.checked")
+    target_sources(${target} PRIVATE "${output}.checked")
   endif()
 endfunction()
 

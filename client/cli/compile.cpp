@@ -36,6 +36,7 @@ Command compile_command() {
       .details =
           R"(Every other option is NVRTC's: -arch=sm_90 -I dir -DX=1 -std=c++20 -Xptxas -v ...
 Without -arch, the target is KILN_ARCH or this machine's GPU.
+For a fatbin, -arch=all and -arch=all-major name the toolkit's targets, as with nvcc.
 
 Examples:
   kiln compile scale.cu -arch=sm_90 --name 'scale<float>' -o scale.cubin

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "client/cli/all_architectures.hpp"
 #include "client/cli/depfile.hpp"
 #include "client/cli/names.hpp"
 #include "client/cli/print.hpp"
@@ -89,8 +90,10 @@ Result<std::vector<CompileRequest>> CompileJob::requests() const {
   if (sources.empty()) return usage_error("no source is given; - reads it from stdin");
   if (std::ranges::count(sources, "-") > 1) return usage_error("stdin can only be read once");
 
+  auto options = with_all_architectures(nvrtc_options, output.toolkit);
+  if (!options) return options.error();
   CompileRequest common{.names = names,
-                        .options = nvrtc_options,
+                        .options = *std::move(options),
                         .emit = links() ? std::nullopt : output.kind(),
                         .toolkit = output.toolkit,
                         .prefix_map = prefix_map,

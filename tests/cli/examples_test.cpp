@@ -117,6 +117,97 @@ TEST_CASE("Each CMake source gets the names that it declares, and a stray name f
   CHECK_THAT(failed.out + failed.err, ContainsSubstring("no source declares the name 'stray'"));
 }
 
+/// A project whose program prints the PTX of `k.cu`, which stores the macro VALUE.
+void write_project(const TempDir& files, std::string_view lines) {
+  files.write("p/k.cu",
+              "#include <value.h>\nextern \"C\" __global__ void k(int* p) { *p = VALUE; }");
+  files.write("p/main.cpp", R"(#include <cstdio>
+    #include "kernels.hpp"
+    int main() { std::fwrite(kernels::k.bytes, 1, kernels::k.size, stdout); })");
+  files.write("p/CMakeLists.txt", concat(R"(cmake_minimum_required(VERSION 3.22)
+    project(P CXX)
+    find_package(Kiln REQUIRED)
+    add_executable(p main.cpp)
+    )",
+                                         lines));
+}
+
+TEST_CASE("Kernels take generator expressions and the settings of targets, in each configuration",
+          "[cmake]") {
+  BuildFarm farm;
+  farm.generator[1] = "Ninja Multi-Config";
+  const TempDir& files = farm.shell.directory;
+  write_project(files, R"cmake(
+    add_library(inner INTERFACE)
+    add_library(outer INTERFACE)
+    target_link_libraries(outer INTERFACE inner)
+    kiln_add_kernels(p SOURCES $<TARGET_PROPERTY:p,SOURCE_DIR>/k.cu $<$<CONFIG:Debug>:debug.cu>
+      ARCHITECTURES $<IF:$<CONFIG:Debug>,80,90>-virtual
+      NAMES k $<$<CONFIG:Debug>:checks>
+      INCLUDE_DIRECTORIES $<BUILD_INTERFACE:${CMAKE_SOURCE_DIR}/own> $<INSTALL_INTERFACE:include>
+      DEFINITIONS "$<$<CONFIG:Debug>:A=1;B=20>" $<$<CONFIG:Release>:A=2> "-DPICK(x,y)=y"
+      OPTIONS $<$<CONFIG:Release>:-DB=30>
+      USE_TARGETS p outer)
+    target_compile_definitions(p PRIVATE C=400)
+    target_include_directories(inner INTERFACE theirs)
+    target_compile_definitions(inner INTERFACE $<$<COMPILE_LANGUAGE:CXX>:D=5000>))cmake");
+  files.write("p/debug.cu", "static_assert(A == 1);\n__global__ void checks() {}");
+  files.write("p/own/value.h", "#include <sum.h>\n");
+  files.write("p/theirs/sum.h", "#define VALUE PICK(0, A + B + C + D)\n");
+  farm.configure("p");
+
+  for (const auto& [configuration, target, value] :
+       {std::tuple{"Debug", "sm_80", "5421;"}, std::tuple{"Release", "sm_90", "5432;"}}) {
+    succeed(farm.shell, {KILN_CMAKE, "--build", "p/build", "--config", configuration});
+    CHECK_THAT(succeed(farm.shell, {files / "p/build" / configuration / "p"}),
+               ContainsSubstring(concat(".target ", target)) && ContainsSubstring(value));
+  }
+}
+
+TEST_CASE("Kernels without ARCHITECTURES follow CMAKE_CUDA_ARCHITECTURES", "[cmake]") {
+  const BuildFarm farm;
+  const Shell& shell = farm.shell;
+  write_project(shell.directory,
+                "kiln_add_kernels(p SOURCES k.cu INCLUDE_DIRECTORIES . OPTIONS ${OPTIONS})");
+  shell.directory.write("p/value.h", "#define VALUE 1\n");
+  const auto embedded = [&](const std::string& architectures, const std::string& options = "") {
+    farm.configure("p", {"-DCMAKE_CUDA_ARCHITECTURES=" + architectures, "-DOPTIONS=" + options});
+    succeed(shell, BuildFarm::build("p"));
+    return succeed(shell, {shell.directory / "p/build/p"});
+  };
+  const auto compiled = [&](Words words) {
+    words.insert(words.begin(), {"compile", "p/k.cu", "-Ip", "-o", "-"});
+    const Finished finished = shell.kiln(words);
+    REQUIRE(finished.status == 0);
+    return finished.out;
+  };
+
+  CHECK(embedded("80;86-real;90-virtual") ==
+        compiled({"--emit=fatbin", "-arch=sm_80", "-arch=compute_80", "-arch=sm_86",
+                  "-arch=compute_90"}));
+  CHECK(embedded("all-major") == compiled({"--emit=fatbin", "-arch=all-major"}));
+  CHECK(embedded("native") == compiled({}));
+  CHECK(embedded("80", "-arch=sm_86") == compiled({"-arch=sm_86"}));
+  CHECK(embedded("OFF") == compiled({}));
+}
+
+TEST_CASE("-arch=all and all-major name the toolkit's targets as nvcc does", "[cli]") {
+  const Service service;
+  const Shell shell{service.address()};
+  const auto targets = [&](const char* group) {
+    const auto fatbin = shell.json({"compile", "-", "--emit=fatbin", "-arch", group}, fill_source);
+    return text_of(fatbin.at("arch"));
+  };
+
+  CHECK_THAT(targets("all-major"), ContainsSubstring("sm_75") && ContainsSubstring("sm_80") &&
+                                       ContainsSubstring("sm_120") && !ContainsSubstring("sm_86") &&
+                                       ContainsSubstring("compute_120"));
+  CHECK_THAT(targets("all"), ContainsSubstring("sm_86") && ContainsSubstring("sm_121") &&
+                                 ContainsSubstring("compute_120"));
+  CHECK_THAT(shell.kiln({"compile", "-", "-arch=all", "--toolkit=11.0"}, fill_source).err,
+             ContainsSubstring("no NVRTC named \"11.0\""));
+}
+
 TEST_CASE("Make and Ninja rebuild a kernel after a header edit and only then, under an odd path",
           "[cmake]") {
   BuildFarm farm;

@@ -1,0 +1,73 @@
+#include "client/cli/all_architectures.hpp"
+
+#include "client/cli/service_stats.hpp"
+#include "core/codec.hpp"
+#include "core/compile_options.hpp"
+#include "core/text.hpp"
+
+namespace kiln::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+using Numbers = std::vector<std::uint32_t>;
+
+bool goes_by(const protocol::ToolkitInfo& toolkit, const std::string& name) {
+  return name.empty() || parse_version(name) == toolkit.nvrtc.version ||
+         parse_number<std::uint32_t>(name) == toolkit.nvrtc.version.major ||
+         name == to_hex(toolkit.fingerprint) || name == "build:" + toolkit.nvrtc.build_id;
+}
+
+Result<Numbers> targets_of(const std::string& toolkit_name) {
+  const ClientSettings settings = with_environment({.toolkit = toolkit_name});
+  Connection connection{settings};
+  const auto reply = connection.call({.target = "/v1/toolkits"});
+  if (!reply) return reply.error();
+  const auto toolkits = decode<std::vector<protocol::ToolkitInfo>>(*reply);
+  if (!toolkits) return not_a_kiln_service(connection);
+  for (const auto& toolkit : *toolkits) {  // The newest comes first.
+    if (!toolkit.architectures.empty() && goes_by(toolkit, settings.toolkit)) {
+      return toolkit.architectures;
+    }
+  }
+  return Error{ErrorCode::no_toolkit,
+               concat("the service has no NVRTC",
+                      settings.toolkit.empty() ? "" : " named " + quote(settings.toolkit),
+                      "; see kiln doctor")};
+}
+
+/// `all-major` has the oldest target and each x.0. Both have PTX for the newest x.0.
+Words options_for(std::string_view group, const Numbers& targets) {
+  Words options;
+  std::uint32_t newest_major = 0;
+  for (const std::uint32_t number : targets) {
+    const bool is_major = number % 10 == 0 || number == std::ranges::min(targets);
+    if (is_major) newest_major = std::max(newest_major, number);
+    if (is_major || group == "all") options.push_back(concat("-arch=sm_", number));
+  }
+  options.push_back(concat("-arch=compute_", newest_major));
+  return options;
+}
+
+}  // namespace
+
+Result<Words> with_all_architectures(const Words& options, const std::string& toolkit) {
+  Words spelled;
+  for (std::size_t at = 0; at < options.size();) {
+    const bool is_pair = at + 1 < options.size() && compile_option_takes_next(options[at]);
+    const auto words = std::span{options}.subspan(at, is_pair ? 2 : 1);
+    at += words.size();
+    const std::string option = join(words, "=");
+    const std::string value = option.substr(option.find('=') + 1);
+    const bool is_arch = option.starts_with("-arch=") || option.starts_with("--gpu-architecture=");
+    if (!is_arch || (value != "all" && value != "all-major")) {
+      spelled.insert(spelled.end(), words.begin(), words.end());
+      continue;
+    }
+    const auto targets = targets_of(toolkit);
+    if (!targets) return targets.error();
+    std::ranges::move(options_for(value, *targets), std::back_inserter(spelled));
+  }
+  return spelled;
+}
+
+}  // namespace kiln::cli

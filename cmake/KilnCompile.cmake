@@ -1,0 +1,49 @@
+# A script for kiln_add_kernels: runs `kiln compile` for one source. The file SETTINGS has the
+# arguments of the call, with their generator expressions evaluated.
+cmake_minimum_required(VERSION 3.22)
+include("${SETTINGS}")
+# A generator of several configurations runs this in all of them, whatever the source's condition.
+if(NOT condition)
+  file(WRITE "${output}" "")
+  file(WRITE "${output}.d" "")
+  return()
+endif()
+foreach(list architectures include_directories definitions options names)
+  list(FILTER ${list} EXCLUDE REGEX "^$")
+endforeach()
+
+# Options that name a target, or a kind of output with room for only one, overrule CMake's default.
+if(NOT architectures
+   AND NOT ";${options}" MATCHES ";(-arch|--gpu-architecture|--emit[=;](cubin|ptx|ltoir))")
+  if(cuda_architectures STREQUAL "")
+    set(cuda_architectures "${default_cuda_architectures}")
+  endif()
+  if(cuda_architectures)
+    list(TRANSFORM cuda_architectures REPLACE "^([0-9]+[af]?)$" "\\1-real;\\1-virtual"
+         OUTPUT_VARIABLE architectures)
+  endif()
+endif()
+set(targets ${architectures})
+list(TRANSFORM targets REPLACE "-real$" "")
+list(TRANSFORM targets REPLACE "^(.*)-virtual$" "compute_\\1")
+list(TRANSFORM targets PREPEND "-arch=" OUTPUT_VARIABLE arguments)
+if(";${options}" MATCHES ";--emit[=;]")
+  # The caller has chosen.
+elseif(targets MATCHES ";|^all")
+  list(APPEND arguments --emit=fatbin)
+elseif(targets MATCHES "compute_")
+  list(APPEND arguments --emit=ptx)
+endif()
+
+foreach(directory IN LISTS include_directories)
+  cmake_path(ABSOLUTE_PATH directory BASE_DIRECTORY "${source_directory}")
+  list(APPEND arguments "-I${directory}")
+endforeach()
+list(TRANSFORM definitions PREPEND "-D")
+list(TRANSFORM definitions REPLACE "^-D-D" "-D")
+list(TRANSFORM names PREPEND "${name_option}=")
+
+execute_process(
+  COMMAND "${kiln}" compile "${source}" ${arguments} ${definitions} ${options} ${names} --quiet
+          --embed "${variable}" -o "${output}" --depfile "${output}.d" --depfile-style gcc
+  COMMAND_ERROR_IS_FATAL ANY)
