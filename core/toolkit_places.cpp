@@ -19,7 +19,7 @@ ToolkitPlaces ToolkitPlaces::from_environment(const std::filesystem::path& kilnd
   for (const std::string_view path : split(variable("KILND_TOOLKIT"), ',')) {
     places.named.push_back(fs::absolute(trim(path), error));
   }
-  // The last two are set by `kiln run`, whose program may have the only toolkit of the machine.
+  // The last two name a program's libraries, which may be the only toolkit of the machine.
   for (const fs::path& place : std::initializer_list<fs::path>{
            kilnd.empty() ? "" : kilnd.parent_path().parent_path() / "toolkit",
            variable("CUDA_HOME"), variable("CUDA_PATH"), variable("CONDA_PREFIX"),
