@@ -115,7 +115,7 @@ std::vector<std::string> SharedTier::blobs(const Tenant& tenant,
     present.push_back(digests[i]);
     commands.push_back(get(name_for(EntryKind::blob, tenant, digests[i])));
   }
-  const auto replies = valkey_->call(commands, expected);
+  const auto replies = valkey_->call(commands);
 
   std::vector<std::string> found;
   std::size_t total = 0;
@@ -143,6 +143,8 @@ std::optional<Product> SharedTier::product(const Tenant& tenant, const Handle& h
 }
 
 std::vector<Outcome> SharedTier::outcomes(const Tenant& tenant, const ResultKey& key) {
+  // Without the shard that lists retired results, those on the other shards may be among them.
+  if (!valkey_->reaches(retirements_name)) return {};
   const std::string name = name_for(EntryKind::outcomes, tenant, key);
   const auto replies =
       valkey_->call({{"LRANGE", name, "0", concat(outcomes_per_key - 1)}, keep(name)});
@@ -177,13 +179,15 @@ void SharedTier::publish(const Tenant& tenant, const ResultKey& key, const JobOu
     commands.push_back(set(name_for(EntryKind::blob, tenant, record.blob), bytes));
     commands.push_back(set(name_for(EntryKind::record, tenant, handle_of(record)), encode(record)));
   }
+  // A call of its own, since a cluster orders only the commands on one key.
+  if (contains(valkey_->call(commands), std::nullopt)) return;
+
   const std::string name = name_for(EntryKind::outcomes, tenant, key);
   const std::string outcome = seal(name, encode(output.outcome));
-  commands.push_back({"LREM", name, "0", outcome});
-  commands.push_back({"LPUSH", name, outcome});
-  commands.push_back({"LTRIM", name, "0", concat(outcomes_per_key - 1)});
-  commands.push_back(keep(name));
-  valkey_->call(commands);
+  valkey_->call({{"LREM", name, "0", outcome},
+                 {"LPUSH", name, outcome},
+                 {"LTRIM", name, "0", concat(outcomes_per_key - 1)},
+                 keep(name)});
 }
 
 bool SharedTier::lacks(const Tenant& tenant, const ResultKey& key,
@@ -261,13 +265,14 @@ void SharedTier::publish(const NodeReport& report) {
 }
 
 void SharedTier::forget_node(const std::string& node) {
-  valkey_->send({{"HDEL", nodes_name, node}});
+  valkey_->call({{"HDEL", nodes_name, node}});
 }
 
 SharedTier::Lease::~Lease() {
-  const std::scoped_lock lock{tier_.mutex_};
+  std::unique_lock lock{tier_.mutex_};
   const auto lease = tier_.leases_.extract(token_);
-  tier_.valkey_->send({{"EVAL", release_script, "1", lease.mapped(), token_}});
+  lock.unlock();
+  tier_.valkey_->call({{"EVAL", release_script, "1", lease.mapped(), token_}});
 }
 
 void SharedTier::renew_leases() {
@@ -277,7 +282,9 @@ void SharedTier::renew_leases() {
     for (const auto& [token, name] : leases_) {
       commands.push_back({"EVAL", renew_script, "1", name, token, concat(lease_time_.count())});
     }
-    valkey_->send(commands);
+    lock.unlock();
+    valkey_->call(commands);
+    lock.lock();
   }
 }
 

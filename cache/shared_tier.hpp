@@ -1,8 +1,8 @@
 #pragma once
 
-// What the nodes of a fleet share, in Valkey. Every command names one key, so that a sharding proxy
-// can stand in front. Keys are "kiln1:" KIND ":" TENANT ":" HEX, and expire 30 days after their
-// last use.
+// What the nodes of a fleet share, in Valkey. Every command names one key, so that a cluster or a
+// proxy can spread them over servers. Keys are "kiln1:" KIND ":" TENANT ":" HEX, and expire 30 days
+// after their last use.
 //
 //   b   string       a blob
 //   r   string       a `Record`
@@ -10,10 +10,11 @@
 //   n   sorted set   the items of a list, by the time they were added
 //   l   string       a lease: its owner's token
 //
-// Two more belong to no tenant:
+// These belong to no tenant:
 //
 //   kiln1:retired   string   a `Retirements::State`
 //   kiln1:nodes     hash     for each node of the last minute, its latest `NodeReport`
+//   kiln1:probe:*   string   written to see that a primary takes writes; expires in a minute
 //
 // Values are frames of compression.hpp. A blob or record is checked against its digest; the others
 // start with their key, so that they cannot be taken for another's.
@@ -26,7 +27,7 @@
 
 #include "cache/entries.hpp"
 #include "cache/retirements.hpp"
-#include "cache/valkey.hpp"
+#include "cache/valkey/valkey.hpp"
 
 namespace kiln {
 
@@ -41,12 +42,13 @@ struct NodeReport {
   bool has_left = false;
 };
 
-/// Safe to share between threads. A call blocks for up to the timeout, and not at all while Valkey
-/// is known to be away. What is missing, late or damaged reads as absent, and no call fails.
+/// Safe to share between threads. A call waits up to the timeout for a silent server, and not at
+/// all for one that is known to be away. What is missing, late or damaged reads as absent, and no
+/// call fails.
 class SharedTier {
  public:
   /// The right to run a job. It is renewed while this object lives, which must not outlive the
-  /// tier.
+  /// tier. Its end is a call like any other.
   class Lease {
    public:
     ~Lease();
@@ -76,7 +78,7 @@ class SharedTier {
   std::optional<JobOutput> with_products(const Tenant& tenant, Outcome outcome);
 
   void publish(const Tenant& tenant, std::span<const std::string> blobs);
-  /// Blobs, then records, then the outcome.
+  /// The products and then, if Valkey took them, the outcome.
   void publish(const Tenant& tenant, const ResultKey& key, const JobOutput& output);
   /// Whether Valkey says that it has no outcome for the key, or not every one of these products.
   bool lacks(const Tenant& tenant, const ResultKey& key, std::span<const Record> records);
@@ -98,7 +100,10 @@ class SharedTier {
   void publish(const NodeReport& report);
   void forget_node(const std::string& node);
 
-  bool is_available() const { return valkey_->is_available(); }
+  /// Whether a call may be of use. A full server, or a part of a cluster, still serves what it has.
+  bool is_available() const { return valkey_->is_reachable(); }
+  /// Whether every new result can be shared. This is the state that operators are shown.
+  bool is_sharing() const { return valkey_->is_sharing(); }
 
  private:
   SharedTier(std::unique_ptr<Valkey> valkey, std::chrono::milliseconds timeout,

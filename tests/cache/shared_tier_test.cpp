@@ -3,7 +3,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <csignal>
 
-#include "tests/cache/samples.hpp"
+#include "tests/cache/sharing_node.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/valkey.hpp"
 
@@ -12,59 +12,28 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// One node's view of a Valkey.
-struct Node {
-  explicit Node(const std::string& url, std::chrono::milliseconds timeout = 30s,
-                std::string ca_file = {})
-      : tier{SharedTier::connect(
-                 {parse_valkey_address(url).value(), std::move(ca_file), timeout, reports.sink()},
-                 retirements)
-                 .value()} {}
-
-  SharedTier* operator->() const { return tier.get(); }
-
-  bool has(unsigned number, std::size_t size = 2000) const {
-    const auto outcomes = tier->outcomes(alice, key_of(number));
-    const auto found = outcomes.empty() ? std::nullopt : tier->with_products(alice, outcomes[0]);
-    if (!found) return false;
-    const JobOutput expected = output_of(number, size);
-    REQUIRE((found->outcome == expected.outcome &&
-             found->products.at(0).bytes == expected.products[0].bytes));
-    return true;
-  }
-
-  bool shares() const {
-    tier->publish(alice, key_of(1), output_of(1));
-    return has(1);
-  }
-
-  bool reported(std::string_view words) {
-    return eventually([&] { return reports.text().find(words) != std::string::npos; });
-  }
-
-  Reports reports;
-  TempDir directory;
-  Retirements retirements{directory / "retired", reports.sink()};
-  std::unique_ptr<SharedTier> tier;
-};
-
 const LeaseKey some_job{sha256("job")};
 
 }  // namespace
 
 TEST_CASE("A Valkey address is read in every form, and shown without its password", "[shared]") {
   const auto full = parse_valkey_address("valkeys://kiln:p%40ss:w@rd@[::1]:7000/3\r\n").value();
-  CHECK(std::tie(full.tls, full.user, full.password, full.host, full.port, full.database) ==
-        std::tuple{true, "kiln", "p@ss:w@rd", "::1", 7000, 3});
+  CHECK(std::tie(full.tls, full.login.user, full.login.password, full.database) ==
+        std::tuple{true, "kiln", "p@ss:w@rd", 3});
   CHECK(to_string(full) == "valkeys://[::1]:7000");
   CHECK(to_string(parse_valkey_address("redis://cache/").value()) == "valkey://cache:6379");
-  CHECK(parse_valkey_address("valkey://[::1]").value().host == "::1");
-  CHECK(parse_valkey_address("valkey://:secret@cache").value().password == "secret");
-  CHECK(parse_valkey_address("valkey://secret@cache").value().password == "secret");
+  CHECK(parse_valkey_address("valkey://[::1]").value().hosts.at(0).host == "::1");
+  CHECK(to_string(parse_valkey_address("valkey://a,b:7001").value()) == "valkey://a:6379,b:7001");
+  const auto watched = parse_valkey_address("valkeys+sentinel://:secret@a,b:5/main/2").value();
+  CHECK(to_string(watched) == "valkeys+sentinel://a:26379,b:5/main");
+  CHECK(watched.database == 2);
+  CHECK(parse_valkey_address("valkey://:secret@cache").value().login.password == "secret");
+  CHECK(parse_valkey_address("valkey://secret@cache").value().login.password == "secret");
 
   for (const char* bad :
        {"cache:6379", "http://secret@cache", "valkey://:secret@", "valkey://:secret@cache:99999",
-        "valkey://:secret%@cache", "valkey://:secret@cache/one"}) {
+        "valkey://:secret%@cache", "valkey://:secret@cache/one", "valkey+sentinel://:secret@cache",
+        "valkey://:secret@a,b:0"}) {
     CHECK_THAT(error_of(parse_valkey_address(bad)).message, !ContainsSubstring("secret"));
   }
 }
@@ -72,8 +41,8 @@ TEST_CASE("A Valkey address is read in every form, and shown without its passwor
 TEST_CASE("What one node publishes another finds, and no other tenant", "[shared]") {
   const std::size_t size = GENERATE(0, 2000, 20 * limits::mib);
   const ValkeyServer valkey;
-  const Node first{valkey.url()};
-  const Node second{valkey.url()};
+  const SharingNode first{valkey.url()};
+  const SharingNode second{valkey.url()};
   const JobOutput output = output_of(1, size);
   const std::vector<BlobDigest> wanted{digest_of("missing"), digest_of("header")};
   CHECK(second->lacks(alice, key_of(1), {&output.products[0].record, 1}));
@@ -91,7 +60,7 @@ TEST_CASE("What one node publishes another finds, and no other tenant", "[shared
 
 TEST_CASE("Shared outcomes and lists keep their newest items, each once", "[shared]") {
   const ValkeyServer valkey;
-  const Node node{valkey.url()};
+  const SharingNode node{valkey.url()};
   const NoteKey list{sha256("list")};
 
   for (unsigned n = 0; n < 40; ++n) node->publish(alice, key_of(1), output_of(1, 10, n / 2));
@@ -106,7 +75,7 @@ TEST_CASE("Shared outcomes and lists keep their newest items, each once", "[shar
 
 TEST_CASE("Damaged or misplaced bytes in Valkey are a miss", "[shared]") {
   const ValkeyServer valkey;
-  const Node node{valkey.url()};
+  const SharingNode node{valkey.url()};
   const auto names_of = [](unsigned number) {
     const JobOutput output = output_of(number);
     return std::array{"kiln1:b:alice:" + to_hex(output.products[0].record.blob),
@@ -130,8 +99,8 @@ TEST_CASE("Damaged or misplaced bytes in Valkey are a miss", "[shared]") {
 
 TEST_CASE("A lease has one holder until it is released, however long that takes", "[shared]") {
   const ValkeyServer valkey;
-  const Node first{valkey.url(), 1s};
-  const Node second{valkey.url()};
+  const SharingNode first{valkey.url(), 1s};
+  const SharingNode second{valkey.url()};
   const std::string name = "kiln1:l:alice:" + to_hex(some_job);
   std::unique_ptr<SharedTier::Lease> lease;
   REQUIRE(eventually([&] {
@@ -150,7 +119,7 @@ TEST_CASE("A lease has one holder until it is released, however long that takes"
 
 TEST_CASE("A holder who lost its lease leaves the next holder's alone", "[shared]") {
   const ValkeyServer valkey;
-  const Node node{valkey.url()};
+  const SharingNode node{valkey.url()};
   auto lost = node->try_lease(alice, some_job);
   valkey.command({"FLUSHALL"});
   const auto next = node->try_lease(alice, some_job);
@@ -164,7 +133,7 @@ TEST_CASE("A holder who lost its lease leaves the next holder's alone", "[shared
 TEST_CASE("A node works alone while Valkey is dead or frozen, and shares again after", "[shared]") {
   const bool frozen = GENERATE(false, true);
   ValkeyServer valkey;
-  Node node{valkey.url(), 300ms};
+  SharingNode node{valkey.url(), 300ms};
   REQUIRE(eventually([&] { return node.shares(); }));
 
   frozen ? valkey.process().signal(SIGSTOP) : valkey.kill();
@@ -181,7 +150,7 @@ TEST_CASE("A node works alone while Valkey is dead or frozen, and shares again a
 
 TEST_CASE("A full Valkey still serves what it has, and holds no job up", "[shared]") {
   const ValkeyServer valkey;
-  Node node{valkey.url()};
+  SharingNode node{valkey.url()};
   REQUIRE(node.shares());
 
   valkey.command({"CONFIG", "SET", "maxmemory", "1"});
@@ -191,34 +160,78 @@ TEST_CASE("A full Valkey still serves what it has, and holds no job up", "[share
   CHECK_FALSE(node.has(2));
   CHECK(node->try_lease(alice, some_job));
   CHECK(node.reported("OOM"));
+  CHECK(node->is_available());
+  CHECK_FALSE(node->is_sharing());
+
+  valkey.command({"CONFIG", "SET", "maxmemory", "0"});
+  CHECK(node.comes_to_share());
 }
 
-TEST_CASE("Valkey over TLS takes the right password, authority and host name", "[shared]") {
-  const TempDir directory;
-  const auto certify = [&](const std::string& name) {
-    REQUIRE(run({{tool("openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj",
-                  "/CN=" + name, "-addext", "subjectAltName=DNS:localhost", "-keyout",
-                  directory / (name + ".key"), "-out", directory / name}})
-                .status == 0);
-    return (directory / name).string();
-  };
-  const std::string certificate = certify("valkey");
-  const ValkeyServer valkey{{"--tls-cert-file", certificate, "--tls-key-file", certificate + ".key",
-                             "--tls-auth-clients", "no", "--requirepass", "s3cret"}};
-  const auto url = [&](const char* rest) {
-    return concat("valkeys://:", rest, ':', valkey.port());
-  };
+TEST_CASE("A replica, a Sentinel or a full server does not pass for sharing", "[shared]") {
+  const std::string nowhere = concat(free_port());
+  using Flags = std::vector<std::string>;
+  for (const auto& [flags, cause] :
+       {std::pair{Flags{"--replicaof", "127.0.0.1", nowhere}, "READONLY"},
+        {Flags{"--sentinel", "monitor", "main", "127.0.0.1", nowhere, "1"}, "valkey+sentinel://"},
+        {Flags{"--maxmemory", "1"}, "OOM"},
+        {Flags{"--min-replicas-to-write", "1"}, "NOREPLICAS"},
+        {Flags{"--requirepass", "secret"}, "NOAUTH"},
+        {Flags{"--cluster-enabled", "yes", "--cluster-port", nowhere}, "serves no slot"}}) {
+    CAPTURE(cause);
+    const ValkeyServer valkey{flags};
 
-  CHECK(Node{url("s3cret@localhost"), 30s, certificate}.shares());
-  for (const auto& [address, authority, cause] :
-       {std::tuple{url("wr0ng@localhost"), certificate, "WRONGPASS"},
-        std::tuple{url("s3cret@127.0.0.1"), certificate, "certificate verify failed"},
-        std::tuple{url("s3cret@localhost"), certify("other"), "certificate verify failed"}}) {
-    Node refused{address, 500ms, authority};
-    CHECK_FALSE(refused.shares());
-    CHECK(refused.reported(cause));
-    CHECK_THAT(refused.reports.text(), !ContainsSubstring("s3cret") && !ContainsSubstring("wr0ng"));
+    SharingNode node{valkey.url()};
+
+    CHECK_FALSE(node->is_sharing());
+    CHECK_THAT(node.reports.text(), ContainsSubstring(cause));
   }
+}
+
+TEST_CASE("Several hosts that are no cluster are not taken for one", "[shared]") {
+  const ValkeyServer first;
+  const ValkeyServer second;
+
+  SharingNode node{concat(first.url(), ",127.0.0.1:", second.port())};
+
+  CHECK_FALSE(node->is_sharing());
+  CHECK_THAT(node.reports.text(), ContainsSubstring("not in a cluster"));
+}
+
+TEST_CASE("A node logs in as its user, and uses its database", "[shared]") {
+  const ValkeyServer valkey{{"--user", "kiln", "on", ">secret", "~kiln1:*", "+@all"}};
+
+  CHECK(SharingNode{concat("valkey://kiln:secret@127.0.0.1:", valkey.port(), "/3")}.shares());
+
+  CHECK(valkey.command({"-n", "3", "KEYS", "kiln1:o:*"}) != "");
+  CHECK(valkey.command({"DBSIZE"}) == "0");
+}
+
+TEST_CASE("A node sends no command that a sharding proxy refuses, such as HELLO", "[shared]") {
+  const ValkeyServer valkey{{"--requirepass", "secret"}};
+  const SharingNode node{concat("valkey://:secret@127.0.0.1:", valkey.port())};
+  const NoteKey list{sha256("list")};
+
+  CHECK(node.shares());
+  node->add_to_list(alice, list, {{"a"}}, 1);
+  CHECK(node->list(alice, list).size() == 1);
+  CHECK(node->try_lease(alice, some_job));
+  node->publish(NodeReport{.node = "first"});
+  CHECK(node->node_reports().value().size() == 1);
+  node->forget_node("first");
+
+  const std::string statistics = valkey.command({"--pass", "secret", "INFO", "commandstats"});
+  std::vector<std::string> used;
+  for (const std::string_view line : split(statistics, '\n')) {
+    const std::string_view prefix = "cmdstat_";
+    // The server itself runs CONFIG GET as it starts.
+    if (!line.starts_with(prefix) || line.starts_with("cmdstat_config|get")) continue;
+    used.emplace_back(line.substr(prefix.size(), line.find(':') - prefix.size()));
+  }
+  std::ranges::sort(used);
+  // docs/valkey.md lists these. GET and DEL are a script's.
+  CHECK(join(used, " ") ==
+        "auth del eval expire get getex hdel hset hvals lpush lrange lrem ltrim mget pttl set "
+        "strlen zadd zrange zremrangebyrank");
 }
 
 }  // namespace kiln::test

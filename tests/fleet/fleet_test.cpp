@@ -6,6 +6,7 @@
 #include "tests/support/cluster.hpp"
 #include "tests/support/marked_kernels.hpp"
 #include "tests/support/matchers.hpp"
+#include "tests/support/valkey_cluster.hpp"
 
 namespace kiln::test {
 namespace {
@@ -82,6 +83,35 @@ TEST_CASE("No request fails when a node and then Valkey are killed midway", "[fl
 
   CHECK(crowd.faults() == "");
   CHECK(cluster.sees_valkey(false));
+}
+
+TEST_CASE("Three nodes over a Valkey Cluster compile each kernel once, and outlast a primary",
+          "[fleet]") {
+  ValkeyCluster valkey{ValkeyCluster::Replicas::one_each};
+  Cluster cluster{3, {"--shared", valkey.url()}};
+  MarkedKernels kernels;
+
+  CHECK(Crowd{kernels, cluster.settings()}.faults() == "");
+  CHECK(cluster.stat("compiles") == crowd_kernels);
+  for (unsigned shard = 0; shard < ValkeyCluster::shards; ++shard) {
+    CHECK(valkey.servers[shard].command({"KEYS", "kiln1:o:*"}) != "");
+  }
+
+  kernels.set_mark("second");
+  Crowd crowd{kernels, cluster.settings()};
+  REQUIRE(crowd.reaches(25));
+  valkey.servers[0].kill();
+  CHECK(cluster.sees_valkey(false));
+  valkey.wait_for_failover();
+  const auto shares = [](const Service& node) { return node.metric("kiln_shared_available") == 1; };
+  CHECK(eventually([&] { return std::ranges::all_of(cluster.nodes, shares); },
+                   std::chrono::seconds{10}));
+  CHECK(crowd.faults() == "");
+
+  kernels.set_mark("third");
+  const std::uint64_t compiles = cluster.stat("compiles");
+  for (const Service& node : cluster.nodes) CHECK(kernels.faults(node.settings(), 0, 10) == "");
+  CHECK(cluster.stat("compiles") == compiles + 10);
 }
 
 TEST_CASE("What one node made, another serves, links and explains", "[fleet]") {
@@ -185,6 +215,19 @@ TEST_CASE("A frozen, full or absent Valkey costs speed only", "[fleet]") {
   for (unsigned number = 2; number < 5; ++number)
     CHECK(kernels.fault_in(client, linked, number) == "");
   CHECK_THAT(cluster.nodes[0].log(), ContainsSubstring(trouble == "full" ? "OOM" : "works alone"));
+  CHECK(cluster.sees_valkey(false));
+}
+
+TEST_CASE("A node takes results from a full Valkey, though its gauge is 0", "[fleet]") {
+  Cluster cluster{2};
+  const MarkedKernels kernels;
+  REQUIRE(kernels.faults(cluster.nodes[0].settings(), 0, 1) == "");
+
+  cluster.valkey.command({"CONFIG", "SET", "maxmemory", "1"});
+
+  REQUIRE(cluster.sees_valkey(false));
+  CHECK(kernels.faults(cluster.nodes[1].settings(), 0, 1) == "");
+  CHECK(cluster.nodes[1].metric(R"(kiln_hits_total{tier="shared"})") == 1);
 }
 
 TEST_CASE("Hits from the disk do not wait for a slow Valkey", "[fleet]") {
@@ -265,6 +308,32 @@ TEST_CASE("Valkey's password is used and never logged", "[fleet]") {
 
   CHECK(valkey.command({"--pass", "open sesame", "KEYS", "kiln1:o:*"}) != "");
   CHECK_THAT(node.log(), !ContainsSubstring("sesame"));
+}
+
+TEST_CASE("kilnd takes a Sentinel's login and a client certificate", "[fleet]") {
+  const TempDir directory;
+  const std::string certificate = make_certificate(directory / "both");
+  const std::string key = certificate + ".key";
+  const ValkeyServer valkey{tls_flags(certificate, certificate)};
+  auto flags = tls_flags(certificate, certificate);
+  flags.insert(flags.end(),
+               {"--user", "default", "off", "--user", "kiln", "on", ">sesame", "+@all",
+                "--sentinel", "monitor", "main", "127.0.0.1", concat(valkey.port()), "1"});
+  const ValkeyServer sentinel{flags};
+
+  Service node{{"--shared", concat("valkeys+sentinel://localhost:", sentinel.port(), "/main"),
+                "--shared-ca", certificate, "--shared-cert", certificate, "--shared-key", key,
+                "--shared-sentinel-user", "kiln", "--shared-timeout", "30s"},
+               {{"KILND_SHARED_SENTINEL_PASSWORD", "sesame"}}};
+
+  CHECK(MarkedKernels{}.faults(node.settings(), 0, 1) == "");
+  CHECK(valkey.command({"KEYS", "kiln1:o:*"}) != "");
+  CHECK(node.metric("kiln_shared_available") == 1);
+  CHECK_THROWS_WITH((Service{{"--shared", "valkeys://localhost:1", "--shared-cert", certificate}}),
+                    ContainsSubstring("--shared-cert and --shared-key go together"));
+  CHECK_THROWS_WITH(
+      (Service{{"--shared", valkey.url(), "--shared-cert", certificate, "--shared-key", key}}),
+      ContainsSubstring("valkeys://"));
 }
 
 }  // namespace kiln::test

@@ -27,9 +27,10 @@ extern const Harness records;
 extern const Harness file_tables;
 extern const Harness exports;
 extern const Harness requests;
+extern const Harness valkey_replies;
 
 constexpr std::array all_harnesses{&options,     &includes, &device_code, &records,
-                                   &file_tables, &exports,  &requests};
+                                   &file_tables, &exports,  &requests,    &valkey_replies};
 
 /// For what must hold of any input.
 inline void expect(bool holds, std::source_location at = std::source_location::current()) {

@@ -1,6 +1,6 @@
 #include "cache/compression.hpp"
 #include "cache/set_archive.hpp"
-#include "cache/valkey_address.hpp"
+#include "cache/valkey/address.hpp"
 #include "client/transport/server_address.hpp"
 #include "core/codec.hpp"
 #include "service/daemon/units.hpp"
@@ -55,7 +55,7 @@ void feed_requests(std::string_view bytes) {
   if (const auto address = parse_server_address(bytes)) {
     expect(to_string(parse_server_address(to_string(*address)).value()) == to_string(*address));
   }
-  if (const auto address = parse_valkey_address(bytes)) expect(!address->host.empty());
+  if (const auto address = parse_valkey_address(bytes)) expect(!address->hosts.empty());
   if (const auto tokens = http::Tokens::parse(bytes)) expect(!tokens->find(""));
   if (const auto duration = parse_duration(bytes)) expect(duration->count() >= 0);
   if (const auto size = parse_size(bytes)) expect(parse_size(concat(*size)).has_value());
@@ -68,6 +68,7 @@ Seeds request_seeds() {
           "https://[::1]:8443/kiln",
           "unix:/run/kiln.sock",
           "valkeys://user:p%40ss@cache:6380/2",
+          "valkey+sentinel://:pass@first,[::1]:26380/main/2",
           "# Tokens\n0123456789abcdef0123456789abcdef team compile\n",
           "1.5 GiB",
           "250ms"};

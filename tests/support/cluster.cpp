@@ -6,7 +6,8 @@ namespace kiln::test {
 
 Cluster::Cluster(unsigned size, std::vector<std::string> flags) {
   if (!contains(flags, "--shared-timeout")) flags.insert(flags.end(), {"--shared-timeout", "30s"});
-  flags.insert(flags.end(), {"--shared", valkey.url(), "--listen", "127.0.0.1:0"});
+  if (!contains(flags, "--shared")) flags.insert(flags.end(), {"--shared", valkey.url()});
+  flags.insert(flags.end(), {"--listen", "127.0.0.1:0"});
   while (nodes.size() < size) nodes.emplace_back(flags);
   std::string upstream = "upstream kiln { keepalive 64;\n";
   for (const Service& node : nodes) {

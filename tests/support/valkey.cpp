@@ -22,6 +22,20 @@ std::uint16_t free_port() {
   return ntohs(address.sin_port);
 }
 
+std::string make_certificate(const std::string& file) {
+  const Finished made =
+      run({{tool("openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj",
+            "/CN=" + std::filesystem::path{file}.filename().string(), "-addext",
+            "subjectAltName=DNS:localhost", "-keyout", file + ".key", "-out", file}});
+  if (made.status != 0) throw std::runtime_error{"openssl failed:\n" + made.err};
+  return file;
+}
+
+std::vector<std::string> tls_flags(const std::string& certificate, const std::string& authority) {
+  return {"--tls-cert-file",    certificate,          "--tls-key-file",
+          certificate + ".key", "--tls-ca-cert-file", authority};
+}
+
 ValkeyServer::ValkeyServer(std::vector<std::string> flags) : flags_{std::move(flags)} {
   for (int attempt = 0; attempt < 3; ++attempt) {
     port_ = free_port();
@@ -44,16 +58,23 @@ std::string ValkeyServer::command(std::vector<std::string> words) const {
   return std::string{trim(run({words}).out)};
 }
 
+bool ValkeyServer::comes_to_say(const std::vector<std::string>& words,
+                                std::string_view text) const {
+  return eventually([&] { return command(words).find(text) != std::string::npos; });
+}
+
 bool ValkeyServer::start() {
   const bool tls = contains(flags_, "--tls-cert-file");
-  Command server{{tool("valkey-server"), "--bind", "127.0.0.1", "--save", "", "--unixsocket",
+  // A Sentinel needs a file to keep its state in.
+  Command server{{tool("valkey-server"), directory_.write("valkey.conf", ""), "--bind", "127.0.0.1",
+                  "--save", "", "--repl-diskless-sync-delay", "0", "--unixsocket",
                   directory_ / "socket", "--dir", directory_.path(), tls ? "--tls-port" : "--port",
                   concat(port_), tls ? "--port" : "--tls-port", "0"}};
   server.arguments.insert(server.arguments.end(), flags_.begin(), flags_.end());
   process_.emplace(server);
-  eventually([&] {
-    return process_->out().find("Ready to accept") != std::string::npos || !process_->running();
-  });
+  const char* ready = contains(flags_, "--sentinel") ? "+monitor" : "Ready to accept";
+  eventually(
+      [&] { return process_->out().find(ready) != std::string::npos || !process_->running(); });
   return process_->running();
 }
 

@@ -10,7 +10,7 @@ find_library(zstd zstd REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS
   ${root}/cache/compression.cpp ${root}/cache/set_archive.cpp ${root}/cache/set_roster.cpp
-  ${root}/cache/valkey_address.cpp
+  ${root}/cache/valkey/address.cpp ${root}/cache/valkey/resp.cpp ${root}/cache/valkey/topology.cpp
   ${root}/client/files/directives.cpp ${root}/client/files/macro_table.cpp
   ${root}/client/files/path_map.cpp ${root}/client/transport/server_address.cpp
   ${root}/compiler/prefixes.cpp ${root}/compiler/virtual_tree.cpp
