@@ -89,7 +89,7 @@ void serve(Settings settings) {
   const Report report = [](const std::string& trouble) { spdlog::warn("{}", trouble); };
   settings.store.report = settings.shared.report = report;
   const auto store = Store::open(settings.store).value();
-  const auto shared = settings.shared.address.host.empty()
+  const auto shared = settings.shared.address.hosts.empty()
                           ? nullptr
                           : SharedTier::connect(settings.shared, store->retirements()).value();
   const auto fleet = shared ? std::make_unique<RetirementSync>(*store, *shared, name) : nullptr;

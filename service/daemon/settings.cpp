@@ -98,11 +98,18 @@ std::vector<Flag> flags_for(Settings& settings, Choices& choices) {
      path(settings.store.directory)},
     {"cache-size", "SIZE", "The most that the cache holds. Default: 10G.",
      size(settings.store.capacity_bytes)},
-    {"shared", "URL", "The Valkey of a fleet: valkey[s]://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE].",
-     share},
+    {"shared", "URL", "The Valkey of a fleet: valkey[s]://[[USER]:PASSWORD@]HOST[:PORT][,...][/DATABASE] "
+     "for a server or a cluster, valkey[s]+sentinel://...[,...]/NAME[/DATABASE] for Sentinels.", share},
     {"shared-ca", "FILE", "What Valkey's certificate must lead to. Default: the system's authorities.",
      path(settings.shared.ca_file)},
-    {"shared-timeout", "TIME", "For a call to Valkey. A dead node's lease lasts five. Default: 1s.",
+    {"shared-cert", "FILE", "A PEM certificate chain to show Valkey, read again when it changes.",
+     path(settings.shared.certificate_file)},
+    {"shared-key", "FILE", "That certificate's PEM key.", path(settings.shared.key_file)},
+    {"shared-sentinel-user", "NAME", "For the Sentinels. Default: their default user.",
+     [&](const std::string& text) { settings.shared.sentinel_login.user = text; }},
+    {"shared-sentinel-password", "TEXT", "For the Sentinels. The password in --shared is the primary's.",
+     [&](const std::string& text) { settings.shared.sentinel_login.password = text; }},
+    {"shared-timeout", "TIME", "How long Valkey may be silent. A dead node's lease lasts five. Default: 1s.",
      duration(settings.shared.timeout)},
     {"toolkit", "DIR", "A CUDA install, conda prefix or folder of NVIDIA's wheels; may be repeated. "
      "Default: the first that is found.", list(workers.toolkits), many},
@@ -195,6 +202,12 @@ std::optional<Settings> read_settings(std::span<const char* const> arguments) {
   if (settings.audience == http::Audience::one_user) make_private(settings);
   if (server.tls_certificate.empty() != server.tls_key.empty()) {
     fail("--tls-cert and --tls-key go together");
+  }
+  if (settings.shared.certificate_file.empty() != settings.shared.key_file.empty()) {
+    fail("--shared-cert and --shared-key go together");
+  }
+  if (!settings.shared.certificate_file.empty() && !settings.shared.address.tls) {
+    fail("--shared-cert needs a --shared address with TLS, such as valkeys://HOST");
   }
   if (reaches_network(settings) && server.access.tokens_file.empty() && !choices.without_tokens) {
     fail("listening beyond loopback needs --tokens, or --insecure-no-tokens to let anyone in");

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cache/store.hpp"
-#include "cache/valkey.hpp"
+#include "cache/valkey/settings.hpp"
 #include "core/home.hpp"
 #include "service/daemon/logging.hpp"
 #include "service/http/kernel_routes.hpp"
