@@ -3,9 +3,15 @@
 #include <map>
 #include <string>
 
+#include "core/digest.hpp"
+
 namespace kiln {
 
-/// Common standard headers, which NVRTC lacks, in terms of CCCL and NVRTC's builtins.
+/// Common standard headers, which NVRTC lacks, in terms of CCCL and NVRTC's builtins. Those whose
+/// names start with "kiln_" are parts of the others.
 std::map<std::string, std::string> stand_in_headers();
+
+/// Changes with any of them.
+const BlobDigest& stand_ins_digest();
 
 }  // namespace kiln

@@ -39,8 +39,8 @@ std::string brief(const BlobDigest& digest) {
 /// Digests are shown by their first digits.
 std::string brief(const Ingredient& ingredient) {
   const auto& [what, subject, value] = ingredient;
-  const bool ends_in_digest =
-      what == "toolkit" || what == "source" || what == "header" || what == "in-memory headers";
+  const bool ends_in_digest = what == "toolkit" || what == "source" || what == "header" ||
+                              what == "in-memory headers" || what == "stand-ins";
   return ends_in_digest ? value.substr(0, value.size() - 52) : value;
 }
 

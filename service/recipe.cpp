@@ -1,5 +1,6 @@
 #include "service/recipe.hpp"
 
+#include "compiler/stand_ins.hpp"
 #include "core/text.hpp"
 
 namespace kiln {
@@ -20,6 +21,9 @@ Recipe recipe_of(const CompileJob& job, const std::optional<BlobDigest>& header_
       {"directory", "", job.files.directory},
       {"built-in headers", "", std::string{name_of(job.builtin_headers)}},
   };
+  if (job.builtin_headers == protocol::BuiltinHeaders::all) {
+    recipe.push_back({"stand-ins", "", to_hex(stand_ins_digest())});
+  }
   if (header_tree) recipe.push_back({"in-memory headers", "", to_hex(*header_tree)});
   for (const auto& [name, text] : job.files.named_headers) {
     recipe.push_back({"header", name, to_hex(digest_of(text))});

@@ -14,6 +14,11 @@
 namespace kiln::worker {
 namespace {
 
+/// What Kiln 0.2.0 put into every fingerprint for its stand-ins, whose digest is now in the keys of
+/// just the compiles that have them. It stays so that fingerprints, and all other keys, stay.
+constexpr std::string_view former_stand_ins =
+    "9d99f58d7543654ef767f7dc367daae242d8551e2174f4b01b33696f41551b55";
+
 CompileJob self_test(const Nvrtc& nvrtc) {
   return {.source = "extern \"C\" __global__ void k(float* p) { p[threadIdx.x] *= sinf(*p); }\n",
           .options = {.architectures = {{.number = nvrtc.architectures.at(0)}}},
@@ -45,7 +50,7 @@ std::vector<std::string> missing_headers(const HeaderPack& headers) {
   std::vector<std::string> problems;
   if (!headers.find("cuda_fp16.h")) problems.emplace_back("CUDA's headers are missing");
   if (!headers.find("cuda/std/cstdint") && !headers.find("cccl/cuda/std/cstdint")) {
-    problems.emplace_back("CCCL is missing, so CUB, Thrust and <cstdint> are not found");
+    problems.emplace_back("CCCL is missing, so CUB, Thrust and <type_traits> are not found");
   }
   return problems;
 }
@@ -71,7 +76,7 @@ Result<Toolkit> Toolkit::load(const ToolkitFiles& files) {
           .add("nvrtc", toolkit.nvrtc_ ? toolkit.nvrtc_->build : "")
           .add("linker", toolkit.linker_ ? toolkit.linker_->fingerprint() : Fingerprint{})
           .add("headers", toolkit.packs_.toolkit.digest())
-          .add("stand-ins", toolkit.packs_.stand_ins.digest())
+          .add("stand-ins", from_hex(former_stand_ins).value())
           .finish<Fingerprint>();
   return toolkit;
 }

@@ -18,8 +18,8 @@ using Texts = std::vector<std::string>;
 
 // Of the two compiles and the link below. Another key makes every user's cache a miss.
 const Texts fixed_keys{
-    "f5f925925923105fdce8ddbc6fa1387e57308e74d2798819438fc3e1bbb4ad35",
-    "d0fe069978dec3d3e7487e50510dc4e3fff7a99450bcd63ab7c389a2fdfef417",
+    "761f3d066eaa49570d2ddf127ffbb5a744e1820afad8b0a5347543b1786fba5e",
+    "b8498387dfad83d266e1c67923c081cf7726740dccb03a61c51f00ad467843fd",
     "b39da0143d20d29c6fe727496e4325b8b1dfbf7ef93a764d68136ffa7b374367",
 };
 // The same in every release so far.
@@ -89,7 +89,7 @@ std::map<fs::path, std::string> content_of(const fs::path& directory) {
 
 }  // namespace
 
-TEST_CASE("Keys and handles are those of the latest samples", "[formats]") {
+TEST_CASE("Keys and handles are those that this release fixed", "[formats]") {
   const TempDir data;
   const Service service = service_on(data.path());
 
@@ -146,7 +146,8 @@ TEST_CASE("The first release's export brings its handles, and no compile's resul
   CHECK(service.stat("compiles") == 2);
 }
 
-TEST_CASE("The store of 0.2.0 serves its results, errors and pins, and not what it had retired",
+// Its compiles had other stand-ins, so they are made again. Its link had none.
+TEST_CASE("The store of 0.2.0 serves its link and pins, and nothing that is out of date",
           "[formats]") {
   const TempDir data;
   fs::copy(samples_of("0.2.0") / "data", data.path(), fs::copy_options::recursive);
@@ -155,21 +156,23 @@ TEST_CASE("The store of 0.2.0 serves its results, errors and pins, and not what 
   CHECK(use(service) == fixed_handles);
   CHECK_THAT(fail(service).log, ContainsSubstring("stored"));
 
-  CHECK(service.stat("compiles") + service.stat("links") == 0);
+  CHECK(service.stat("compiles") == 3);
+  CHECK(service.stat("links") == 0);
   CHECK_THAT(service.get("/v1/sets").body,
              ContainsSubstring(R"({"name":"sample","results":3,"pinned":true})"));
   CHECK(Retirements{data / "retired", {}}.is_retired({"default"}, {}, {}));
   CHECK_FALSE(fs::exists(data / "damaged"));
 }
 
-TEST_CASE("The export of 0.2.0 warms an empty store", "[formats]") {
+TEST_CASE("The export of 0.2.0 brings its link, and no compile of older stand-ins", "[formats]") {
   const TempDir data;
   const Service service = service_on(data.path());
 
   CHECK(service.post("/v1/sets", read(samples_of("0.2.0") / "sample.set")).status == 200);
 
   CHECK(use(service) == fixed_handles);
-  CHECK(service.stat("compiles") + service.stat("links") == 0);
+  CHECK(service.stat("compiles") == 2);
+  CHECK(service.stat("links") == 0);
 }
 
 TEST_CASE("kilnd refuses a store of a newer format, and leaves it untouched", "[formats]") {

@@ -1,0 +1,9 @@
+// No include guard: each inclusion looks at NDEBUG anew. NVRTC's own assert sees only -DNDEBUG.
+#undef assert
+#ifdef NDEBUG
+#define assert(...) (static_cast<void>(0))
+#else
+#define assert(...)                     \
+  ((__VA_ARGS__) ? static_cast<void>(0) \
+                 : __assertfail(#__VA_ARGS__, __FILE__, __LINE__, __PRETTY_FUNCTION__, sizeof(char)))
+#endif

@@ -1,0 +1,69 @@
+#pragma once
+#include "kiln_config.h"
+#if __KILN_HAS_CCCL
+#include <cuda/std/cfloat>
+#endif
+
+// Device code has no long double, so there is no LDBL_MAX and the like. CCCL has the rest from 3.0.
+#ifndef FLT_RADIX
+#define FLT_RADIX 2
+#endif
+#ifndef FLT_EVAL_METHOD
+#define FLT_EVAL_METHOD 0
+#endif
+#ifndef FLT_ROUNDS
+#define FLT_ROUNDS 1
+#endif
+#ifndef DECIMAL_DIG
+#define DECIMAL_DIG DBL_DECIMAL_DIG
+#endif
+
+#undef FLT_MANT_DIG
+#define FLT_MANT_DIG 24
+#undef FLT_DIG
+#define FLT_DIG 6
+#undef FLT_DECIMAL_DIG
+#define FLT_DECIMAL_DIG 9
+#undef FLT_MIN_EXP
+#define FLT_MIN_EXP (-125)
+#undef FLT_MIN_10_EXP
+#define FLT_MIN_10_EXP (-37)
+#undef FLT_MAX_EXP
+#define FLT_MAX_EXP 128
+#undef FLT_MAX_10_EXP
+#define FLT_MAX_10_EXP 38
+#undef FLT_HAS_SUBNORM
+#define FLT_HAS_SUBNORM 1
+#undef FLT_MAX
+#define FLT_MAX 3.40282346638528859811704183484516925e+38F
+#undef FLT_MIN
+#define FLT_MIN 1.17549435082228750796873653722224568e-38F
+#undef FLT_TRUE_MIN
+#define FLT_TRUE_MIN 1.40129846432481707092372958328991613e-45F
+#undef FLT_EPSILON
+#define FLT_EPSILON 1.1920928955078125e-7F
+
+#undef DBL_MANT_DIG
+#define DBL_MANT_DIG 53
+#undef DBL_DIG
+#define DBL_DIG 15
+#undef DBL_DECIMAL_DIG
+#define DBL_DECIMAL_DIG 17
+#undef DBL_MIN_EXP
+#define DBL_MIN_EXP (-1021)
+#undef DBL_MIN_10_EXP
+#define DBL_MIN_10_EXP (-307)
+#undef DBL_MAX_EXP
+#define DBL_MAX_EXP 1024
+#undef DBL_MAX_10_EXP
+#define DBL_MAX_10_EXP 308
+#undef DBL_HAS_SUBNORM
+#define DBL_HAS_SUBNORM 1
+#undef DBL_MAX
+#define DBL_MAX 1.79769313486231570814527423731704357e+308
+#undef DBL_MIN
+#define DBL_MIN 2.22507385850720138309023271733240406e-308
+#undef DBL_TRUE_MIN
+#define DBL_TRUE_MIN 4.94065645841246544176568792868221372e-324
+#undef DBL_EPSILON
+#define DBL_EPSILON 2.22044604925031308084726333618164062e-16

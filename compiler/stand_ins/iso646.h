@@ -1,0 +1,3 @@
+#pragma once
+
+// In C++, `and`, `or` and `not` are keywords.

@@ -1,0 +1,3 @@
+#pragma once
+
+// NVRTC has va_list and its macros built in.
