@@ -5,6 +5,7 @@
 #include "linker/link_step.hpp"
 #include "linker/nvfatbin.hpp"
 #include "linker/policy/input_names.hpp"
+#include "linker/policy/mitigation.hpp"
 
 namespace kiln {
 
@@ -26,8 +27,9 @@ Result<NvJitLinkApi> open_and_warm(const std::string& path) {
   auto api = NvJitLinkApi::open(path);
   if (!api) return api;
   const Piece piece{.name = "self-test", .kind = Kind::ptx, .bytes = ptx};
-  const LinkAttempt attempt = run_nvjitlink(*api, {"-arch=sm_90", "-no-cache"}, {&piece, 1});
-  // A library that knows neither this target nor this option may still serve others.
+  const LinkAttempt attempt =
+      run_nvjitlink(*api, without_cache({"-arch=sm_90"}, api->version), {&piece, 1});
+  // A library that does not know this target may still serve others.
   const bool was_tried = attempt.refused || attempt.status == NVJITLINK_ERROR_INTERNAL;
   if (attempt.failed() && was_tried) {
     return Error{ErrorCode::unsupported, concat(quote(path), " fails on a trivial link")};

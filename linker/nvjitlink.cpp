@@ -1,5 +1,6 @@
 #include "linker/nvjitlink.hpp"
 
+#include <deque>
 #include <memory>
 
 #include "core/limits.hpp"
@@ -16,11 +17,31 @@ struct DestroyLink {
 };
 using Link = std::unique_ptr<std::remove_pointer_t<nvJitLinkHandle>, DestroyLink>;
 
+/// Before 12.3 a function has no plain name, only one for each version so far.
+template <class Function>
+bool find(const SharedLibrary& library, std::string_view name, Function& function) {
+  return library.find(concat("nvJitLink", name).c_str(), function) ||
+         library.find(concat("__nvJitLink", name, "_12_0").c_str(), function);
+}
+
 template <class Byte>
 bool find_getter(const SharedLibrary& library, std::string_view what,
                  NvJitLinkApi::Getter<Byte>& getter) {
-  return library.find(concat("nvJitLinkGet", what, "Size").c_str(), getter.size) &&
-         library.find(concat("nvJitLinkGet", what).c_str(), getter.get);
+  return find(library, concat("Get", what, "Size"), getter.size) &&
+         find(library, concat("Get", what), getter.get);
+}
+
+/// Before 12.3 there is no call for it, but the newest of those names tells.
+Version version_of(const SharedLibrary& library) {
+  Version version;
+  if (decltype(&nvJitLinkVersion) ask = nullptr; library.find("nvJitLinkVersion", ask)) {
+    return ask(&version.major, &version.minor) == NVJITLINK_SUCCESS ? version : Version{};
+  }
+  for (const std::uint32_t minor : {0U, 1U, 2U}) {
+    decltype(&nvJitLinkCreate) create = nullptr;
+    if (library.find(concat("__nvJitLinkCreate_12_", minor).c_str(), create)) version = {12, minor};
+  }
+  return version;
 }
 
 template <class Byte>
@@ -53,22 +74,16 @@ std::string tidy(std::string_view log) {
   return tidied;
 }
 
-nvJitLinkResult add(const NvJitLinkApi& api, const Link& link, const Piece& piece) {
-  const auto add_as = [&](nvJitLinkInputType type, std::string_view bytes) {
-    return api.add_data(link.get(), type, bytes.data(), bytes.size(), piece.name.c_str());
-  };
-  // A copy is aligned, which the member of an archive is not, and ends in the NUL that PTX is
-  // read up to. The library keeps nothing that points into it.
-  const std::string copy{piece.bytes};
-  switch (piece.kind) {
+nvJitLinkInputType input_type(Kind kind) {
+  switch (kind) {
     case Kind::cubin:
-      return add_as(NVJITLINK_INPUT_CUBIN, copy);
+      return NVJITLINK_INPUT_CUBIN;
     case Kind::ptx:
-      return add_as(NVJITLINK_INPUT_PTX, copy);
+      return NVJITLINK_INPUT_PTX;
     case Kind::ltoir:
-      return add_as(NVJITLINK_INPUT_LTOIR, copy);
+      return NVJITLINK_INPUT_LTOIR;
     default:
-      return add_as(NVJITLINK_INPUT_FATBIN, copy);
+      return NVJITLINK_INPUT_FATBIN;
   }
 }
 
@@ -79,8 +94,13 @@ void link_and_fetch(const NvJitLinkApi& api, const Link& link,
     attempt.status = status;
     return status == NVJITLINK_SUCCESS;
   };
+  // A copy is aligned, which the member of an archive is not, and ends in the NUL that PTX is
+  // read up to. All stay until the output is fetched, since 12.1 keeps pointers into its inputs.
+  std::deque<std::string> copies;
   for (const Piece& piece : pieces) {
-    if (!succeeds(add(api, link, piece))) {
+    const std::string& copy = copies.emplace_back(piece.bytes);
+    if (!succeeds(api.add_data(link.get(), input_type(piece.kind), copy.data(), copy.size(),
+                               piece.name.c_str()))) {
       attempt.refused = &piece;
       return;
     }
@@ -100,19 +120,16 @@ void link_and_fetch(const NvJitLinkApi& api, const Link& link,
 Result<NvJitLinkApi> NvJitLinkApi::open(const std::string& path) {
   const auto library = SharedLibrary::open(path);
   if (!library) return library.error();
-  NvJitLinkApi api{.build_id = library->build_id()};
-  decltype(&nvJitLinkVersion) get_version = nullptr;
-  const bool complete = library->find("nvJitLinkVersion", get_version) &&
-                        library->find("nvJitLinkCreate", api.create) &&
-                        library->find("nvJitLinkDestroy", api.destroy) &&
-                        library->find("nvJitLinkAddData", api.add_data) &&
-                        library->find("nvJitLinkComplete", api.complete) &&
-                        find_getter(*library, "LinkedCubin", api.cubin) &&
-                        find_getter(*library, "LinkedPtx", api.ptx) &&
-                        find_getter(*library, "ErrorLog", api.error_log) &&
-                        find_getter(*library, "InfoLog", api.info_log);
-  if (!complete || get_version(&api.version.major, &api.version.minor) != NVJITLINK_SUCCESS) {
-    return Error{ErrorCode::unsupported, concat(quote(path), " is not nvJitLink 12.3 or later")};
+  NvJitLinkApi api{.version = version_of(*library), .build_id = library->build_id()};
+  const bool complete =
+      api.version && find(*library, "Create", api.create) &&
+      find(*library, "Destroy", api.destroy) && find(*library, "AddData", api.add_data) &&
+      find(*library, "Complete", api.complete) && find_getter(*library, "LinkedCubin", api.cubin) &&
+      find_getter(*library, "LinkedPtx", api.ptx) &&
+      find_getter(*library, "ErrorLog", api.error_log) &&
+      find_getter(*library, "InfoLog", api.info_log);
+  if (!complete) {
+    return Error{ErrorCode::unsupported, concat(quote(path), " is not nvJitLink 12.0 or later")};
   }
   if (api.version >= first_with_ltoir_output) find_getter(*library, "LinkedLTOIR", api.ltoir);
   return api;
@@ -138,9 +155,12 @@ LinkAttempt run_nvjitlink(const NvJitLinkApi& api, const std::vector<std::string
   LinkAttempt attempt;
   nvJitLinkHandle raw = nullptr;
   attempt.status = api.create(&raw, static_cast<std::uint32_t>(arguments.size()), arguments.data());
-  const Link link{raw, DestroyLink{&api}};
-  if (attempt.status == NVJITLINK_SUCCESS) link_and_fetch(api, link, options, pieces, attempt);
+  const bool is_created = attempt.status == NVJITLINK_SUCCESS;
+  Link link{raw, DestroyLink{&api}};
+  if (is_created) link_and_fetch(api, link, options, pieces, attempt);
   if (link) attempt.log = fetch_log(link, api.info_log) + fetch_log(link, api.error_log);
+  // After a failed Create the handle has the log, but before 12.8 destroying it crashes.
+  if (!is_created) std::ignore = link.release();
   attempt.log = tidy(attempt.log + captured.text());
   return attempt;
 }

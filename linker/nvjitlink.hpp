@@ -12,7 +12,7 @@
 
 namespace kiln {
 
-/// One loaded nvJitLink. Its functions go by their plain names, which every version exports.
+/// One loaded nvJitLink.
 struct NvJitLinkApi {
   using GetSize = nvJitLinkResult (*)(nvJitLinkHandle, std::size_t*);
   template <class Byte>

@@ -4,6 +4,7 @@
 #include "core/ptx.hpp"
 #include "linker/fatbin_code.hpp"
 #include "linker/policy/compatibility.hpp"
+#include "linker/policy/mitigation.hpp"
 
 namespace kiln {
 namespace {
@@ -32,9 +33,10 @@ std::optional<Symbols> Survey::symbols(const Piece& piece) const {
 }
 
 std::optional<Symbols> Survey::symbols_of_optimised(std::span<const Piece> pieces) const {
-  const std::vector<std::string> options{
-      "-arch=" + to_string(step_->target), "-lto", "-ptx", "-O0", "-no-cache",
-      std::string{keep_functions_option}};
+  // -O0 would say the same as -opt=0, but fails before 12.3.
+  const auto options = without_cache({"-arch=" + to_string(step_->target), "-lto", "-ptx",
+                                      "-Xnvvm=-opt=0", std::string{keep_functions_option}},
+                                     api_->version);
   return read_symbols(run_nvjitlink(*api_, options, pieces).code);
 }
 

@@ -13,7 +13,8 @@
 namespace kiln {
 namespace {
 
-constexpr Version first_with_partial_links{13, 2};
+constexpr Version first_that_prunes_ltoir{12, 2};  // 12.1 crashes.
+constexpr Version first_with_partial_links{13, 1};
 constexpr Version first_that_keeps_functions{13, 3};
 constexpr Version first_known_with_nvvm_latest{13, 3};
 
@@ -32,6 +33,12 @@ bool is_module(Kind kind) {
 
 bool is_partial(const LinkWishes& wishes) {
   return wishes.options.relocatable || wishes.emit == Kind::ltoir;
+}
+
+bool lists_what_to_keep(const LinkStep& step) {
+  return std::ranges::any_of(step.options, [](std::string_view option) {
+    return option.starts_with("-kernels-used=") || option.starts_with("-variables-used=");
+  });
 }
 
 Result<void> check_inputs(std::span<const Record> inputs) {
@@ -141,8 +148,8 @@ Result<LinkStep> decide_step(const LinkWishes& wishes, std::span<const Record> i
   if (step.output == Kind::ptx) step.options.emplace_back("-ptx");
   if (is_partial(wishes)) step.options.emplace_back("-r");
   if (is_partial(wishes) && step.lto && nvjitlink < first_that_keeps_functions) {
-    // Left alone, 13.2 takes the inputs for the whole program: it refuses calls to functions
-    // that are still to come, and drops those that nothing calls yet.
+    // Left alone, 13.1 and 13.2 take the inputs for the whole program: they refuse calls to
+    // functions that are still to come, and drop those that nothing calls yet.
     step.options.insert(step.options.end(), {"-Xptxas=-c", std::string{keep_functions_option}});
   }
   step.options.insert(step.options.end(), wishes.options.flags.begin(), wishes.options.flags.end());
@@ -216,6 +223,9 @@ Result<LinkPlan> decide_link(const LinkWishes& wishes, std::span<const Record> i
   std::ranges::stable_sort(plan.steps, {}, &LinkStep::lto);
   if (const auto pruned = add_pruning(wishes, plan); !pruned) return pruned.error();
   for (LinkStep& step : plan.steps) {
+    if (step.lto && versions.nvjitlink < first_that_prunes_ltoir && lists_what_to_keep(step)) {
+      return lacks("naming what to keep of LTO-IR", first_that_prunes_ltoir, versions.nvjitlink);
+    }
     step.options = with_mitigation(std::move(step.options), versions.nvjitlink);
   }
   if (wishes.emit != Kind::fatbin) plan.output = plan.steps.front().output;

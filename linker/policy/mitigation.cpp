@@ -15,4 +15,10 @@ std::vector<std::string> with_mitigation(std::vector<std::string> options, Versi
   return options;
 }
 
+std::vector<std::string> without_cache(std::vector<std::string> options, Version nvjitlink) {
+  constexpr Version first_with_cache{12, 5};
+  if (nvjitlink >= first_with_cache) options.emplace_back("-no-cache");
+  return options;
+}
+
 }  // namespace kiln

@@ -8,7 +8,7 @@ namespace kiln::test {
 namespace {
 
 void require_incremental_links(const Workbench& bench) {
-  if (bench.version() < Version{13, 2}) SKIP("-r needs CUDA 13.2");
+  if (bench.version() < Version{13, 1}) SKIP("-r needs CUDA 13.1");
 }
 
 /// A kernel that sums what 49 functions give. They are linked in sevens, and then with it.
@@ -43,7 +43,7 @@ Artifact link_fifty(const Workbench& bench, Kind kind, const std::string& last_b
 }  // namespace
 
 TEST_CASE_PERSISTENT_FIXTURE(Workbench, "Links can be made in stages",
-                             "[linker][toolkits][not-cuda-12.8][not-cuda-12.9]") {
+                             "[linker][toolkits][from-13.1]") {
   require_incremental_links(*this);
   const Kind kind = GENERATE(Kind::cubin, Kind::ltoir);
   CAPTURE(kind);
@@ -168,7 +168,7 @@ TEST_CASE("One service serves several toolkits, and shares nothing between them"
   };
   CHECK_THAT(error_of(link_with("13.5", old)).message, names("12.9", "13.5"));
   CHECK_THAT(error_of(link_with("12.9", middle)).message, names("13.2", "12.9"));
-  CHECK_THAT(error_of(link_with("12.9", old, {"-r"})).message, names("13.2", "12.9"));
+  CHECK_THAT(error_of(link_with("12.9", old, {"-r"})).message, names("13.1", "12.9"));
   CHECK_THAT(error_of(link_with("12.4", old)).message, names("12.4", "12.9"));
   const std::string newer = bench.bytes(compile("lib.cu", "13.5").value());
   CHECK_THAT(error_of(bench.client.link({.inputs = {newer}, .toolkit = "13.2"})).message,

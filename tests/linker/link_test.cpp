@@ -25,19 +25,13 @@ std::string refusal(const Result<Artifact>& result) {
   return error.message;
 }
 
-std::string made_by_nvcc(Version version, std::string_view name) {
-  return read_case(concat("nvcc/cuda-", version.major, '/', name));
-}
-
 Words globals_in(const std::string& cubin) {
   return globals_of(read_cubin(cubin).value().symbols);
 }
 
 }  // namespace
 
-// The samples from nvcc are too new for 12.8.
-TEST_CASE_PERSISTENT_FIXTURE(Workbench, "Every kind of input links",
-                             "[linker][toolkits][not-cuda-12.8]") {
+TEST_CASE_PERSISTENT_FIXTURE(Workbench, "Every kind of input links", "[linker][toolkits]") {
   const Artifact kernel = fragment(Kind::cubin, caller);
 
   SECTION("a cubin, PTX and LTO-IR in any mix, by handle or as bytes") {
@@ -80,6 +74,12 @@ TEST_CASE_PERSISTENT_FIXTURE(Workbench, "Every kind of input links",
   SECTION("the device runtime, just when a kernel launches a kernel") {
     const Artifact launcher = fragment(GENERATE(any_form()), read_case("device_launch.cu"));
     CAPTURE(launcher.kind);
+    if (service.get("/v1/toolkits").body.find("libcudadevrt.a is missing") != std::string::npos) {
+      // NVIDIA's early wheels leave it out.
+      CHECK(version() < Version{12, 9});
+      CHECK_THAT(error_of(link({launcher})).log, ContainsSubstring("no usable libcudadevrt.a"));
+      return;
+    }
     const Artifact linked = link({launcher}).value();
 
     CHECK(linked.kernels == Words{"_Z4leafPi", "k"});
@@ -110,6 +110,48 @@ TEST_CASE_PERSISTENT_FIXTURE(Workbench, "A link gives what was asked for", "[lin
     CHECK_THAT(again.log, ContainsSubstring("registers"));
     CHECK(service.stat("links") == links);
   }
+  SECTION("with each option that nvJitLink documents") {
+    const auto [option, first] =
+        GENERATE(table<std::string, Version>({{"-maxrregcount=32", {}},
+                                              {"-time", {}},
+                                              {"-g", {}},
+                                              {"-lineinfo", {}},
+                                              {"-ftz=1", {}},
+                                              {"-prec-div=0", {}},
+                                              {"-prec-sqrt=0", {}},
+                                              {"-fma=0", {}},
+                                              {"-optimize-unused-variables", {}},
+                                              {"-Xptxas=-O1", {}},
+                                              {"-kernels-used=k", {12, 2}},
+                                              {"-variables-used=v", {12, 2}},
+                                              {"-O0", {12, 3}},
+                                              {"-O3", {12, 3}},
+                                              {"-split-compile=2", {12, 3}},
+                                              {"-split-compile-extended=2", {12, 3}},
+                                              {"-jump-table-density=50", {12, 3}},
+                                              {"-no-cache", {12, 5}},
+                                              {"-Ofc=max", {12, 5}},
+                                              {"-device-stack-protector", {12, 6}}}));
+    CAPTURE(option);
+    if (version() < first) {
+      CHECK_THAT(error_of(link(both, {option})).message,
+                 ContainsSubstring("nvJitLink") && ContainsSubstring(to_string(version())));
+      return;
+    }
+    const Artifact linked = link(both, {option}).value();
+
+    CHECK_THAT(join(linked.options, " "), ContainsSubstring(option));
+    CHECK(linked.kernels == Words{"k"});
+  }
+  SECTION("or names the option that nvJitLink does not know") {
+    const Error error = error_of(link(both, {"-frobnicate"}));
+    CHECK(error.code == ErrorCode::bad_option);
+    CHECK_THAT(error.message, ContainsSubstring("-frobnicate"));
+  }
+}
+
+TEST_CASE_PERSISTENT_FIXTURE(Workbench, "A fatbin holds each target that was asked for",
+                             "[linker][toolkits][from-12.4]") {
   SECTION("a fatbin whose architectures are cached one by one") {
     CompileRequest request{.source = read_case("names.cu"),
                            .names = {"ops::fill<float, 4>"},
@@ -125,38 +167,22 @@ TEST_CASE_PERSISTENT_FIXTURE(Workbench, "A link gives what was asked for", "[lin
     CHECK(wider.kernels == Words{wider.names.at("ops::fill<float, 4>")});
   }
   SECTION("a fatbin of several sources, or of one link for each target") {
-    const LinkRequest request{.options = {"-arch=sm_90", "-arch=sm_100"}, .emit = Kind::fatbin};
+    const std::vector<LinkInput> both{fragment(Kind::ltoir, caller, {}, "sm_80"),
+                                      fragment(Kind::ltoir, doubler, {}, "sm_80")};
+    const LinkRequest request{.options = {"-arch=sm_80", "-arch=sm_90"}, .emit = Kind::fatbin};
     for (const Artifact& fatbin :
          {client.build({{.source = caller}, {.source = doubler}}, request).value(),
           link(both, request.options, Kind::fatbin).value()}) {
       const Record content = describe(bytes(fatbin)).value();
-      CHECK(content.arch == "sm_90,sm_100");
+      CHECK(content.arch == "sm_80,sm_90");
       CHECK(content.kernels == Words{"k"});
       CHECK(content.unresolved.empty());
     }
   }
-  SECTION("with each option that nvJitLink documents") {
-    const std::string option =
-        GENERATE("-maxrregcount=32", "-time", "-O0", "-O3", "-g", "-lineinfo", "-ftz=1",
-                 "-prec-div=0", "-prec-sqrt=0", "-fma=0", "-kernels-used=k", "-variables-used=v",
-                 "-optimize-unused-variables", "-Xptxas=-O1", "-split-compile=2",
-                 "-split-compile-extended=2", "-jump-table-density=50", "-no-cache",
-                 "-device-stack-protector", "-Ofc=max");
-    CAPTURE(option);
-    const Artifact linked = link(both, {option}).value();
-
-    CHECK_THAT(join(linked.options, " "), ContainsSubstring(option));
-    CHECK(linked.kernels == Words{"k"});
-  }
-  SECTION("or names the option that nvJitLink does not know") {
-    const Error error = error_of(link(both, {"-frobnicate"}));
-    CHECK(error.code == ErrorCode::bad_option);
-    CHECK_THAT(error.message, ContainsSubstring("-frobnicate"));
-  }
 }
 
 TEST_CASE_PERSISTENT_FIXTURE(Workbench, "A link that is not sound gives no handle",
-                             "[linker][toolkits][not-cuda-12.8]") {
+                             "[linker][toolkits]") {
   const Artifact kernel = fragment(Kind::cubin, caller);
 
   SECTION("an undefined function") {
@@ -221,12 +247,14 @@ TEST_CASE_PERSISTENT_FIXTURE(Workbench, "A link that is not sound gives no handl
   }
   SECTION("another architecture") {
     const std::string arch = GENERATE("sm_80", "sm_90a", "sm_100");
+    if (arch == "sm_100" && version() < Version{12, 8}) return;
     CHECK_THAT(refusal(link({kernel, named("lib", fragment(Kind::cubin, doubler, {}, arch))},
                             {"-arch=sm_90"})),
                ContainsSubstring("lib was built for " + arch) && ContainsSubstring("for sm_90"));
   }
   SECTION("a -kernels-used that matches nothing") {
     const Kind kind = GENERATE(any_form());
+    if (kind == Kind::ltoir && version() < Version{12, 2}) return;
     CHECK_THAT(refusal(link({fragment(kind, caller), fragment(kind, doubler)},
                             {"-kernels-used=k", "-kernels-used=typo"})),
                ContainsSubstring("-kernels-used=typo"));
@@ -245,7 +273,7 @@ TEST_CASE_PERSISTENT_FIXTURE(Workbench, "A link that is not sound gives no handl
     CHECK_THAT(
         refusal(link({named("lost", made_by_nvcc(version(), "finished.fatbin")), optimised})),
         ContainsSubstring("lost is a finished program"));
-    if (version() >= Version{13, 2}) {
+    if (version() >= Version{13, 1}) {
       CHECK_THAT(refusal(link({named("lost", kernel), optimised}, {"-r"})), left_out);
     }
   }
@@ -257,7 +285,7 @@ TEST_CASE_PERSISTENT_FIXTURE(Workbench, "A link that is not sound gives no handl
 }
 
 TEST_CASE_PERSISTENT_FIXTURE(Workbench, "Pruning drops only what the caller gave up",
-                             "[linker][toolkits]") {
+                             "[linker][toolkits][from-12.3]") {
   const Kind kind = GENERATE(any_form());
   CAPTURE(kind);
   const Artifact unit = fragment(kind, R"(

@@ -8,12 +8,10 @@
 #include "linker/policy/mitigation.hpp"
 #include "linker/policy/pruning.hpp"
 #include "tests/linker/bare_library.hpp"
-#include "tests/support/matchers.hpp"
+#include "tests/linker/workbench.hpp"
 
 namespace kiln::test {
 namespace {
-
-using Words = std::vector<std::string>;
 
 Record record(Kind kind, std::string arch = "sm_90", std::string toolkit = "13.0") {
   return {.kind = kind, .arch = std::move(arch), .toolkit = std::move(toolkit)};
@@ -63,8 +61,8 @@ TEST_CASE("A malformed link option is refused by name", "[linker]") {
 TEST_CASE("Only an incremental LTO link before 13.6 gets -no-cache, and gets it once", "[linker]") {
   enum class Incremental : std::uint8_t { refused, mitigated, sound };
   const auto [version, incremental] = GENERATE(table<Version, Incremental>({
-      {{13, 1}, Incremental::refused},
-      {{13, 2}, Incremental::mitigated},
+      {{13, 0}, Incremental::refused},
+      {{13, 1}, Incremental::mitigated},
       {{13, 5}, Incremental::mitigated},
       {{13, 6}, Incremental::sound},
       {{14, 0}, Incremental::sound},
@@ -83,7 +81,7 @@ TEST_CASE("Only an incremental LTO link before 13.6 gets -no-cache, and gets it 
 
   if (relocatable && incremental == Incremental::refused) {
     CHECK(error_of(plan).code == ErrorCode::unsupported);
-    CHECK_THAT(plan.error().message, ContainsSubstring("13.2") && ContainsSubstring("13.1"));
+    CHECK_THAT(plan.error().message, ContainsSubstring("13.1") && ContainsSubstring("13.0"));
     return;
   }
   const Words given = options_of(plan);
@@ -164,7 +162,7 @@ TEST_CASE("A link without a target takes the caller's GPU, or else its inputs'",
 TEST_CASE("A feature that the toolkit lacks is refused with both versions", "[linker]") {
   const std::vector inputs{record(Kind::ltoir, "sm_90", "12.3")};
   CHECK_THAT(error_of(decide(wishes({}, Kind::ltoir), inputs, {12, 9})).message,
-             ContainsSubstring("13.2") && ContainsSubstring("12.9"));
+             ContainsSubstring("13.1") && ContainsSubstring("12.9"));
   CHECK_THAT(error_of(decide_link(wishes({}, Kind::fatbin), inputs, {{12, 3}, {}})).message,
              ContainsSubstring("12.4") && ContainsSubstring("12.3"));
 }
@@ -201,18 +199,17 @@ struct Spy {
 };
 
 LinkJob job_for(const std::string& sample, const Words& options, Version version) {
-  const std::string bytes = read_case(concat("nvcc/cuda-", version.major, '/', sample));
+  const std::string bytes = made_by_nvcc(version, sample);
   const Record input = describe(bytes).value();
   return {{{input, bytes}}, decide(wishes(options), {input}, version).value()};
 }
 
 }  // namespace
 
-TEST_CASE("The real nvJitLink receives what the policy chose",
-          "[linker][toolkits][not-cuda-12.8]") {
+TEST_CASE("The real nvJitLink receives what the policy chose", "[linker][toolkits]") {
   const Linker linker{Spy::api()};
   const Version version = linker.nvjitlink().version;
-  const bool relocatable = version >= Version{13, 2} && GENERATE(false, true);
+  const bool relocatable = version >= Version{13, 1} && GENERATE(false, true);
   const bool lto = GENERATE(false, true);
   const LinkJob job = job_for(lto ? "twice_lto.o" : "twice.o",
                               {"-arch=sm_90", relocatable ? "-r" : "-lineinfo"}, version);

@@ -19,6 +19,12 @@ inline LinkInput named(std::string label, LinkInput input) {
   return input;
 }
 
+/// A sample from an nvcc whose output that nvJitLink can read.
+inline std::string made_by_nvcc(Version nvjitlink, std::string_view name) {
+  const std::string made_by = nvjitlink < Version{12, 9} ? "12.1" : concat(nvjitlink.major);
+  return read_case(concat("nvcc/cuda-", made_by, '/', name));
+}
+
 /// The real service, and short ways to ask it for fragments and links.
 struct Workbench {
   explicit Workbench(Words flags = {}) : service{std::move(flags)} {}
