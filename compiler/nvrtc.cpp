@@ -65,6 +65,7 @@ Result<Nvrtc> Nvrtc::load(const std::string& library, const std::string& builtin
   loaded->find("nvrtcGetTileIRSize", nvrtc.tile_ir_size);
   loaded->find("nvrtcSetPCHHeapSize", nvrtc.set_pch_heap_size);
   loaded->find("nvrtcGetPCHCreateStatus", nvrtc.pch_create_status);
+  loaded->find("nvrtcInstallBundledHeaders", nvrtc.install_bundled_headers);
 
   int major = 0;
   int minor = 0;

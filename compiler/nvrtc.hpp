@@ -42,6 +42,9 @@ struct Nvrtc {
   /// Both null before precompiled headers.
   decltype(&nvrtcSetPCHHeapSize) set_pch_heap_size = nullptr;
   decltype(&nvrtcGetPCHCreateStatus) pch_create_status = nullptr;
+  /// Null before 13.3.
+  nvrtcResult (*install_bundled_headers)(const char* path, unsigned flags,
+                                         const char** log) = nullptr;
 };
 
 }  // namespace kiln

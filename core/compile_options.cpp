@@ -102,10 +102,11 @@ constexpr auto specs = std::to_array<Spec>({
     {"pch-verbose", "pch-verbose", required, drop},
     {"pch-messages", "pch-messages", required, drop},
     {"instantiate-templates-in-pch", "instantiate-templates-in-pch", required, drop},
+    // A compile finds its toolkit's headers anyway, and the bundled ones where those are missing.
+    {"use-bundled-headers", "use-bundled-headers", required, drop},
 
-    {"time", "time", required, refuse},
+    {"time", "time", required, flag},
     {"fdevice-time-trace", "fdevice-time-trace", required, refuse},
-    {"use-bundled-headers", "use-bundled-headers", required, refuse},
 });
 
 struct Option {
@@ -165,6 +166,11 @@ class Parser {
     }
     if (spec->value == required && value.value_or("").empty() && spec->use != drop) {
       return bad_option(word, "needs a value");
+    }
+    if (spec->name == "time" && value != "-") {
+      return bad_option(word,
+                        "writes files, which a compile in Kiln cannot do; "
+                        "--time=- writes to the log");
     }
     switch (spec->use) {
       case arch:
@@ -254,6 +260,7 @@ bool is_spelled_for_nvrtc(std::span<const std::string> words) {
     auto [spec, value] = recognise(word);
     if (word.empty() || (spec && !has_nvrtc_name(word, *spec))) return false;
     if (!spec) continue;
+    if (spec->name == "use-bundled-headers") return false;  // NVRTC would also write them out.
     if (spec->use == drop && !dropped.insert(spec->name).second) return false;
     if (spec->group == "rdc" && spec->name != "dlink-time-opt") synonyms.insert(spec->name);
     if (spec->value == none) {

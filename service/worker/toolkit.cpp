@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "compiler/bundled_headers.hpp"
 #include "compiler/compile.hpp"
 #include "compiler/deep_roots.hpp"
 #include "compiler/precompiled_header.hpp"
@@ -96,7 +97,14 @@ Result<void> Toolkit::load_compiler(const ToolkitFiles& files) {
   precompile_nothing();
   info_.nvrtc = {nvrtc_->version, nvrtc_->build_id};
   info_.architectures = nvrtc_->architectures;
-  info_.problems = missing_headers(packs_.toolkit);
+  if (nvrtc_->install_bundled_headers && !missing_headers(packs_.toolkit).empty()) {
+    auto completed = read_with_bundled_headers(files.include_directories, *nvrtc_);
+    if (!completed)
+      info_.problems.push_back(completed.error().message);
+    else
+      packs_.toolkit = *std::move(completed);
+  }
+  std::ranges::move(missing_headers(packs_.toolkit), std::back_inserter(info_.problems));
   return {};
 }
 

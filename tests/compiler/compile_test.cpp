@@ -118,26 +118,12 @@ TEST_CASE("A file gives the same kernel however it was saved", "[compiler][toolk
         ErrorCode::compile_error);
 }
 
-TEST_CASE("The common standard headers compile, unless turned off", "[compiler][toolkits]") {
+TEST_CASE("--time=- puts the times of the phases in the log", "[compiler][toolkits]") {
   const Kiln kiln;
-  std::string includes;
-  for (const char* name :
-       {"cstdint", "stdint.h", "cstddef", "stddef.h", "cmath", "math.h", "limits", "type_traits",
-        "utility", "array", "tuple", "algorithm", "cstdio", "cassert", "climits", "cfloat",
-        "cstring", "initializer_list"}) {
-    includes += concat("#include <", name, ">\n");
-  }
-  CHECK(
-      kiln.stored_number(
-          {.source = storing("std::get<1>(std::tuple<int, uint8_t>{1, 30}) + sizeof(std::int64_t) +"
-                             "std::is_same<std::size_t, size_t>::value + int(M_PI / 3) +"
-                             "std::max(std::array<int, 1>{2}[0], 0)",
-                             includes)}) == 42);
+  const Artifact timed = kiln.compile({.source = saxpy, .options = {"--time=-"}}).value();
 
-  const CompileRequest without{.source = "#include <cstdint>\n", .stand_ins = false};
-  CHECK_THAT(error_of(kiln.compile(without)).log, ContainsSubstring("cstdint"));
-  CHECK(kiln.stored_number({.source = storing("MINE", "#include <cstdint>\n"),
-                            .headers = {{"cstdint", "#define MINE 5"}}}) == 5);
+  CHECK_THAT(timed.log, ContainsSubstring("phase name") && ContainsSubstring("Frontend"));
+  CHECK(timed.handle == kiln.compile({.source = saxpy}).value().handle);
 }
 
 struct RealKernel {

@@ -1,0 +1,46 @@
+#include "compiler/bundled_headers.hpp"
+
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+
+#include "core/text.hpp"
+
+namespace kiln {
+namespace {
+
+namespace fs = std::filesystem;
+
+Error not_extracted(std::string_view reason) {
+  return {ErrorCode::no_toolkit,
+          concat("NVRTC's bundled headers could not be extracted: ", printable(reason))};
+}
+
+Result<HeaderPack> extract_and_read(std::vector<std::string> directories, const Nvrtc& nvrtc,
+                                    const fs::path& scratch) {
+  const char* log = nullptr;
+  if (const auto status = nvrtc.install_bundled_headers(scratch.c_str(), 0, &log);
+      status != NVRTC_SUCCESS) {
+    return not_extracted(log ? log : nvrtc.error_string(status));
+  }
+  // It holds the time, which would give the toolkit another fingerprint at each start.
+  fs::remove(scratch / ".nvrtc_headers_version");
+  directories.push_back(scratch);
+  return HeaderPack::read(directories);
+}
+
+}  // namespace
+
+Result<HeaderPack> read_with_bundled_headers(std::vector<std::string> directories,
+                                             const Nvrtc& nvrtc) {
+  // NVRTC only writes them to a directory. This one is writable in a read-only container too.
+  std::string scratch = "/dev/shm/kiln-headers-XXXXXX";
+  if (!::mkdtemp(scratch.data())) {
+    return not_extracted("/dev/shm: " + std::generic_category().message(errno));
+  }
+  auto headers = extract_and_read(std::move(directories), nvrtc, scratch);
+  fs::remove_all(scratch);
+  return headers;
+}
+
+}  // namespace kiln
