@@ -14,17 +14,34 @@ target_compile_definitions(kiln_test_support PRIVATE KILN_SOURCE_DIR="${PROJECT_
 
 # The toolkits that `./dev test` installs beside the build's own.
 option(KILN_ALL_TOOLKITS "Test on every toolkit of tools/env, not only those of toolkits.txt" OFF)
+file(GLOB known_toolkits CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/env/cuda-*.txt)
+list(TRANSFORM known_toolkits REPLACE "^.*/(.*)\\.txt$" "\\1")
 if(KILN_ALL_TOOLKITS)
-  file(GLOB other_toolkits CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/env/cuda-*.txt)
-  list(TRANSFORM other_toolkits REPLACE "^.*/(.*)\\.txt$" "\\1")
+  set(other_toolkits ${known_toolkits})
 else()
   file(STRINGS toolkits.txt other_toolkits REGEX "^cuda-")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS toolkits.txt)
 endif()
 list(TRANSFORM other_toolkits PREPEND ${PROJECT_SOURCE_DIR}/.env/)
 
+# The cases for the toolkit NAME, such as cuda-12.4: those tagged [toolkits], unless [not-cuda-12.4]
+# or a later version's [from-12.8] objects. Those also tagged [.long] need KILN_ALL_TOOLKITS.
+function(kiln_cases_for name result)
+  set(spec "[toolkits]~[not-${name}]")
+  if(NOT KILN_ALL_TOOLKITS)
+    string(APPEND spec "~[long]")
+  endif()
+  string(REPLACE cuda- "" version ${name})
+  list(TRANSFORM known_toolkits REPLACE cuda- "" OUTPUT_VARIABLE versions)
+  foreach(other IN LISTS versions)
+    if(version VERSION_LESS other)
+      string(APPEND spec "~[from-${other}]")
+    endif()
+  endforeach()
+  set(${result} ${spec} PARENT_SCOPE)
+endfunction()
+
 # kiln_tests(FOLDER LINK target... [NEEDS program...]): tests/FOLDER/*.cpp as build/bin/test-FOLDER.
-# A case tagged [toolkits] also runs on each of the others, unless a tag like [not-cuda-12.9] objects.
 function(kiln_tests folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINK;NEEDS")
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -35,8 +52,9 @@ function(kiln_tests folder)
   catch_discover_tests(test-${folder} DISCOVERY_MODE PRE_TEST ADD_TAGS_AS_LABELS)
   foreach(toolkit IN LISTS other_toolkits)
     cmake_path(GET toolkit FILENAME name)
+    kiln_cases_for(${name} cases)
     catch_discover_tests(test-${folder} DISCOVERY_MODE PRE_TEST ADD_TAGS_AS_LABELS
-      TEST_SPEC "[toolkits]~[not-${name}]" TEST_SUFFIX " on ${name}"
+      TEST_SPEC ${cases} TEST_SUFFIX " on ${name}"
       PROPERTIES ENVIRONMENT KILN_TEST_TOOLKIT=${toolkit})
   endforeach()
 endfunction()

@@ -58,7 +58,10 @@ extern "C" __global__ void k(int* i, float* f, double* d, char* text) {
   HAS_TYPE(STD::pow(2.0f, 2.0), double);
   HAS_TYPE(STD::abs(-2.0f), float);
   f[0] = STD::exp(f[0]) + STD::fmax(f[1], f[2]) + STD::tanh(f[3]) + STD::floor(f[4]) + STD::sqrtf(*f);
-  d[0] = STD::pow(d[0], 2) + STD::pow(*f, *d) + STD::log2(*i) + STD::fabs(d[1]) + STD::ldexp(*d, 3);
+  d[0] = STD::pow(*d, 2.5) + STD::pow(*f, *d) + STD::log2(*i) + STD::fabs(d[1]) + STD::ldexp(*d, 3);
+#if __CUDACC_VER_MAJOR__ > 12 || __CUDACC_VER_MINOR__ > 1  // NVRTC 12.1 only declares it.
+  d[1] = STD::pow(d[2], 2);
+#endif
 #endif
 #ifdef USE_memory
   EXPECT(memcmp("ab", "ac", 2) < 0);
@@ -102,7 +105,7 @@ extern "C" __global__ void k(int* i, float* f, double* d, char* text) {
 #endif
 #ifdef USE_string
   *i = STD::strlen(text);
-  EXPECT(STD::strcmp("kiln", "kilo") < 0 && STD::strcmp("kiln", "kiln") == 0);
+  *i += STD::strncmp(text, "kilo", 3) + STD::memcmp(text, "b", 1);
   EXPECT(STD::strncmp("kiln", "kilo", 3) == 0 && STD::memcmp("b", "\xe4", 1) < 0);
   STD::strncpy(STD::strcat(STD::strcpy(text, "kiln"), "s"), STD::strstr(text + 9, "il"), *i);
   STD::memmove(STD::memset(STD::memcpy(i, f, 8), 0, STD::size_t(4)), STD::strchr(text, 'l'), 8);

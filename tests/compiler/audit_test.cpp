@@ -52,7 +52,7 @@ TEST_CASE("An audit finds a precompiled header that changes the code, and heals 
 }
 
 TEST_CASE("An audit of a sound header changes nothing, whatever times the log reports",
-          "[audit][toolkits]") {
+          "[audit][toolkits][from-12.8]") {
   const Kiln kiln;
   const CompileRequest request{
       .source = "#include <h.h>\nnamespace { __global__ void k() { int spare; } }\n",

@@ -108,13 +108,13 @@ TEST_CASE("No source or option reaches the service's files", "[sandbox][toolkits
   CHECK_THAT(post(kernel, verbose).body, !ContainsSubstring("registers"));
 
   const Words writers{"-Xptxas=--output-file=", "-Xptxas=--fdevice-time-trace=",
-                      "--fdevice-time-trace=", "--create-pch="};
+                      "--fdevice-time-trace=", "--create-pch=", "--time="};
   const auto files = [&] {
     return std::ranges::distance(std::filesystem::directory_iterator{disk.path()});
   };
   for (const std::string& option : writers) post(kernel, option + written);
   CHECK(files() == 2);
-  compile_bare({.source = kernel, .options = {writers[2] + written}});
+  compile_bare({.source = kernel, .options = {"--time=" + written}});
   CHECK(files() == 3);
 }
 

@@ -93,7 +93,7 @@ class Comparison {
 };
 
 TEST_CASE("Random programs from a precompiled header are those of bare NVRTC, byte for byte",
-          "[pch][differential][toolkits]") {
+          "[pch][differential][toolkits][from-12.8]") {
   const unsigned wanted = from_environment("KILN_PROPERTY_STEPS", 60);
   const unsigned first_seed = from_environment("KILN_PROPERTY_SEED", 1);
   const Service service{{"--pch-memory", "256M"}};

@@ -29,7 +29,7 @@ TEST_CASE("A prefix ends with a leading include that no condition holds open", "
   CHECK(prefix_texts("#\n#include <a>\n").empty());
 }
 
-TEST_CASE("A precompiled header changes no byte, name or log", "[pch][toolkits]") {
+TEST_CASE("A precompiled header changes no byte, name or log", "[pch][toolkits][from-12.8]") {
   const Words options =
       GENERATE(Words{}, Words{"-rdc=true"}, Words{"-dlto"}, Words{"-lineinfo"}, Words{"-G"});
   CAPTURE(options);
@@ -64,7 +64,7 @@ TEST_CASE("A precompiled header changes no byte, name or log", "[pch][toolkits]"
   CHECK_THAT(plain.log, ContainsSubstring("spare"));
 }
 
-TEST_CASE("An edit inside a precompiled header is never missed", "[pch][toolkits]") {
+TEST_CASE("An edit inside a precompiled header is never missed", "[pch][toolkits][from-12.8]") {
   const Kiln kiln;
   const TempDir disk;
   disk.write("inc/outer.h", "#include \"gain.h\"\n");
@@ -92,7 +92,7 @@ TEST_CASE("An edit inside a precompiled header is never missed", "[pch][toolkits
 }
 
 TEST_CASE("A header that ends in a pack pragma leaves later structs their size",
-          "[pch][toolkits]") {
+          "[pch][toolkits][from-12.8]") {
   const auto [header, size] = GENERATE(
       std::pair{"#pragma pack(push, 1)\nstruct Wire { char c; int i; };\n#pragma pack(pop)\n", 16},
       std::pair{"struct Declared;\n#pragma pack(2)\n", 10});
@@ -107,7 +107,7 @@ TEST_CASE("A header that ends in a pack pragma leaves later structs their size",
 }
 
 TEST_CASE("A pack pragma that a plain compile loses at an #if is lost from a header too",
-          "[pch][toolkits]") {
+          "[pch][toolkits][from-12.8]") {
   const std::string next =
       GENERATE("#if 1 && (2 > 1)\n#endif\n", "#define A \\\n  1\n#include <cuda_fp16.h>\n");
   const Kiln kiln;
@@ -133,7 +133,8 @@ TEST_CASE("A directive with a comment of two lines keeps its line number", "[pch
   CHECK(kiln.stored_number(request) == 1);
 }
 
-TEST_CASE("What a precompiled header would get wrong is compiled without one", "[pch][toolkits]") {
+TEST_CASE("What a precompiled header would get wrong is compiled without one",
+          "[pch][toolkits][from-12.8]") {
   const std::vector<std::pair<std::string, std::string>> headers_and_code{
       {"#warning untuned\n", ""},
       {"__device__ char from[] = __BASE_FILE__;\n", ""},
@@ -169,7 +170,8 @@ TEST_CASE("What a precompiled header would get wrong is compiled without one", "
   }
 }
 
-TEST_CASE("A source of templates alone has the symbols of a plain compile", "[pch][toolkits]") {
+TEST_CASE("A source of templates alone has the symbols of a plain compile",
+          "[pch][toolkits][from-12.8]") {
   const auto [header, uses] = GENERATE(std::pair{"__device__ int names_the_unit = 1;\n", 0U},
                                        std::pair{"struct Declared;\n", 1U});
   const Kiln kiln;

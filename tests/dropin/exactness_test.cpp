@@ -50,8 +50,7 @@ TEST_CASE("Blanks in options and names that are in memory mean what they do bare
 
 // Before 12.9, a repeated option is an error.
 TEST_CASE("Warnings of repeated options bring none of the default architecture with them",
-          "[dropin][toolkits][not-cuda-12.1][not-cuda-12.3][not-cuda-12.4][not-cuda-12.6]"
-          "[not-cuda-12.8]") {
+          "[dropin][toolkits][from-12.9]") {
   CHECK_THAT(compare_odd_calls(Service{}, "repeats", 0), ContainsSubstring("0 hits, 1 compile"));
 }
 
@@ -132,6 +131,7 @@ TEST_CASE("Every variable that NVIDIA's libraries read is harmless, or keeps the
                               "MAKEFLAGS",
                               "NVRTC_DISABLE_CONCURRENT_NVVM",
                               "NVRTC_DISABLE_PCH",
+                              "NVRTC_INTERNAL_CONCURRENT_NVVM",
                               "NVRTC_INTERNAL_GLOBAL_LOCK",
                               "NVRTC_PCH_HEAP_SIZE",
                               "OPENSSL_ia32cap",

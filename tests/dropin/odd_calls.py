@@ -270,4 +270,8 @@ def main(seed, count):
 
 NVRTC = ctypes.CDLL(f"libnvrtc.so.{sys.argv[1]}")
 JITLINK = ctypes.CDLL(f"libnvJitLink.so.{sys.argv[1]}")
+if not hasattr(JITLINK, "nvJitLinkCreate"):  # Before 12.3, every name has a version.
+    getters = [f"Get{w}{s}" for w in ("LinkedCubin", "LinkedPtx", "ErrorLog") for s in ("", "Size")]
+    for call in ["Create", "AddData", "Complete", "Destroy", *getters]:
+        setattr(JITLINK, f"nvJitLink{call}", getattr(JITLINK, f"__nvJitLink{call}_12_0"))
 main(*sys.argv[2:])

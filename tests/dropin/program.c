@@ -21,6 +21,14 @@
 #define ANY_OR(type) type
 #endif
 
+// 12.1 puts constants into every unit, and names them by its process id unless the unit has an
+// external definition.
+#if TOOLKIT_VERSION >= 123
+#define NAMED_UNIT ""
+#else
+#define NAMED_UNIT "__device__ int names_the_unit;"
+#endif
+
 #define SHOW(call) printf("%s: %d\n", #call, (int)(call))
 #define WORDS(...) ((const char*[]){__VA_ARGS__, NULL})
 
@@ -114,7 +122,8 @@ static void one(void) {
 }
 
 static void names_and_headers(void) {
-  char source[] = "#include \"gain.h\"\ntemplate <class T> __global__ void f(T* p) { *p = GAIN; }";
+  char source[] =
+      "#include \"gain.h\"\ntemplate <class T> __global__ void f(T* p) { *p = GAIN; }" NAMED_UNIT;
   char header[] = "#define GAIN 3\n", header_name[] = "gain.h", expression[] = "f<float>";
   nvrtcProgram program = NULL;
   SHOW(nvrtcCreateProgram(&program, source, NULL, 1, WORDS(header), WORDS(header_name)));
@@ -127,10 +136,12 @@ static void names_and_headers(void) {
   SHOW(nvrtcGetLoweredName(program, "f<float>", &lowered));
   puts(lowered);
   SHOW(nvrtcGetLoweredName(program, "f< float >", &lowered));
+  SHOW(nvrtcAddNameExpression(program, "f<int>"));
+#if TOOLKIT_VERSION >= 123  // 12.1 crashes.
   SHOW(nvrtcGetLoweredName(program, NULL, &lowered));
   SHOW(nvrtcGetLoweredName(program, "f<float>", NULL));
-  SHOW(nvrtcAddNameExpression(program, "f<int>"));
   SHOW(nvrtcAddNameExpression(program, NULL));
+#endif
   SHOW(nvrtcGetCUBINSize(program, NULL));
   SHOW(nvrtcGetPTX(program, NULL));
   SHOW(nvrtcDestroyProgram(&program));
@@ -144,7 +155,7 @@ static void compiles(void) {
   show(saxpy, "", (const char*[]){NULL});
   show(saxpy, "saxpy.cu", WORDS("-arch=compute_90", "-dlto"));
   show(saxpy, "saxpy.cu", WORDS("-arch=compute_90", "--optix-ir"));
-  show("", "empty.cu", WORDS("-arch=compute_90"));
+  show(NAMED_UNIT, "empty.cu", WORDS("-arch=compute_90"));
   show("__global__ void k() { int unused; }", "../warns.cu", WORDS("-arch=sm_90"));
   names_and_headers();
 }
@@ -232,7 +243,9 @@ static void add(nvJitLinkHandle link, nvJitLinkInputType type, Bytes bytes) {
   Bytes copy = room_for(bytes.size);
   memcpy(copy.data, bytes.data, bytes.size);
   SHOW(nvJitLinkAddData(link, type, copy.data, copy.size, "part"));
+#if TOOLKIT_VERSION >= 123  // 12.1 still reads it.
   memset(copy.data, 0, copy.size);
+#endif
 }
 
 static void end_link(nvJitLinkHandle link) {
@@ -306,10 +319,12 @@ static void link_errors(void) {
   Bytes bad_ptx = compiled(callee, "-arch=compute_90", "-dc");
   memcpy(strstr(bad_ptx.data, "ret;"), "rot;", 4);
   refuse(NVJITLINK_INPUT_PTX, bad_ptx);
+#if TOOLKIT_VERSION >= 123  // 12.1 crashes.
   refuse(ANY_OR(NVJITLINK_INPUT_PTX), (Bytes){(char[64]){"not device code"}, 64});
   refuse(NVJITLINK_INPUT_LTOIR, compiled(callee, "-arch=sm_90", "-dlto"));
   refuse(NVJITLINK_INPUT_CUBIN, compiled(callee, "-arch=sm_80", "-dc"));
   refuse(NVJITLINK_INPUT_LTOIR, cubin);
+#endif
 
   size_t size = 0;
   link = start_link(WORDS("-arch=sm_90"));

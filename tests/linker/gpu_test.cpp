@@ -33,7 +33,7 @@ constexpr int round_trips = 500;
 TEST_CASE("A three-stage chain, native or LTO, gives the right numbers", "[linker][gpu]") {
   require_gpu();
   const Workbench bench;
-  if (bare_nvjitlink().version < Version{13, 2}) SKIP("-r needs CUDA 13.2");
+  if (bare_nvjitlink().version < Version{13, 1}) SKIP("-r needs CUDA 13.1");
   const Artifact linked = chain::link_in_stages(bench, GENERATE(Kind::cubin, Kind::ltoir));
 
   CHECK(launch(bench, linked, chain::kernel_name, {0, 1, 10, -5}) == Numbers{10, 16, 70, -20});
@@ -55,8 +55,7 @@ TEST_CASE("What was linked gives the right numbers", "[linker][gpu]") {
     CHECK(launch(bench, fatbin.value(), "k", {21}) == Numbers{42});
   }
   SECTION("from a static library") {
-    const auto linked =
-        bench.link({read_case(concat("nvcc/cuda-", bench.version().major, "/libboth.a"))});
+    const auto linked = bench.link({made_by_nvcc(bench.version(), "libboth.a")});
     CHECK(launch(bench, linked.value(), "k", {21}) == Numbers{42});
   }
   SECTION("with a launch from the device") {

@@ -4,7 +4,7 @@
 
 namespace kiln::dropin {
 
-/// The variables by which NVRTC and nvJitLink, 12.8 to 13.5, give other code or say more. None of
+/// The variables by which NVRTC and nvJitLink, 12.1 to 13.5, give other code or say more. None of
 /// them reaches a job, so with any of them set, the program's own library does the work. A test
 /// watches what the libraries read.
 constexpr auto library_variables = std::to_array<const char*>({
