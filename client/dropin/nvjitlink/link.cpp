@@ -159,10 +159,11 @@ const std::string* Link::output(Kind kind) const {
 }
 
 nvJitLinkResult Link::hand_over() {
+  if (state_ == State::handed_over) return NVJITLINK_SUCCESS;
   const bool was_complete = is_served();
   state_ = State::handed_over;
   answer_.reset();
-  for (const Input& input : std::exchange(inputs_, {})) {
+  for (const Input& input : inputs_) {
     const nvJitLinkResult status =
         real_nvjitlink(library_, "nvJitLinkAddData", real_, input.type,
                        static_cast<const void*>(input.bytes.c_str()), input.bytes.size(),

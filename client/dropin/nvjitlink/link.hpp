@@ -60,7 +60,7 @@ class Link {
   const RealLibrary& library_;
   nvJitLinkHandle real_;
   std::vector<std::string> options_;
-  std::vector<Input> inputs_;
+  std::vector<Input> inputs_;      // Kept after a hand-over, since 12.1 keeps pointers into them.
   std::set<std::string> defined_;  // The global symbols of those that are cubins or PTX.
   State state_ = State::holding;
   std::optional<protocol::Answer> answer_;  // For all of `inputs_`.
