@@ -99,7 +99,7 @@ bool apply_seccomp() {
   allow_if_set(SCMP_SYS(newfstatat), 3, AT_EMPTY_PATH);  // How some glibcs spell fstat.
   allow_if_equal(SCMP_SYS(tgkill), 0, ::getpid());       // abort()
   allow_if_equal(SCMP_SYS(prlimit64), 0, 0);
-  for (const int command : {F_GETFD, F_SETFD, F_GETFL, F_DUPFD, F_DUPFD_CLOEXEC}) {
+  for (const int command : {F_GETFD, F_SETFD, F_GETFL, F_GET_SEALS, F_DUPFD, F_DUPFD_CLOEXEC}) {
     allow_if_equal(SCMP_SYS(fcntl), 1, command);
   }
   return complete && ::seccomp_load(filter.get()) == 0;
