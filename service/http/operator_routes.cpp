@@ -83,16 +83,18 @@ Response get_activity(const Node& node, const Request& request) {
                                    {"misses", totals.misses},
                                    {"saved_milliseconds", totals.saved_milliseconds}});
   }
+  // A log quotes source, and a link's label can be a handle, whose artifact may hold source.
+  const bool sees_source = request.caller.role >= Role::compile;
   json::array jobs;
   for (const auto& [finished, job] : node.activity.recent_jobs(request.caller.tenant)) {
-    jobs.push_back(
-        json::object{{"time", unix_milliseconds(finished)},
-                     {"kind", job_kind_names.at(static_cast<std::size_t>(job.kind))},
-                     {"label", json_text(job.label)},
-                     {"queued_milliseconds", duration_cast<milliseconds>(job.queued).count()},
-                     {"ran_milliseconds", duration_cast<milliseconds>(job.ran).count()},
-                     {"error", job.error ? json::value(name_of(*job.error)) : json::value(nullptr)},
-                     {"log", json_text(job.log)}});
+    jobs.push_back(json::object{
+        {"time", unix_milliseconds(finished)},
+        {"kind", job_kind_names.at(static_cast<std::size_t>(job.kind))},
+        {"label", json_text(sees_source || job.kind == JobKind::compile ? job.label : "")},
+        {"queued_milliseconds", duration_cast<milliseconds>(job.queued).count()},
+        {"ran_milliseconds", duration_cast<milliseconds>(job.ran).count()},
+        {"error", job.error ? json::value(name_of(*job.error)) : json::value(nullptr)},
+        {"log", json_text(sees_source ? job.log : "")}});
   }
   return {.body = json_body(json::object{{"tenant", request.caller.tenant.name},
                                          {"history", std::move(history)},

@@ -147,6 +147,30 @@ TEST_CASE("A tenant can neither read nor detect another's work", "[http][access]
   CHECK(answer(site.call(bob, request))["cached"] == false);
 }
 
+TEST_CASE("A read token sees no source, nor a handle that leads to some", "[http][access]") {
+  const Tenants site;
+  const std::string line = "int private_words = ;";
+  REQUIRE_THAT(site.call(alice, compile(line, {{"program", "broken.cu"}})).body,
+               ContainsSubstring(line));
+  const std::string handle =
+      text_of(answer(site.call(alice, compile(tiny_kernel, {{"emit", "ptx"}})))["handle"]);
+  answer(site.call(alice, post("/v1/link", {{"inputs", json::array(1, json::value(handle))},
+                                            {"options", json::array{"-arch=sm_90"}}})));
+  const std::string start_of_handle = handle.substr(0, 12);
+  const HttpRequest activity{.target = "/v1/activity"};
+  REQUIRE_THAT(site.call(alice, activity).body, ContainsSubstring(line));
+
+  CHECK_THAT(site.call(reader, activity).body,
+             ContainsSubstring("broken.cu") && ContainsSubstring("compile-error"));
+  for (const char* target :
+       {"/v1/activity", "/v1/stats", "/v1/sets", "/v1/toolkits", "/metrics", "/"}) {
+    const HttpResponse response = site.call(reader, {.target = target});
+    CHECK(response.status == 200);
+    CHECK_THAT(response.body,
+               !ContainsSubstring("private_words") && !ContainsSubstring(start_of_handle));
+  }
+}
+
 TEST_CASE("A tenant that fills its queue does not keep another waiting behind it",
           "[http][access]") {
   const Tenants site{{"--workers", "1", "--queue", "2"}};
