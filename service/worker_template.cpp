@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <spdlog/spdlog.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -116,6 +117,29 @@ Result<void> WorkerTemplate::spawn() {
   return {};
 }
 
+bool WorkerTemplate::ping() {
+  using namespace std::chrono_literals;
+  Clock::duration silence{};
+  auto keeps_waiting = [&, last = Clock::now()]() mutable {
+    // A long step means that the service was suspended too, which is not the other's fault.
+    const auto before = std::exchange(last, Clock::now());
+    silence += std::min<Clock::duration>(last - before, 100ms);
+    if (silence >= 2s) is_answering_ = false;
+    return silence < 5s && !was_killed_;
+  };
+  auto [ours, theirs] = Channel::pair();
+  // An empty message is one `sendmsg`, so this needs no lock.
+  const bool was_sent = control_.send({}, std::array{theirs.descriptor()}, std::ref(keeps_waiting));
+  theirs = {};
+  const bool has_answered = was_sent && ours.receive(std::ref(keeps_waiting));
+  if (silence >= 5s && !has_answered && !was_killed_.exchange(true)) {
+    spdlog::warn("kiln-worker has not answered for 5 s, so it is killed");
+    ::kill(pid_, SIGKILL);
+  }
+  is_answering_ = has_answered;
+  return has_answered;
+}
+
 void WorkerTemplate::fork_spares() {
   const std::size_t wanted = std::clamp(settings_.count, 2U, 16U);
   std::erase_if(spares_, [](const Child& child) { return child.job.is_readable(); });  // Dead.
@@ -169,6 +193,9 @@ JobEnding WorkerTemplate::run(const worker::Job& job, const HeaderSource& header
   }
 
   if (Clock::now() >= deadline) {
+    // The job may never have got a process, or the news of its end may not have come.
+    if (!ping())
+      return JobDeath{{.message = "kiln-worker stopped answering while the job ran"}, true};
     const auto milliseconds = settings_.job_timeout.count();
     return JobDeath{
         {ErrorCode::job_timeout, concat("the job was stopped at its time limit of ",
@@ -194,6 +221,7 @@ JobDeath WorkerTemplate::post_mortem(const Child& child, const Channel::Patience
   if (!exit) return {{.message = "kiln-worker died, or could not fork"}, true};
 
   const auto status = static_cast<int>(exit->wait_status);
+  if (WIFSTOPPED(status)) return {{.message = "the job's process was stopped by a signal"}, true};
   if (WIFEXITED(status) && WEXITSTATUS(status) == worker::out_of_memory_status) {
     return {{ErrorCode::job_memory,
              concat("the job ran past its memory limit of ", settings_.job_memory / limits::mib,

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <atomic>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -33,7 +34,14 @@ class WorkerTemplate {
   ~WorkerTemplate();
 
   const protocol::ToolkitInfo& info() const { return info_; }
-  bool is_alive() const { return !control_.is_readable() && !libraries_.were_overwritten(); }
+  bool is_alive() const {
+    return !was_killed_ && !control_.is_readable() && !libraries_.were_overwritten();
+  }
+  /// Blocks until the process answers. False if it is dead, or was killed for five seconds of
+  /// silence.
+  bool ping();
+  /// False after a ping that failed, and while one has been waiting for two seconds.
+  bool is_answering() const { return is_answering_; }
 
   /// Tells it from every other template that this process starts.
   std::uint64_t serial() const { return serial_; }
@@ -61,6 +69,8 @@ class WorkerTemplate {
   worker::Channel control_;
   MappedFiles libraries_;
   protocol::ToolkitInfo info_;
+  std::atomic<bool> is_answering_ = true;
+  std::atomic<bool> was_killed_ = false;
   std::mutex mutex_;
   std::deque<Child> spares_;
 };

@@ -1,5 +1,6 @@
 #include "service/worker/child.hpp"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -22,7 +23,15 @@ void limit(decltype(RLIMIT_DATA) resource, rlim_t most) {
   if (::setrlimit(resource, &lowered) != 0) throw_system_error("setrlimit");
 }
 
+/// When memory runs out, the kernel then kills a job and not the service. Where /proc cannot be
+/// written, the job runs all the same.
+void raise_oom_score() {
+  const Descriptor score{::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)};
+  write_all(score.get(), "1000");
+}
+
 void lock_in(const Inheritance& inheritance) {
+  raise_oom_score();
   const JobLimits& limits = inheritance.limits;
   limit(RLIMIT_DATA, inheritance.memory.data_bytes() + limits.memory_bytes);
   limit(RLIMIT_STACK, limits.memory_bytes);

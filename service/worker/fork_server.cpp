@@ -49,6 +49,7 @@ class ForkServer {
       if (!control_.is_readable()) continue;
       auto request = control_.receive();
       if (!request) return;
+      if (request->descriptors.size() == 1) Channel{std::move(request->descriptors[0])}.send({});
       if (request->descriptors.size() != 2) continue;
       fork_child(Channel{std::move(request->descriptors[0])},
                  Channel{std::move(request->descriptors[1])});
@@ -68,9 +69,14 @@ class ForkServer {
     signalfd_siginfo ignored{};
     while (::read(endings_.get(), &ignored, sizeof ignored) > 0) continue;
     int status = 0;
-    for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG)) > 0; children_.erase(pid)) {
+    for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
       const Child& child = children_.at(pid);
       child.watch.send(encode(Exit{static_cast<std::uint32_t>(status), tail_of(child.output)}));
+      if (WIFSTOPPED(status)) {
+        ::kill(pid, SIGKILL);  // Or its job would sit until the time limit, and be blamed for that.
+      } else {
+        children_.erase(pid);
+      }
     }
   }
 

@@ -4,10 +4,12 @@
 //
 //   control socket   kilnd: Start, then an empty message with two sockets for each child
 //                    template: Started
+//   ping socket      kilnd: sends it alone over the control socket
+//                    template: an empty message
 //   job socket       kilnd: Job, with the file of its precompiled header if it has one
 //                    child: Progress, and for each digest kilnd: the bytes
 //   watch socket     kilnd: closes it to kill the child
-//                    template: Exit, once the child has ended
+//                    template: Exit, once the child has ended or was stopped
 
 #include <cstdint>
 #include <string>
