@@ -32,9 +32,13 @@ std::string compress(std::string_view bytes) {
   return {frame.get(), size};
 }
 
+std::size_t stated_size(std::string_view frame) {
+  // The codes for a bad header and for an unstated size are the two largest numbers.
+  return ZSTD_getFrameContentSize(frame.data(), frame.size());
+}
+
 std::optional<std::string> decompress(std::string_view frame, std::size_t limit) {
-  // The codes for a bad header and for an unstated size are past any limit too.
-  const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
+  const std::size_t size = stated_size(frame);
   if (size > limit) return std::nullopt;
 
   thread_local const std::unique_ptr<ZSTD_DCtx, FreeContext> context{ZSTD_createDCtx()};

@@ -83,11 +83,16 @@ std::optional<std::string> read_value(Database& database, std::string_view key) 
   if (!value || value->size() < piece_bytes) return value;
   // The first piece is read again, so that all are from one moment.
   value->clear();
+  value->reserve(read_use(database, key).size);
   database.scan(concat('V', key), {}, [&](std::string_view, std::string_view piece) {
     *value += piece;
     return true;
   });
   return value->empty() ? std::nullopt : std::move(value);
+}
+
+std::optional<std::string> read_start_of_value(Database& database, std::string_view key) {
+  return database.get(piece_key(key, 0));
 }
 
 Use read_use(Database& database, std::string_view key) {

@@ -37,6 +37,8 @@ struct Totals {
 std::uint64_t charge_for(std::string_view key, std::uint64_t size);
 
 std::optional<std::string> read_value(Database& database, std::string_view key);
+/// At most its first 256 KiB.
+std::optional<std::string> read_start_of_value(Database& database, std::string_view key);
 Use read_use(Database& database, std::string_view key);
 std::optional<Totals> read_totals(Database& database);
 std::vector<std::string> read_pin(Database& database, std::string_view group);

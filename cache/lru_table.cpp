@@ -60,6 +60,13 @@ std::optional<std::string> LruTable::get(const std::string& key) {
   return value;
 }
 
+std::optional<std::string> LruTable::get_start(const std::string& key) {
+  if (const auto value = refused_.find(key)) return (*value)->substr(0, 256 << 10);
+  auto start = read_start_of_value(database_, key);
+  if (start) note_use(key);
+  return start;
+}
+
 bool LruTable::contains(const std::string& key) {
   if (refused_.find(key)) return true;
   if (read_use(database_, key).size == 0) return false;

@@ -33,9 +33,13 @@ class LruTable {
   LruTable(DataDirectory directory, std::uint64_t capacity_bytes, const Report& report);
   ~LruTable();
 
-  // These two count as a use, and never wait for a writer.
+  // These three count as a use, and never wait for a writer.
   std::optional<std::string> get(const std::string& key);
+  /// At most the value's first 256 KiB.
+  std::optional<std::string> get_start(const std::string& key);
   bool contains(const std::string& key);
+  /// The bytes of the value on disk, or 0.
+  std::uint64_t size_of(const std::string& key) { return read_use(database_, key).size; }
 
   /// Visits the keys on disk that start with `prefix`. `visit` may change the table.
   void for_each(std::string_view prefix, const std::function<void(const std::string&)>& visit) {

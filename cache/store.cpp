@@ -59,9 +59,13 @@ struct Store::Parts {
     if (!frame) return std::nullopt;
     auto bytes = decompress(*frame, limits::job_bytes);
     if (bytes && (digest.empty() || digest_of(*bytes).view() == digest)) return bytes;
+    drop_damaged(key);
+    return std::nullopt;
+  }
+
+  void drop_damaged(const std::string& key) {
     table.erase(key);
     report(concat("a damaged entry was dropped from the store: ", to_hex(key)));
-    return std::nullopt;
   }
 
   /// A key's list. A retired outcome stays in it while it is pinned, to keep its handles so.
@@ -111,6 +115,19 @@ bool Store::has_blob(const Tenant& tenant, const BlobDigest& digest) {
   return parts_->table.contains(entry_key(EntryKind::blob, tenant, digest));
 }
 
+std::optional<std::size_t> Store::blob_size(const Tenant& tenant, const BlobDigest& digest) {
+  const std::string key = entry_key(EntryKind::blob, tenant, digest);
+  const auto start = parts_->table.get_start(key);
+  if (!start) return std::nullopt;
+  if (const std::size_t size = stated_size(*start); size <= limits::job_bytes) return size;
+  parts_->drop_damaged(key);
+  return std::nullopt;
+}
+
+std::uint64_t Store::blob_size_on_disk(const Tenant& tenant, const BlobDigest& digest) {
+  return parts_->table.size_of(entry_key(EntryKind::blob, tenant, digest));
+}
+
 std::optional<Record> Store::record(const Tenant& tenant, const Handle& handle) {
   const auto bytes = parts_->read(entry_key(EntryKind::record, tenant, handle), handle.view());
   return bytes ? decode<Record>(*bytes) : std::nullopt;
@@ -123,10 +140,26 @@ std::optional<Product> Store::product(const Tenant& tenant, const Handle& handle
   return Product{std::move(*found), std::move(*bytes)};
 }
 
+std::optional<Product> Store::product(const Tenant& tenant, const Handle& handle,
+                                      std::size_t most_bytes) {
+  auto found = record(tenant, handle);
+  const auto size = found ? blob_size(tenant, found->blob) : std::nullopt;
+  if (!size) return std::nullopt;
+  auto bytes = *size > most_bytes ? std::string{} : blob(tenant, found->blob);
+  if (!bytes) return std::nullopt;
+  return Product{std::move(*found), std::move(*bytes)};
+}
+
 bool Store::put_blob(const Tenant& tenant, std::string_view bytes) {
-  std::string key = entry_key(EntryKind::blob, tenant, digest_of(bytes));
+  return put_blob(tenant, digest_of(bytes), bytes);
+}
+
+bool Store::put_blob(const Tenant& tenant, const BlobDigest& digest, std::string_view bytes) {
+  std::string key = entry_key(EntryKind::blob, tenant, digest);
   if (parts_->table.contains(key)) return false;
-  parts_->table.put({{std::move(key), compress(bytes)}});
+  Entries entries;
+  entries.emplace_back(std::move(key), compress(bytes));
+  parts_->table.put(std::move(entries));
   return true;
 }
 
@@ -237,6 +270,10 @@ StoreStats Store::stats() const {
           .pinned_bytes = usage.totals.pinned_bytes,
           .disk_bytes = usage.disk_bytes,
           .writable = usage.writable};
+}
+
+std::uint64_t Store::capacity_bytes() const {
+  return parts_->capacity_bytes;
 }
 
 std::uint64_t Store::generation() const {

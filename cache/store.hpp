@@ -48,10 +48,19 @@ class Store {
   // Reading or asking for a blob or record counts as a use of it.
   std::optional<std::string> blob(const Tenant& tenant, const BlobDigest& digest);
   bool has_blob(const Tenant& tenant, const BlobDigest& digest);
+  /// Without unpacking the blob, and so without checking it.
+  std::optional<std::size_t> blob_size(const Tenant& tenant, const BlobDigest& digest);
+  /// What the blob takes of the capacity. 0 if it is not on disk.
+  std::uint64_t blob_size_on_disk(const Tenant& tenant, const BlobDigest& digest);
   std::optional<Record> record(const Tenant& tenant, const Handle& handle);
   std::optional<Product> product(const Tenant& tenant, const Handle& handle);
+  /// Leaves the bytes out if there are more than `most_bytes` of them.
+  std::optional<Product> product(const Tenant& tenant, const Handle& handle,
+                                 std::size_t most_bytes);
   /// Returns whether the blob is new.
   bool put_blob(const Tenant& tenant, std::string_view bytes);
+  /// The same for a caller who has computed the bytes' digest.
+  bool put_blob(const Tenant& tenant, const BlobDigest& digest, std::string_view bytes);
   void put_product(const Tenant& tenant, const Product& product);
 
   /// The outcomes under a key that are not retired: at most 16, most recently used first. `touch`
@@ -83,6 +92,7 @@ class Store {
   bool is_pinned(const Tenant& tenant, const NoteKey& note);
 
   StoreStats stats() const;
+  std::uint64_t capacity_bytes() const;
   /// Changes whenever an entry may have been lost or retired. Never blocks.
   std::uint64_t generation() const;
 

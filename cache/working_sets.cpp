@@ -84,7 +84,7 @@ std::vector<SetSummary> WorkingSets::list(const Tenant& tenant) {
 }
 
 protocol::Prefetch WorkingSets::prefetch(const Tenant& tenant, const std::string& name,
-                                         Toolkits toolkits) {
+                                         Toolkits toolkits, const HasRoom& has_room) {
   const auto deadline = Clock::now() + prefetch_patience;
   protocol::Prefetch prefetch;
   std::map<BlobDigest, std::uint32_t> read_set_numbers;
@@ -100,7 +100,7 @@ protocol::Prefetch WorkingSets::prefetch(const Tenant& tenant, const std::string
     if (is_new) total += prefetch.read_sets.emplace_back(encode(outcome.reads)).size();
     total += outcome.log.size();
     for (const Product& product : output->products) total += product.bytes.size();
-    if (total > limits::prefetch_bytes) break;
+    if (total > limits::prefetch_bytes || (has_room && !has_room(total))) break;
     prefetch.results.push_back({*member.inputs,
                                 number->second,
                                 {.products = std::move(output->products),
@@ -132,13 +132,17 @@ Result<SetSummary> WorkingSets::unpin(const Tenant& tenant, const std::string& n
   return SetSummary{name, count};
 }
 
-Result<std::string> WorkingSets::export_set(const Tenant& tenant, const std::string& name) {
+Result<std::string> WorkingSets::export_set(const Tenant& tenant, const std::string& name,
+                                            const HasRoom& has_room) {
   const std::vector<SetMember> all = members(tenant, name);
   if (all.empty()) return unknown_set(name);
   ArchiveWriter writer{name};
+  std::size_t total = 0;
   for (const SetMember& member : all) {
     auto output = result_of(tenant, member, Reach::shared_tier);
     if (!output) continue;
+    for (const Product& product : output->products) total += product.bytes.size();
+    if (has_room && !has_room(total)) break;
     if (auto added = writer.add({member, *std::move(output)}); !added) return added.error();
   }
   return writer.finish();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <span>
@@ -29,6 +30,10 @@ class WorkingSets {
  public:
   using Toolkits = std::span<const protocol::ToolkitInfo>;
 
+  /// Asked before each result is taken, with the bytes of all results so far. False gives up, and
+  /// what is returned then is incomplete.
+  using HasRoom = std::function<bool(std::size_t)>;
+
   /// `shared` may be null. Both must outlive this.
   WorkingSets(Store& store, SharedTier* shared, Report report);
   /// Writes down those who joined.
@@ -38,14 +43,16 @@ class WorkingSets {
 
   std::vector<SetSummary> list(const Tenant& tenant);
   /// Empty for a set that is not known, as before its program's first run.
-  protocol::Prefetch prefetch(const Tenant& tenant, const std::string& name, Toolkits toolkits);
+  protocol::Prefetch prefetch(const Tenant& tenant, const std::string& name, Toolkits toolkits,
+                              const HasRoom& has_room = {});
 
   /// Keeps the set's results on this node, those that join later too.
   Result<SetSummary> pin(const Tenant& tenant, const std::string& name);
   Result<SetSummary> unpin(const Tenant& tenant, const std::string& name);
 
   /// The file of set_archive.hpp, with those results that are still to be had.
-  Result<std::string> export_set(const Tenant& tenant, const std::string& name);
+  Result<std::string> export_set(const Tenant& tenant, const std::string& name,
+                                 const HasRoom& has_room = {});
   /// Stores nothing unless the whole file is sound.
   Result<SetImport> import_set(const Tenant& tenant, std::string_view file, Toolkits toolkits);
 

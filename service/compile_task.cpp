@@ -10,11 +10,11 @@ namespace kiln {
 namespace {
 
 /// Adds what the request named by digest.
-Result<worker::Job> with_files(Store& store, const Tenant& tenant, CompileJob job,
+Result<worker::Job> with_files(const RequestBlobs& blobs, CompileJob job,
                                const std::optional<BlobDigest>& header_tree,
                                const FileTable* table) {
   if (header_tree) {
-    const auto bytes = store.blob(tenant, *header_tree);
+    const auto bytes = blobs.get(*header_tree);
     if (!bytes)
       return Error{ErrorCode::busy,
                    "the in-memory headers were evicted while their job waited; try again"};
@@ -29,7 +29,7 @@ Result<worker::Job> with_files(Store& store, const Tenant& tenant, CompileJob jo
 }  // namespace
 
 Result<std::variant<CompileTask, protocol::Need>> CompilePlanner::plan(
-    const Tenant& tenant, protocol::CompileRequest request,
+    const std::shared_ptr<const RequestBlobs>& blobs, protocol::CompileRequest request,
     std::span<const protocol::ToolkitInfo> toolkits) {
   const protocol::ToolkitChoice choice = request.inputs.toolkit;
   const std::optional<BlobDigest> header_tree = request.inputs.header_tree;
@@ -43,34 +43,34 @@ Result<std::variant<CompileTask, protocol::Need>> CompilePlanner::plan(
   protocol::Need need;
   std::shared_ptr<const FileTable> table;
   if (request.file_table) {
-    auto loaded = file_table(tenant, *request.file_table);
+    auto loaded = file_table(*blobs, *request.file_table);
     if (!loaded) return loaded.error();
     table = *std::move(loaded);
     if (!table) need.blobs.push_back(*request.file_table);
   }
-  if (header_tree && !store_.has_blob(tenant, *header_tree)) need.blobs.push_back(*header_tree);
+  if (header_tree && !blobs->has(*header_tree)) need.blobs.push_back(*header_tree);
   if (!need.blobs.empty()) return need;
 
   Recipe recipe = recipe_of(*job, header_tree, **toolkit);
   Task task{.kind = JobKind::compile,
-            .tenant = tenant,
+            .tenant = blobs->tenant(),
             .key = key_of(recipe),
             .toolkit = (*toolkit)->fingerprint,
             .label = std::string{base_name(job->files.program)},
             .files = table};
-  task.make_job = [&store = store_, tenant, recipe, header_tree, table,
+  task.make_job = [blobs, recipe, header_tree, table,
                    bare = std::make_shared<const CompileJob>(*std::move(job))] {
-    remember_recipe(store, tenant, recipe);
-    return with_files(store, tenant, *bare, header_tree, table.get());
+    remember_recipe(blobs->store(), blobs->tenant(), recipe);
+    return with_files(*blobs, *bare, header_tree, table.get());
   };
   return CompileTask{std::move(task), std::move(recipe)};
 }
 
-Result<std::shared_ptr<const FileTable>> CompilePlanner::file_table(const Tenant& tenant,
+Result<std::shared_ptr<const FileTable>> CompilePlanner::file_table(const RequestBlobs& blobs,
                                                                     const BlobDigest& digest) {
-  const std::string key = entry_key(EntryKind::blob, tenant, digest);
+  const std::string key = entry_key(EntryKind::blob, blobs.tenant(), digest);
   if (auto known = tables_.find(key)) return *std::move(known);
-  const auto bytes = store_.blob(tenant, digest);
+  const auto bytes = blobs.get(digest);
   if (!bytes) return nullptr;
 
   auto decoded = decode_in_full<FileTable>(*bytes, "the file table");

@@ -17,20 +17,27 @@ bool Fleet::fetch(const Tenant& tenant, std::span<const BlobDigest> blobs) {
 }
 
 void Fleet::fetch(const Tenant& tenant, const Handle& handle) {
+  const std::scoped_lock lock{copy_mutex(handle)};
   const auto record = store_.record(tenant, handle);
   if (record && store_.has_blob(tenant, record->blob)) return;
   if (const auto product = tier_.product(tenant, handle)) store_.put_product(tenant, *product);
 }
 
 Lookup Fleet::look_up(const Task& task) {
+  std::unique_lock lock{copy_mutex(task.key)};
+  if (Lookup copied = find_outcome(store_, task);
+      std::holds_alternative<Hit>(copied) && !task.recache) {
+    return copied;
+  }
   Lookup theirs = find_outcome(tier_, task);
   if (const auto* hit = std::get_if<Hit>(&theirs); hit && !task.recache) {
     return Hit{std::make_shared<const JobOutput>(store_.put(task.tenant, task.key, *hit->output)),
                Tier::shared};
   }
+  lock.unlock();
   if (std::holds_alternative<protocol::Need>(theirs)) return theirs;
 
-  fetch(task.tenant, missing_contents(store_, task));
+  fetch(task.tenant, missing_contents(task));
   Lookup ours = kiln::look_up(store_, task);
   const auto* reason = std::get_if<MissReason>(&ours);
   return reason && *reason == MissReason::new_inputs ? theirs : ours;
@@ -50,7 +57,11 @@ void Fleet::keep_shared(const Task& task, std::shared_ptr<const JobOutput> outpu
                       std::vector<Record> records;
                       for (const Product& product : output->products)
                         records.push_back(product.record);
-                      if (tier_.lacks(tenant, key, records)) tier_.publish(tenant, key, *output);
+                      if (tier_.lacks(tenant, key, records)) {
+                        const std::scoped_lock lock{copy_mutex(key)};
+                        const auto whole = store_.with_products(tenant, output->outcome);
+                        if (whole) tier_.publish(tenant, key, *whole);
+                      }
                       --backlog_;
                     });
 }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <boost/asio/thread_pool.hpp>
+#include <mutex>
 
 #include "cache/shared_tier.hpp"
 #include "service/lookup.hpp"
@@ -34,8 +36,15 @@ class Fleet {
   void keep_shared(const Task& task, std::shared_ptr<const JobOutput> output);
 
  private:
+  /// Held while a key's result or a handle's product is copied, so that one caller does it for all.
+  template <class Meaning>
+  std::mutex& copy_mutex(const Digest<Meaning>& digest) {
+    return copy_mutexes_[std::hash<Digest<Meaning>>{}(digest) % copy_mutexes_.size()];
+  }
+
   Store& store_;
   SharedTier& tier_;
+  std::array<std::mutex, 256> copy_mutexes_;
   std::atomic<unsigned> backlog_ = 0;
   boost::asio::thread_pool threads_{16};  // They mostly wait.
 };

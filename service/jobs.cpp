@@ -121,8 +121,8 @@ Landing Jobs::fly(const Trip& trip) {
   const auto started = Clock::now();
   auto job = task.make_job();
   if (!job) return {job.error()};
-  const auto headers = [&store = store_, tenant = task.tenant](const BlobDigest& digest) {
-    return store.blob(tenant, digest);
+  const auto headers = [blobs = task.blobs](const BlobDigest& digest) {
+    return blobs->get(digest);
   };
   using enum Toolkits::Shortcuts;
   auto finished = toolkits_.run(

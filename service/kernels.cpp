@@ -11,11 +11,15 @@
 namespace kiln {
 namespace {
 
-using SharedProduct = std::shared_ptr<const Product>;
-
 constexpr std::size_t disk_threads = 4;
 /// A larger source is not hashed on an I/O thread, and so never answered from memory.
 constexpr std::size_t largest_hot_source = 512 * 1024;
+
+std::size_t text_bytes(const protocol::CompileInputs& inputs) {
+  std::size_t total = inputs.source.size();
+  for (const protocol::NamedHeader& header : inputs.named_headers) total += header.text.size();
+  return total;
+}
 
 Error gone(const Handle& handle) {
   return {ErrorCode::handle_gone,
@@ -35,10 +39,9 @@ Task to_task(const Tenant& tenant, LinkTask link) {
           }};
 }
 
-Result<protocol::Reply> labelled(Result<protocol::Reply> reply,
-                                 const protocol::LinkRequest& request) {
+Result<Served> labelled(Result<Served> reply, const protocol::LinkRequest& request) {
   if (!reply) return with_labels(reply.error(), labels_of(request));
-  if (auto* answer = std::get_if<protocol::Answer>(&*reply); answer && !answer->log.empty()) {
+  if (auto* answer = std::get_if<protocol::Answer>(&reply->reply); answer && !answer->log.empty()) {
     answer->log = with_labels(answer->log, labels_of(request));
   }
   return reply;
@@ -53,7 +56,8 @@ struct Kernels::Parts {
         fleet{storage.shared ? std::make_unique<Fleet>(store, *storage.shared) : nullptr},
         toolkits{settings, store.retirements(), activity},
         jobs{settings, toolkits, store, fleet.get(), activity},
-        resolver{jobs, store, fleet.get(), activity, disk} {}
+        reply_products{store},
+        resolver{jobs, store, fleet.get(), activity, reply_products, disk} {}
 
   /// With the set in it, so that an answer from memory has joined that set already, and
   /// the store's generation, so that its handles have not been evicted.
@@ -107,12 +111,13 @@ struct Kernels::Parts {
   WorkingSets& sets;
   std::unique_ptr<Fleet> fleet;
   Toolkits toolkits;
-  CompilePlanner planner{store};
+  CompilePlanner planner;
   Jobs jobs;
   boost::asio::thread_pool disk{disk_threads};
   boost::asio::thread_pool launcher{1};  // A toolkit takes too long to start for a disk thread.
+  ReplyProducts reply_products;
   Resolver resolver;
-  LruCache<std::string, SharedProduct> products{Resolver::memory_bytes, Resolver::memory_span};
+  LruCache<std::string, SharedProducts> products{Resolver::memory_bytes, Resolver::memory_span};
 };
 
 Kernels::Kernels(std::unique_ptr<Parts> parts) : parts_{std::move(parts)} {}
@@ -126,36 +131,39 @@ Result<std::unique_ptr<Kernels>> Kernels::start(const WorkerSettings& settings, 
   return std::unique_ptr<Kernels>{new Kernels{std::move(parts)}};
 }
 
-Kernels::Awaitable<protocol::Reply> Kernels::compile(Tenant tenant,
-                                                     protocol::CompileRequest request) {
+Kernels::Awaitable<Served> Kernels::compile(Tenant tenant, protocol::CompileRequest request,
+                                            BodyMemory& memory) {
   if (parts_->toolkits.may_be_stale()) co_await parts_->refresh_toolkits();
   Resolver::Inquiry inquiry{.tenant = tenant, .envelope = std::exchange(request.envelope, {})};
-  if (request.inputs.source.size() <= largest_hot_source) {
+  inquiry.is_slow_to_plan = text_bytes(request.inputs) > large_body_bytes;
+  if (request.inputs.source.size() <= largest_hot_source && !inquiry.is_slow_to_plan) {
     inquiry.digest =
         parts_->request_key(inquiry).add("compile", encode(request)).finish<RequestDigest>();
-    if (auto answer = parts_->resolver.recall(*inquiry.digest, inquiry.envelope))
+    if (auto answer = co_await parts_->resolver.recall(inquiry, memory))
       co_return *std::move(answer);
   }
 
   std::optional<InputsDigest> inputs;
   const auto enrolled = parts_->enrol(inquiry, [&](const Outcome&) { return inputs; });
   if (!enrolled) co_return enrolled.error();
-  inquiry.plan = [&, is_in_set = !inquiry.envelope.set.empty()]() -> Resolver::Plan {
+  inquiry.plan = [&,
+                  is_in_set = !inquiry.envelope.set.empty()](const auto& blobs) -> Resolver::Plan {
     if (is_in_set) inputs = digest_of(request.inputs);
-    auto planned = parts_->planner.plan(tenant, request, *parts_->toolkits.list());
+    auto planned = parts_->planner.plan(blobs, request, *parts_->toolkits.list());
     if (!planned) return planned.error();
     if (auto* compile = std::get_if<CompileTask>(&*planned)) return std::move(compile->task);
     return std::get<protocol::Need>(*std::move(planned));
   };
-  co_return co_await parts_->resolver.resolve(std::move(inquiry));
+  co_return co_await parts_->resolver.resolve(std::move(inquiry), memory);
 }
 
-Kernels::Awaitable<protocol::Reply> Kernels::link(Tenant tenant, protocol::LinkRequest request) {
+Kernels::Awaitable<Served> Kernels::link(Tenant tenant, protocol::LinkRequest request,
+                                         BodyMemory& memory) {
   if (parts_->toolkits.may_be_stale()) co_await parts_->refresh_toolkits();
   Resolver::Inquiry inquiry{.tenant = tenant, .envelope = std::exchange(request.envelope, {})};
   inquiry.digest =
       parts_->request_key(inquiry).add("link", encode(request)).finish<RequestDigest>();
-  if (auto answer = parts_->resolver.recall(*inquiry.digest, inquiry.envelope)) {
+  if (auto answer = co_await parts_->resolver.recall(inquiry, memory)) {
     co_return labelled(*std::move(answer), request);
   }
 
@@ -167,14 +175,15 @@ Kernels::Awaitable<protocol::Reply> Kernels::link(Tenant tenant, protocol::LinkR
   for (const protocol::LinkInput& input : request.inputs) {
     if (const auto* handle = std::get_if<Handle>(&input.content)) inquiry.inputs.push_back(*handle);
   }
-  inquiry.plan = [&]() -> Resolver::Plan {
+  inquiry.is_slow_to_plan = !inquiry.envelope.blobs.empty();  // It stores what each file is.
+  inquiry.plan = [&](const auto& blobs) -> Resolver::Plan {
     const Toolkits::List toolkits = parts_->toolkits.list();
-    auto planned = plan_link(parts_->store, tenant, request, *toolkits);
+    auto planned = plan_link(blobs, request, *toolkits);
     if (!planned) return planned.error();
     if (auto* link = std::get_if<LinkTask>(&*planned)) return to_task(tenant, std::move(*link));
     return std::get<protocol::Need>(*std::move(planned));
   };
-  auto reply = co_await parts_->resolver.resolve(std::move(inquiry));
+  auto reply = co_await parts_->resolver.resolve(std::move(inquiry), memory);
   co_return labelled(std::move(reply), request);
 }
 
@@ -183,8 +192,9 @@ Kernels::Awaitable<protocol::ExplainReply> Kernels::explain(Tenant tenant,
   if (parts_->toolkits.may_be_stale()) co_await parts_->refresh_toolkits();
   Resolver::Inquiry inquiry{.tenant = tenant, .envelope = std::exchange(request.envelope, {})};
   CompileTask compile;
-  inquiry.plan = [&]() -> Resolver::Plan {
-    auto planned = parts_->planner.plan(tenant, request, *parts_->toolkits.list());
+  inquiry.is_slow_to_plan = text_bytes(request.inputs) > large_body_bytes;
+  inquiry.plan = [&](const auto& blobs) -> Resolver::Plan {
+    auto planned = parts_->planner.plan(blobs, request, *parts_->toolkits.list());
     if (!planned) return planned.error();
     if (auto* need = std::get_if<protocol::Need>(&*planned)) return std::move(*need);
     compile = std::get<CompileTask>(*std::move(planned));
@@ -200,16 +210,24 @@ Kernels::Awaitable<protocol::ExplainReply> Kernels::explain(Tenant tenant,
   co_return co_await offload(parts_->disk, work);
 }
 
-Kernels::Awaitable<SharedProduct> Kernels::product(Tenant tenant, Handle handle) {
+Kernels::Awaitable<SharedProducts> Kernels::product(Tenant tenant, Handle handle,
+                                                    BodyMemory& memory) {
   const std::string key = entry_key(EntryKind::record, tenant, handle);
-  if (auto recent = parts_->products.find(key)) co_return *std::move(recent);
-
-  const auto read = [&] { return parts_->store.product(tenant, handle); };
-  auto stored = co_await parts_->find(tenant, handle, read);
-  if (!stored) co_return stored.error();
-  auto shared = std::make_shared<const Product>(*std::move(stored));
-  parts_->products.put(key, shared, shared->bytes.size() + 1024);
-  co_return shared;
+  SharedProducts known = parts_->products.find(key).value_or(nullptr);
+  if (!known) {
+    const auto read = [&] { return parts_->store.product(tenant, handle, largest_product_read); };
+    auto stored = co_await parts_->find(tenant, handle, read);
+    if (!stored) co_return stored.error();
+    std::vector<Product> list;
+    const std::size_t size = list.emplace_back(*std::move(stored)).bytes.size();
+    known = std::make_shared<const std::vector<Product>>(std::move(list));
+    if (size != 0) parts_->products.put(key, known, size + 1024);
+  }
+  std::vector<Handle> handles(1, handle);
+  auto products =
+      co_await parts_->reply_products.acquire(tenant, std::move(handles), std::move(known), memory);
+  if (!products) co_return gone(handle);
+  co_return products;
 }
 
 Kernels::Awaitable<Record> Kernels::record(Tenant tenant, Handle handle) {
@@ -228,6 +246,10 @@ void Kernels::refresh_toolkits() {
 
 std::vector<protocol::ToolkitInfo> Kernels::toolkits() const {
   return *parts_->toolkits.list();
+}
+
+boost::asio::thread_pool& Kernels::upload_threads() {
+  return parts_->resolver.upload_threads();
 }
 
 Load Kernels::load() const {

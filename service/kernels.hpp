@@ -9,6 +9,7 @@
 #include "cache/store.hpp"
 #include "core/protocol.hpp"
 #include "service/activity.hpp"
+#include "service/served.hpp"
 #include "service/worker_settings.hpp"
 
 namespace kiln {
@@ -38,10 +39,13 @@ class Kernels {
   /// Ends the jobs that still run.
   ~Kernels();
 
-  Awaitable<protocol::Reply> compile(Tenant tenant, protocol::CompileRequest request);
-  Awaitable<protocol::Reply> link(Tenant tenant, protocol::LinkRequest request);
+  // Products count against `memory` while they are held, and a call may wait for room there.
+  Awaitable<Served> compile(Tenant tenant, protocol::CompileRequest request, BodyMemory& memory);
+  Awaitable<Served> link(Tenant tenant, protocol::LinkRequest request, BodyMemory& memory);
+  /// A list of one.
+  Awaitable<SharedProducts> product(Tenant tenant, Handle handle, BodyMemory& memory);
+
   Awaitable<protocol::ExplainReply> explain(Tenant tenant, protocol::CompileRequest request);
-  Awaitable<std::shared_ptr<const Product>> product(Tenant tenant, Handle handle);
   Awaitable<Record> record(Tenant tenant, Handle handle);
 
   /// Starts the toolkit that holds this directory or library, unless it is running already.
@@ -51,6 +55,8 @@ class Kernels {
   void refresh_toolkits();
   std::vector<protocol::ToolkitInfo> toolkits() const;
   Load load() const;
+  /// For work on large uploads, which must keep off the threads that hits need.
+  boost::asio::thread_pool& upload_threads();
 
  private:
   struct Parts;

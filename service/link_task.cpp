@@ -35,16 +35,17 @@ Result<Record> describe_file(Store& store, const Tenant& tenant, std::string_vie
   return describe(text);
 }
 
-/// Empty if the store lacks the bytes. A note spares later links from reading them.
-Result<std::optional<Record>> record_of_file(Store& store, const Tenant& tenant,
-                                             const BlobDigest& digest) {
+/// Empty if the bytes are missing. A note spares later links from reading them.
+Result<std::optional<Record>> record_of_file(const RequestBlobs& blobs, const BlobDigest& digest) {
+  Store& store = blobs.store();
+  const Tenant& tenant = blobs.tenant();
   const auto key =
       KeyBuilder{}.add("record of file", digest).add("schema", link_schema).finish<NoteKey>();
   if (const auto note = store.note(tenant, key)) {
     auto record = decode<Record>(*note);
-    if (record && store.has_blob(tenant, record->blob)) return record;
+    if (record && blobs.has(record->blob)) return record;
   }
-  const auto bytes = store.blob(tenant, digest);
+  const auto bytes = blobs.get(digest);
   if (!bytes) return std::optional<Record>{};
   auto record = describe_file(store, tenant, *bytes);
   if (!record) return record.error();
@@ -57,18 +58,17 @@ struct Inputs {
   std::set<BlobDigest> missing;
 };
 
-Result<Inputs> find_inputs(Store& store, const Tenant& tenant,
-                           std::span<const protocol::LinkInput> inputs) {
+Result<Inputs> find_inputs(const RequestBlobs& blobs, std::span<const protocol::LinkInput> inputs) {
   Inputs found;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (const auto* handle = std::get_if<Handle>(&inputs[i].content)) {
-      auto record = store.record(tenant, *handle);
+      auto record = blobs.store().record(blobs.tenant(), *handle);
       if (!record) return gone(i);
       found.records.push_back(std::move(*record));
       continue;
     }
     const auto& digest = std::get<BlobDigest>(inputs[i].content);
-    auto record = record_of_file(store, tenant, digest);
+    auto record = record_of_file(blobs, digest);
     if (!record) {
       return Error{record.error().code, concat(input_name(i), ": ", record.error().message)};
     }
@@ -143,12 +143,12 @@ ResultKey key_of(const Decision& decision, std::span<const Record> inputs) {
   return key.finish<ResultKey>();
 }
 
-Result<LinkJob> fetch_job(Store& store, const Tenant& tenant, std::span<const Record> inputs,
+Result<LinkJob> fetch_job(const RequestBlobs& blobs, std::span<const Record> inputs,
                           const LinkPlan& plan) {
   LinkJob job{.plan = plan};
   std::size_t total = 0;
   for (const Record& input : inputs) {
-    auto bytes = store.blob(tenant, input.blob);
+    auto bytes = blobs.get(input.blob);
     if (!bytes) return gone(job.inputs.size());
     total += bytes->size();
     if (total > limits::job_bytes) {
@@ -172,9 +172,9 @@ std::vector<std::string> labels_of(const protocol::LinkRequest& request) {
   return labels;
 }
 
-Result<std::variant<LinkTask, protocol::Need>> plan_link(Store& store, const Tenant& tenant,
-                                                         const protocol::LinkRequest& request,
-                                                         std::span<const ToolkitInfo> toolkits) {
+Result<std::variant<LinkTask, protocol::Need>> plan_link(
+    const std::shared_ptr<const RequestBlobs>& blobs, const protocol::LinkRequest& request,
+    std::span<const ToolkitInfo> toolkits) {
   if (request.inputs.size() > limits::link_inputs) {
     return Error{ErrorCode::too_large,
                  concat("a link takes at most ", limits::link_inputs, " inputs")};
@@ -182,7 +182,7 @@ Result<std::variant<LinkTask, protocol::Need>> plan_link(Store& store, const Ten
   const auto wishes = wishes_of(request);
   if (!wishes) return wishes.error();
   const std::vector<std::string> labels = labels_of(request);
-  auto inputs = find_inputs(store, tenant, request.inputs);
+  auto inputs = find_inputs(*blobs, request.inputs);
   if (!inputs) return with_labels(inputs.error(), labels);
   if (!inputs->missing.empty()) {
     return protocol::Need{.blobs = {inputs->missing.begin(), inputs->missing.end()}};
@@ -195,9 +195,8 @@ Result<std::variant<LinkTask, protocol::Need>> plan_link(Store& store, const Ten
                 .label = labels.size() == 1
                              ? labels.front()
                              : concat(labels.front(), " and ", labels.size() - 1, " more")};
-  task.make_job = [&store, tenant, records = std::move(inputs->records),
-                   plan = std::move(decision->plan)] {
-    return fetch_job(store, tenant, records, plan);
+  task.make_job = [blobs, records = std::move(inputs->records), plan = std::move(decision->plan)] {
+    return fetch_job(*blobs, records, plan);
   };
   return task;
 }

@@ -10,6 +10,7 @@
 #include "core/protocol.hpp"
 #include "linker/linker.hpp"
 #include "linker/policy/input_names.hpp"
+#include "service/request_blobs.hpp"
 
 namespace kiln {
 
@@ -26,9 +27,9 @@ struct LinkTask {
 std::vector<std::string> labels_of(const protocol::LinkRequest& request);
 
 /// Turns files into records, chooses the toolkit, applies the policy and makes the key. Blocks on
-/// the store, which must already have the blobs that came with the request.
+/// the store.
 Result<std::variant<LinkTask, protocol::Need>> plan_link(
-    Store& store, const Tenant& tenant, const protocol::LinkRequest& request,
+    const std::shared_ptr<const RequestBlobs>& blobs, const protocol::LinkRequest& request,
     std::span<const protocol::ToolkitInfo> toolkits);
 
 }  // namespace kiln

@@ -6,12 +6,34 @@
 
 namespace kiln {
 
+namespace {
+
+std::optional<JobOutput> output_for_hit(Store& store, const Tenant& tenant, Outcome outcome) {
+  return gather_products(std::move(outcome), [&](const Handle& handle) {
+    return store.product(tenant, handle, largest_product_read);
+  });
+}
+
+std::optional<JobOutput> output_for_hit(SharedTier& tier, const Tenant& tenant, Outcome outcome) {
+  return tier.with_products(tenant, std::move(outcome));
+}
+
+}  // namespace
+
+std::size_t weight_of(const JobOutput& output) {
+  constexpr std::size_t per_entry = 256;
+  std::size_t weight =
+      output.outcome.log.size() + per_entry * (output.outcome.reads.files.size() + 4);
+  for (const Product& product : output.products) weight += product.bytes.size();
+  return weight;
+}
+
 Lookup look_up(Store& store, const Task& task) {
   Lookup found = find_outcome(store, task);
   // The questions of stored outcomes are still worth asking: the job would come to them too.
   if (task.recache && !std::holds_alternative<protocol::Need>(found)) found = MissReason::recache;
   if (!std::holds_alternative<MissReason>(found)) return found;
-  if (auto blobs = missing_contents(store, task); !blobs.empty()) {
+  if (auto blobs = missing_contents(task); !blobs.empty()) {
     return protocol::Need{.blobs = std::move(blobs)};
   }
   return found;
@@ -29,11 +51,8 @@ Lookup find_outcome(Source& source, const Task& task) {
     if (!comparison.agrees()) continue;
 
     const bool is_first = &outcome == &outcomes.front();
-    if (auto output = source.with_products(task.tenant, std::move(outcome))) {
-      if constexpr (std::is_same_v<Source, Store>) {
-        if (!is_first) source.touch(task.tenant, task.key, output->outcome.reads);
-      }
-      return Hit{std::make_shared<const JobOutput>(*std::move(output))};
+    if (auto output = output_for_hit(source, task.tenant, std::move(outcome))) {
+      return Hit{std::make_shared<const JobOutput>(*std::move(output)), Tier::disk, is_first};
     }
     reason = MissReason::evicted;
   }
@@ -41,11 +60,11 @@ Lookup find_outcome(Source& source, const Task& task) {
   return reason;
 }
 
-std::vector<BlobDigest> missing_contents(Store& store, const Task& task) {
+std::vector<BlobDigest> missing_contents(const Task& task) {
   std::set<BlobDigest> missing;
   if (!task.files) return {};
   for (const auto& [path, file] : task.files->files) {
-    if (file.digest && !store.has_blob(task.tenant, *file.digest)) missing.insert(*file.digest);
+    if (file.digest && !task.blobs->has(*file.digest)) missing.insert(*file.digest);
   }
   return {missing.begin(), missing.end()};
 }
@@ -59,6 +78,7 @@ std::optional<JobOutput> already_done(Source& source, const Task& task) {
   return std::nullopt;
 }
 
+template Lookup find_outcome(Store&, const Task&);
 template Lookup find_outcome(SharedTier&, const Task&);
 template std::optional<JobOutput> already_done(Store&, const Task&);
 template std::optional<JobOutput> already_done(SharedTier&, const Task&);

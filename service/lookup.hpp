@@ -4,21 +4,30 @@
 #include <variant>
 
 #include "cache/store.hpp"
+#include "core/limits.hpp"
 #include "core/protocol.hpp"
 #include "service/task.hpp"
 
 namespace kiln {
 
+/// A lookup leaves the bytes of a larger product in the store, until a reply has room for them.
+constexpr std::size_t largest_product_read = 2 * limits::mib;
+
 struct Hit {
+  /// A product past `largest_product_read` may have no bytes, so do not store or publish this.
   std::shared_ptr<const JobOutput> output;
   Tier tier = Tier::disk;
+  bool is_most_recent = true;  ///< Among its key's outcomes. If not, `Store::touch` is due.
 };
+
+/// About how much memory it takes.
+std::size_t weight_of(const JobOutput& output);
 
 /// A result that the caller's files agree with, what the caller must add before that can be told
 /// or a job can run, or why a job must run.
 using Lookup = std::variant<Hit, protocol::Need, MissReason>;
 
-// All of these block. A `Source` is a `Store` or a `SharedTier`.
+// All of these block, and none writes. A `Source` is a `Store` or a `SharedTier`.
 
 Lookup look_up(Store& store, const Task& task);
 
@@ -26,7 +35,7 @@ Lookup look_up(Store& store, const Task& task);
 template <class Source>
 Lookup find_outcome(Source& source, const Task& task);
 /// The second half: those of the caller's files that a job could not be given.
-std::vector<BlobDigest> missing_contents(Store& store, const Task& task);
+std::vector<BlobDigest> missing_contents(const Task& task);
 
 /// A stored result that running the task's job now would only repeat. It can rest on lookups that
 /// the caller has not answered, as the job's own would.

@@ -13,19 +13,9 @@ protocol::Answer answer_from(const JobOutput& output, bool cached,
                           .log = outcome.log,
                           .options = outcome.options,
                           .job_milliseconds = outcome.milliseconds};
-  for (const Product& product : output.products) {
-    answer.products.push_back(envelope.wants_bytes ? product : Product{product.record});
-  }
+  for (const Product& product : output.products) answer.products.push_back({product.record});
   if (envelope.wants_dependencies) answer.dependencies = outcome.reads.found_paths();
   return answer;
-}
-
-std::size_t weight_of(const JobOutput& output) {
-  constexpr std::size_t per_entry = 256;
-  std::size_t weight =
-      output.outcome.log.size() + per_entry * (output.outcome.reads.files.size() + 4);
-  for (const Product& product : output.products) weight += product.bytes.size();
-  return weight;
 }
 
 Error withheld(const std::string& path) {
@@ -33,18 +23,10 @@ Error withheld(const std::string& path) {
           concat("the compile looks for ", quote(path), ", which the client did not send")};
 }
 
-/// Returns those that are new.
-Result<std::vector<std::string>> store_blobs(Store& store, const Tenant& tenant,
-                                             std::vector<std::string> blobs) {
-  std::vector<std::string> added;
-  for (std::string& blob : blobs) {
-    if (blob.size() > limits::blob_bytes) {
-      return Error{ErrorCode::too_large, concat("a file is larger than the limit of ",
-                                                limits::blob_bytes / limits::mib, " MiB")};
-    }
-    if (store.put_blob(tenant, blob)) added.push_back(std::move(blob));
-  }
-  return added;
+std::size_t upload_bytes(const protocol::Envelope& envelope) {
+  std::size_t total = 0;
+  for (const std::string& blob : envelope.blobs) total += blob.size();
+  return total;
 }
 
 /// A handle is the digest of its record, so none of these can take the place of another product.
@@ -61,9 +43,11 @@ Result<void> store_products(Store& store, const Tenant& tenant,
   return {};
 }
 
-Task task_of(const Resolver::Inquiry& inquiry, std::variant<Task, protocol::Need> planned) {
+Task task_of(const Resolver::Inquiry& inquiry, std::shared_ptr<const RequestBlobs> blobs,
+             std::variant<Task, protocol::Need> planned) {
   Task task = std::get<Task>(std::move(planned));
   task.recache = inquiry.envelope.recache;
+  task.blobs = std::move(blobs);
   return task;
 }
 
@@ -75,94 +59,151 @@ bool is_settled(const Result<Lookup>& lookup) {
 
 }  // namespace
 
-std::optional<protocol::Answer> Resolver::recall(const RequestDigest& request,
-                                                 const protocol::Envelope& envelope) {
-  const auto output = envelope.recache ? std::nullopt : recent_.find(request);
-  if (!output) return std::nullopt;
-  count_hit({*output, Tier::memory}, envelope);
-  return answer_from(**output, true, envelope);
+boost::asio::awaitable<std::optional<Served>> Resolver::recall(const Inquiry& inquiry,
+                                                               BodyMemory& memory) {
+  auto output =
+      inquiry.digest && !inquiry.envelope.recache ? recent_.find(*inquiry.digest) : std::nullopt;
+  return serve(inquiry, std::move(output).value_or(nullptr), Tier::memory, memory);
 }
 
 boost::asio::awaitable<Result<Lookup>> Resolver::search(Inquiry& inquiry,
                                                         std::optional<Task>& task) {
-  std::vector<std::string> uploads;
-  const auto in_store = [&]() -> Result<Lookup> {
-    auto added = store_blobs(store_, inquiry.tenant, std::move(inquiry.envelope.blobs));
-    if (!added) return added.error();
-    uploads = *std::move(added);
-    const auto restored = store_products(store_, inquiry.tenant, inquiry.envelope.products);
-    if (!restored) return restored.error();
-    auto planned = inquiry.plan();
-    if (!planned) return planned.error();
-    if (auto* need = std::get_if<protocol::Need>(&*planned)) return std::move(*need);
-    return look_up(store_, task.emplace(task_of(inquiry, *std::move(planned))));
-  };
-  auto lookup = co_await offload(disk_, in_store);
-  if (!fleet_ || !fleet_->tier().is_available() || is_settled(lookup)) co_return lookup;
-
-  const auto in_fleet = [&] {
-    fleet_->tier().publish(inquiry.tenant, uploads);
-    return search_fleet(inquiry, task);
-  };
-  co_return co_await offload(fleet_->threads(), in_fleet);
+  const auto blobs = std::make_shared<RequestBlobs>(store_, writer_.unwritten(), inquiry.tenant);
+  auto lookup = co_await search_store(inquiry, blobs, task);
+  if (fleet_ && fleet_->tier().is_available() && !is_settled(lookup)) {
+    const auto in_fleet = [&] { return search_fleet(inquiry, blobs, task); };
+    lookup = co_await offload(fleet_->threads(), in_fleet);
+  }
+  if (const auto* need = lookup ? std::get_if<protocol::Need>(&*lookup) : nullptr) {
+    const auto checked =
+        writer_.check_can_be_met(*need, *blobs, task ? task->files.get() : nullptr);
+    if (!checked) co_return checked.error();
+  }
+  co_return lookup;
 }
 
-Result<Lookup> Resolver::search_fleet(const Inquiry& inquiry, std::optional<Task>& task) {
+boost::asio::awaitable<Result<Lookup>> Resolver::search_store(Inquiry& inquiry, Blobs blobs,
+                                                              std::optional<Task>& task) {
+  const bool is_large = upload_bytes(inquiry.envelope) > large_body_bytes;
+  const bool is_slow = is_large || inquiry.is_slow_to_plan || !inquiry.envelope.products.empty();
+  bool has_new_uploads = false;
+  const auto in_store = [&]() -> Result<Lookup> {
+    const auto added = blobs->add(std::exchange(inquiry.envelope.blobs, {}));
+    if (!added) return added.error();
+    has_new_uploads = std::ranges::any_of(blobs->uploads(), [&](const auto& upload) {
+      return !store_.has_blob(inquiry.tenant, upload.first);
+    });
+    const auto restored = store_products(store_, inquiry.tenant, inquiry.envelope.products);
+    if (!restored) return restored.error();
+    auto planned = inquiry.plan(blobs);
+    if (!planned) return planned.error();
+    if (auto* need = std::get_if<protocol::Need>(&*planned)) return std::move(*need);
+    return look_up(store_, task.emplace(task_of(inquiry, blobs, *std::move(planned))));
+  };
+  auto lookup = co_await offload(is_slow ? writer_.threads() : disk_, in_store);
+  if (!has_new_uploads) co_return lookup;
+
+  // A hit can bring a new file table, in its last round or an earlier one. It must not wait for the
+  // uploads of others, so only a miss, or a request that is itself large, waits for the write.
+  const std::shared_ptr<const FileTable> files = task ? task->files : nullptr;
+  const bool may_hit = lookup && !std::holds_alternative<MissReason>(*lookup) && !is_large;
+  if (may_hit &&
+      (writer_.write_uploads_later(blobs, files) || std::holds_alternative<Hit>(*lookup))) {
+    co_return lookup;
+  }
+  co_await writer_.write_uploads(*blobs, files.get());
+  co_return lookup;
+}
+
+Result<Lookup> Resolver::search_fleet(const Inquiry& inquiry, const Blobs& blobs,
+                                      std::optional<Task>& task) {
   for (const Handle& input : inquiry.inputs) fleet_->fetch(inquiry.tenant, input);
   // One plan finds out what is missing, and the next has it.
   for (bool has_fetched = false; !task; has_fetched = true) {
-    auto planned = inquiry.plan();
+    auto planned = inquiry.plan(blobs);
     if (!planned) return planned.error();
     if (auto* need = std::get_if<protocol::Need>(&*planned)) {
       if (has_fetched || !fleet_->fetch(inquiry.tenant, need->blobs)) return std::move(*need);
     } else {
-      task = task_of(inquiry, *std::move(planned));
+      task = task_of(inquiry, blobs, *std::move(planned));
     }
   }
   return fleet_->look_up(*task);
 }
 
-boost::asio::awaitable<Result<protocol::Reply>> Resolver::resolve(Inquiry inquiry) {
+boost::asio::awaitable<Result<Served>> Resolver::resolve(Inquiry inquiry, BodyMemory& memory) {
+  // A result that turns out to be evicted or damaged is a miss at the next try.
+  for (int tries = 0; tries < 3; ++tries) {
+    if (auto served = co_await try_resolve(inquiry, memory)) co_return *std::move(served);
+  }
+  co_return Error{ErrorCode::busy, "the result was evicted before it could be sent; try again"};
+}
+
+boost::asio::awaitable<std::optional<Result<Served>>> Resolver::try_resolve(Inquiry& inquiry,
+                                                                            BodyMemory& memory) {
   std::optional<Task> planned;
   auto lookup = co_await search(inquiry, planned);
   if (!lookup) co_return lookup.error();
-  if (auto* need = std::get_if<protocol::Need>(&*lookup)) co_return std::move(*need);
+  if (auto* need = std::get_if<protocol::Need>(&*lookup)) co_return Served{std::move(*need)};
   const Task& task = planned.value();
-  if (const auto* hit = std::get_if<Hit>(&*lookup)) {
+
+  std::shared_ptr<const JobOutput> output;
+  std::optional<Tier> tier;
+  if (auto* hit = std::get_if<Hit>(&*lookup)) {
     if (fleet_ && hit->tier == Tier::disk) fleet_->keep_shared(task, hit->output);
-    count_hit(*hit, inquiry.envelope);
-    co_return reply_with(inquiry, task, hit->output, true);
+    if (!hit->is_most_recent) writer_.touch_later(task, hit->output);
+    output = std::move(hit->output);
+    tier = hit->tier;
+  } else {
+    Landing landing = co_await jobs_.run(task);
+    if (landing.ran_job) activity_.miss(std::get<MissReason>(*lookup));
+    if (!landing.output) co_return landing.output.error();
+    output = *std::move(landing.output);
+
+    Comparison comparison = compare(output->outcome.reads, task.files.get());
+    if (!comparison.different.empty()) co_return Error{.message = "a job misread its files"};
+    if (!comparison.unanswered.empty()) {
+      co_return Served{
+          protocol::Need{.paths = std::move(comparison.unanswered), .ran_job = landing.ran_job}};
+    }
+    if (!comparison.withheld.empty()) co_return withheld(comparison.withheld.front());
+    if (!landing.ran_job) tier = Tier::flight;
   }
 
-  const Landing landing = co_await jobs_.run(task);
-  if (landing.ran_job) activity_.miss(std::get<MissReason>(*lookup));
-  if (!landing.output) co_return landing.output.error();
-
-  const auto& output = *landing.output;
-  Comparison comparison = compare(output->outcome.reads, task.files.get());
-  if (!comparison.different.empty()) co_return Error{.message = "a job misread its files"};
-  if (!comparison.unanswered.empty()) {
-    co_return protocol::Need{.paths = std::move(comparison.unanswered), .ran_job = landing.ran_job};
+  if (output->outcome.error) {
+    if (tier) count_hit(*tier, output->outcome.milliseconds, inquiry.envelope);
+    co_return *output->outcome.error;
   }
-  if (!comparison.withheld.empty()) co_return withheld(comparison.withheld.front());
-  if (!landing.ran_job) count_hit({output, Tier::flight}, inquiry.envelope);
-  co_return reply_with(inquiry, task, output, !landing.ran_job);
-}
-
-void Resolver::count_hit(const Hit& hit, const protocol::Envelope& envelope) {
-  if (envelope.after_job) return;
-  activity_.hit(hit.tier, std::chrono::milliseconds{hit.output->outcome.milliseconds});
-}
-
-Result<protocol::Reply> Resolver::reply_with(const Inquiry& inquiry, const Task& task,
-                                             const std::shared_ptr<const JobOutput>& output,
-                                             bool cached) {
-  if (output->outcome.error) return *output->outcome.error;
   if (inquiry.on_result) inquiry.on_result(task, output->outcome);
   if (const std::size_t weight = weight_of(*output); inquiry.digest && weight <= memory_bytes / 8) {
     recent_.put(*inquiry.digest, output, weight);
   }
-  return answer_from(*output, cached, inquiry.envelope);
+  auto served = co_await serve(inquiry, std::move(output), tier, memory);
+  if (!served) co_return std::nullopt;
+  co_return *std::move(served);
+}
+
+boost::asio::awaitable<std::optional<Served>> Resolver::serve(
+    const Inquiry& inquiry, std::shared_ptr<const JobOutput> output, std::optional<Tier> tier,
+    BodyMemory& memory) {
+  if (!output) co_return std::nullopt;
+  Served served{answer_from(*output, tier.has_value(), inquiry.envelope)};
+  const std::uint32_t milliseconds = output->outcome.milliseconds;
+  if (inquiry.envelope.wants_bytes) {
+    std::vector<Handle> handles = output->outcome.handles;
+    SharedProducts known{output, &output->products};
+    output.reset();
+    served.products =
+        co_await products_.acquire(inquiry.tenant, std::move(handles), std::move(known), memory);
+    if (!served.products) co_return std::nullopt;
+  }
+  if (tier) count_hit(*tier, milliseconds, inquiry.envelope);
+  co_return served;
+}
+
+void Resolver::count_hit(Tier tier, std::uint32_t milliseconds,
+                         const protocol::Envelope& envelope) {
+  if (!envelope.after_job) activity_.hit(tier, std::chrono::milliseconds{milliseconds});
 }
 
 }  // namespace kiln

@@ -6,6 +6,7 @@
 
 #include "core/file_table.hpp"
 #include "service/activity.hpp"
+#include "service/request_blobs.hpp"
 #include "service/worker/messages.hpp"
 
 namespace kiln {
@@ -21,6 +22,7 @@ struct Task {
   /// Called only when a job is about to run. May block on the disk.
   std::function<Result<worker::Job>()> make_job;
   bool recache = false;  ///< The job runs whatever is stored, and takes no shortcut.
+  std::shared_ptr<const RequestBlobs> blobs{};  ///< Where the bytes of `files` are.
 };
 
 }  // namespace kiln

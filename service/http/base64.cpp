@@ -2,13 +2,15 @@
 
 #include <openssl/evp.h>
 
+#include <array>
+
 #include "core/text.hpp"
 
 namespace kiln::http {
 namespace {
 
-int convert(decltype(&EVP_EncodeBlock) function, std::string_view from, std::string& to) {
-  return function(reinterpret_cast<unsigned char*>(to.data()),
+int convert(decltype(&EVP_EncodeBlock) function, std::string_view from, char* to) {
+  return function(reinterpret_cast<unsigned char*>(to),
                   reinterpret_cast<const unsigned char*>(from.data()),
                   static_cast<int>(from.size()));
 }
@@ -17,7 +19,7 @@ int convert(decltype(&EVP_EncodeBlock) function, std::string_view from, std::str
 
 std::string to_base64(std::string_view bytes) {
   std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  convert(EVP_EncodeBlock, bytes, text);
+  convert(EVP_EncodeBlock, bytes, text.data());
   return text;
 }
 
@@ -31,10 +33,16 @@ std::optional<std::string> from_base64(std::string_view text) {
 
   const std::size_t size = digits.size() * 3 / 4;
   digits.resize((digits.size() + 3) / 4 * 4, 'A');
-  std::string bytes(digits.size() / 4 * 3, '\0');
-  if (convert(EVP_DecodeBlock, digits, bytes) < 0) return std::nullopt;
-  bytes.resize(size);
-  return bytes;
+  // In place, a block at a time, so that a large input is not held once more.
+  std::array<char, 3 << 10> block{};
+  for (std::size_t from = 0, to = 0; from < digits.size(); from += 4 << 10, to += block.size()) {
+    const int count =
+        convert(EVP_DecodeBlock, std::string_view{digits}.substr(from, 4 << 10), block.data());
+    if (count < 0) return std::nullopt;
+    std::copy_n(block.begin(), count, &digits[to]);
+  }
+  digits.resize(size);
+  return digits;
 }
 
 }  // namespace kiln::http

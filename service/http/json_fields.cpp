@@ -1,6 +1,10 @@
 #include "service/http/json_fields.hpp"
 
-#include <boost/json/parse.hpp>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <boost/json/stream_parser.hpp>
+#include <span>
 
 #include "core/limits.hpp"
 #include "core/source_text.hpp"
@@ -29,11 +33,18 @@ std::size_t count_values(std::string_view text) {
   return values;
 }
 
+/// Gives the whole pages among these bytes back to the system. They read as zeros afterwards.
+void free_pages(std::span<char> bytes) {
+  const auto page = static_cast<std::size_t>(::getpagesize());
+  void* start = bytes.data();
+  std::size_t size = bytes.size();
+  if (std::align(page, page, start, size)) ::madvise(start, size - size % page, MADV_DONTNEED);
+}
+
 }  // namespace
 
-json::value parse_json(std::string_view body) {
-  std::string decoded;
-  if (!body.starts_with('{')) body = decoded = decode_text(body);
+json::value parse_json(std::string body) {
+  if (!body.starts_with('{')) body = decode_text(body);
   if (body.size() > limits::message_elements && count_values(body) > limits::message_elements) {
     fail(ErrorCode::too_large,
          concat("the JSON has more than the limit of ", limits::message_elements, " values"));
@@ -43,13 +54,20 @@ json::value parse_json(std::string_view body) {
   options.max_depth = limits::json_depth;
   options.allow_invalid_utf8 = true;  // A source in Latin-1 is the compiler's business.
   boost::system::error_code error;
-  json::value value = json::parse(body, error, {}, options);
+  json::stream_parser parser{{}, options};
+  for (std::span<char> rest{body}; !rest.empty() && !error;) {
+    const std::span<char> piece = rest.first(std::min(rest.size(), limits::mib));
+    parser.write(piece.data(), piece.size(), error);
+    rest = rest.subspan(piece.size());
+    if (!rest.empty()) free_pages(piece);
+  }
+  if (!error) parser.finish(error);
   if (error == json::error::too_deep) {
     fail(ErrorCode::too_large,
          concat("the JSON is nested deeper than the limit of ", limits::json_depth));
   }
   if (error) fail(ErrorCode::bad_request, "the body is not JSON: " + error.message());
-  return value;
+  return parser.release();
 }
 
 JsonFields::JsonFields(const json::value& object, std::string what,
@@ -92,11 +110,11 @@ std::optional<std::vector<std::string>> JsonFields::texts(std::string_view name)
   return texts;
 }
 
-std::map<std::string, std::string> JsonFields::text_map(std::string_view name) const {
+std::map<std::string_view, std::string_view> JsonFields::text_map(std::string_view name) const {
   const json::value* value = find(name);
   if (!value) return {};
   if (!value->is_object()) refuse(name, "an object of strings");
-  std::map<std::string, std::string> texts;
+  std::map<std::string_view, std::string_view> texts;
   for (const auto& member : value->get_object()) {
     if (!member.value().is_string()) refuse(name, "an object of strings");
     texts.emplace(member.key(), member.value().get_string());

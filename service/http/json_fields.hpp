@@ -10,8 +10,9 @@
 
 namespace kiln::http {
 
-/// Parses a request's body within the limits, however it was saved. Throws `Failure`.
-boost::json::value parse_json(std::string_view body);
+/// Parses a request's body within the limits, however it was saved. The body's memory is freed
+/// as the value grows. Throws `Failure`.
+boost::json::value parse_json(std::string body);
 
 /// The members of a JSON object from a caller. One that is null counts as absent. Whatever is not
 /// as it should be throws a `Failure` that names it.
@@ -25,7 +26,8 @@ class JsonFields {
   std::optional<std::string> text(std::string_view name) const;
   std::optional<bool> flag(std::string_view name) const;
   std::optional<std::vector<std::string>> texts(std::string_view name) const;
-  std::map<std::string, std::string> text_map(std::string_view name) const;
+  /// The views last as long as the object.
+  std::map<std::string_view, std::string_view> text_map(std::string_view name) const;
   const boost::json::array& required_array(std::string_view name) const;
 
  private:

@@ -5,6 +5,7 @@
 #include "core/source_text.hpp"
 #include "core/text.hpp"
 #include "service/http/base64.hpp"
+#include "service/http/frames.hpp"
 #include "service/http/json_fields.hpp"
 
 namespace kiln::http {
@@ -26,6 +27,39 @@ BlobDigest enclose(std::string bytes, protocol::Envelope& envelope) {
   return digest_of(envelope.blobs.emplace_back(std::move(bytes)));
 }
 
+void check_size(std::string_view what, std::size_t size, std::size_t limit) {
+  if (size <= limit) return;
+  throw Failure{{ErrorCode::too_large,
+                 concat(what, " larger than the limit of ", limit / limits::mib, " MiB")}};
+}
+
+/// The encoding of their `HeaderTree`, made with one copy of the texts.
+std::string encode_header_tree(const std::map<std::string_view, std::string_view>& headers) {
+  HeaderTree::Files given_names;
+  for (const auto& [name, text] : headers) given_names.emplace(name, name);
+  const HeaderTree names = HeaderTree::make(given_names).value();
+  const auto file_size = [](std::string_view name, std::string_view text) {
+    return framed_size(name.size()) + framed_size(text.size());
+  };
+  std::size_t size = 0;
+  for (const auto& [name, given] : names.files)
+    size += framed_size(file_size(name, headers.at(given)));
+  check_size("the headers are", framed_size(size), limits::blob_bytes);
+
+  std::string encoded;
+  encoded.reserve(framed_size(size));
+  append_length(encoded, size);
+  for (const auto& [name, given] : names.files) {
+    const std::string_view text = headers.at(given);
+    append_length(encoded, file_size(name, text));
+    for (const std::string_view field : {std::string_view{name}, text}) {
+      append_length(encoded, field.size());
+      encoded += field;
+    }
+  }
+  return encoded;
+}
+
 protocol::LinkInput link_input(const boost::json::value& input, std::size_t number,
                                protocol::Envelope& envelope) {
   if (input.is_string()) {
@@ -41,8 +75,8 @@ protocol::LinkInput link_input(const boost::json::value& input, std::size_t numb
 
 }  // namespace
 
-protocol::CompileRequest compile_from_json(std::string_view body) {
-  const auto document = parse_json(body);
+protocol::CompileRequest compile_from_json(std::string body) {
+  const auto document = parse_json(std::move(body));
   const JsonFields fields{document,
                           "the request",
                           {"source", "program", "options", "names", "headers", "emit", "toolkit",
@@ -50,7 +84,9 @@ protocol::CompileRequest compile_from_json(std::string_view body) {
 
   protocol::CompileRequest request;
   protocol::CompileInputs& inputs = request.inputs;
-  inputs.source = decode_text(fields.required_text("source"));
+  const std::string_view source = fields.required_text("source");
+  check_size("the source is", source.size(), limits::source_bytes);
+  inputs.source = decode_text(source);
   inputs.program = fields.text("program").value_or("kernel.cu");
   inputs.options = fields.texts("options").value_or(Texts{});
   inputs.names = fields.texts("names").value_or(Texts{});
@@ -60,14 +96,14 @@ protocol::CompileRequest compile_from_json(std::string_view body) {
     inputs.builtin_headers = protocol::BuiltinHeaders::without_stand_ins;
   }
   if (const auto headers = fields.text_map("headers"); !headers.empty()) {
-    inputs.header_tree = enclose(encode(HeaderTree::make(headers).value()), request.envelope);
+    inputs.header_tree = enclose(encode_header_tree(headers), request.envelope);
   }
   read_envelope(fields, request.envelope);
   return request;
 }
 
-protocol::LinkRequest link_from_json(std::string_view body) {
-  const auto document = parse_json(body);
+protocol::LinkRequest link_from_json(std::string body) {
+  const auto document = parse_json(std::move(body));
   const JsonFields fields{
       document,
       "the request",
@@ -85,8 +121,8 @@ protocol::LinkRequest link_from_json(std::string_view body) {
   return request;
 }
 
-std::string toolkit_path_from_json(std::string_view body) {
-  const auto document = parse_json(body);
+std::string toolkit_path_from_json(std::string body) {
+  const auto document = parse_json(std::move(body));
   return std::string{JsonFields{document, "the request", {"path"}}.required_text("path")};
 }
 

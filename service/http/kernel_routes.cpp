@@ -2,9 +2,11 @@
 
 #include "core/codec.hpp"
 #include "core/text.hpp"
+#include "service/http/binary_replies.hpp"
 #include "service/http/heavy_work.hpp"
 #include "service/http/json_replies.hpp"
 #include "service/http/json_requests.hpp"
+#include "service/http/traffic.hpp"
 
 namespace kiln::http {
 namespace {
@@ -14,10 +16,13 @@ using boost::asio::thread_pool;
 
 /// The body as a `T`, after which its bytes are let go.
 template <class T>
-awaitable<T> parse(thread_pool& pool, Request& request, T (*from_json)(std::string_view)) {
-  return offload_if_heavy(pool, request.body.size(), [&request, from_json] {
-    const std::string body = std::move(request.body);
-    if (!request.head.is_binary()) return from_json(body);
+awaitable<T> parse(Kernels& kernels, thread_pool& pool, Request& request,
+                   T (*from_json)(std::string)) {
+  const std::size_t size = request.body.size();
+  thread_pool& threads = size > large_body_bytes ? kernels.upload_threads() : pool;
+  return offload_if_heavy(threads, size, [&request, from_json] {
+    std::string body = std::move(request.body);
+    if (!request.head.is_binary()) return from_json(std::move(body));
     return decode_in_full<T>(body, "the request").value();
   });
 }
@@ -41,51 +46,44 @@ Response respond(const Request& request, const Result<T>& result) {
   return result ? respond(request, *result) : problem(request.head, result.error());
 }
 
-awaitable<Response> answer(thread_pool& pool, const Request& request,
-                           const Result<protocol::Reply>& reply) {
-  std::size_t bytes = 0;
-  bool ran_job = false;
-  if (const auto* found = reply ? std::get_if<protocol::Answer>(&*reply) : nullptr) {
-    for (const Product& product : found->products) bytes += product.bytes.size();
-    ran_job = !found->cached;
-  }
-  return offload_if_heavy(pool, bytes, [&request, &reply, ran_job] {
-    Response response = respond(request, reply);
-    response.ran_job = ran_job;
-    return response;
-  });
+Response answer(const Request& request, Result<Served> served) {
+  if (!served) return problem(request.head, served.error());
+  auto* found = std::get_if<protocol::Answer>(&served->reply);
+  const bool ran_job = found && !found->cached;
+  Response response = found && served->products && request.head.wants_binary()
+                          ? binary_answer(std::move(*found), served->products)
+                          : respond(request, served->reply);
+  response.ran_job = ran_job;
+  return response;
 }
 
 awaitable<Response> post_compile(Kernels& kernels, thread_pool& pool, Request& request) {
-  auto job = co_await parse(pool, request, compile_from_json);
-  const auto reply = co_await kernels.compile(request.caller.tenant, std::move(job));
-  co_return co_await answer(pool, request, reply);
+  auto job = co_await parse(kernels, pool, request, compile_from_json);
+  auto served =
+      co_await kernels.compile(request.caller.tenant, std::move(job), request.traffic.bodies);
+  co_return answer(request, std::move(served));
 }
 
 awaitable<Response> post_link(Kernels& kernels, thread_pool& pool, Request& request) {
-  auto job = co_await parse(pool, request, link_from_json);
-  const auto reply = co_await kernels.link(request.caller.tenant, std::move(job));
-  co_return co_await answer(pool, request, reply);
+  auto job = co_await parse(kernels, pool, request, link_from_json);
+  auto served =
+      co_await kernels.link(request.caller.tenant, std::move(job), request.traffic.bodies);
+  co_return answer(request, std::move(served));
 }
 
 awaitable<Response> post_explain(Kernels& kernels, thread_pool& pool, Request& request) {
-  auto job = co_await parse(pool, request, compile_from_json);
+  auto job = co_await parse(kernels, pool, request, compile_from_json);
   co_return respond(request, co_await kernels.explain(request.caller.tenant, std::move(job)));
 }
 
-awaitable<Response> get_artifact(Kernels& kernels, thread_pool& pool, Request& request) {
+awaitable<Response> get_artifact(Kernels& kernels, Request& request) {
   const Handle handle = parse_handle(request.parameter).value();
-  const auto found = co_await kernels.product(request.caller.tenant, handle);
+  const auto found =
+      co_await kernels.product(request.caller.tenant, handle, request.traffic.bodies);
   if (!found) co_return problem(request.head, found.error());
-  const std::shared_ptr<const Product>& product = *found;
-  if (!request.head.wants_binary()) {
-    co_return Response{.media_type = "application/octet-stream",
-                       .shared_body{product, &product->bytes}};
-  }
-  const auto encoded = [&] {
-    return Response{.media_type = protocol::media_type, .body = encode(*product)};
-  };
-  co_return co_await offload_if_heavy(pool, product->bytes.size(), encoded);
+  if (request.head.wants_binary()) co_return binary_product(*found);
+  co_return Response{.media_type = "application/octet-stream",
+                     .shared_body{*found, &(*found)->front().bytes}};
 }
 
 awaitable<Response> get_record(Kernels& kernels, Request& request) {
@@ -102,7 +100,7 @@ awaitable<Response> post_toolkit(Kernels& kernels, thread_pool& pool, Audience a
   if (audience != Audience::one_user) {
     throw Failure{{ErrorCode::forbidden, "only a private service takes a toolkit from a caller"}};
   }
-  auto path = co_await parse(pool, request, toolkit_path_from_json);
+  auto path = co_await parse(kernels, pool, request, toolkit_path_from_json);
   co_return respond(request, co_await kernels.adopt_toolkit(std::move(path)));
 }
 
@@ -114,7 +112,7 @@ Routes kernel_routes(Kernels& kernels, thread_pool& pool, Audience audience) {
   const auto p = std::ref(pool);
   return {
       {"POST", "/v1/compile", Role::compile, bind_front(post_compile, k, p)},
-      {"GET", "/v1/artifacts/{handle}", Role::read, bind_front(get_artifact, k, p)},
+      {"GET", "/v1/artifacts/{handle}", Role::read, bind_front(get_artifact, k)},
       {"POST", "/v1/link", Role::compile, bind_front(post_link, k, p)},
       {"POST", "/v1/explain", Role::compile, bind_front(post_explain, k, p)},
       {"GET", "/v1/records/{handle}", Role::read, bind_front(get_record, k)},

@@ -50,6 +50,26 @@ std::string_view name_of(Role role) {
   return names.at(static_cast<std::size_t>(role));
 }
 
+std::vector<std::string_view> Response::content() const {
+  const std::string_view text = shared_body ? *shared_body : body;
+  std::vector<std::string_view> pieces;
+  pieces.reserve(2 * inserts.size() + 1);
+  std::size_t start = 0;
+  for (const auto& [offset, bytes] : inserts) {
+    pieces.push_back(text.substr(start, offset - start));
+    pieces.emplace_back(*bytes);
+    start = offset;
+  }
+  pieces.push_back(text.substr(start));
+  return pieces;
+}
+
+std::size_t Response::content_length() const {
+  std::size_t length = shared_body ? shared_body->size() : body.size();
+  for (const Insert& insert : inserts) length += insert.bytes->size();
+  return length;
+}
+
 Response problem(const RequestHead& head, const Error& error, std::optional<unsigned> status) {
   Response response{.status = status.value_or(status_of(error.code)),
                     .error = error.code,
@@ -71,7 +91,7 @@ std::string head_of(const Response& response, std::string_view request_id,
   add("HTTP/1.1 ", std::to_string(response.status), " ", std::string_view{reason});
   add("\r\nDate: ", date_now());
   add("\r\nContent-Type: ", response.media_type);
-  add("\r\nContent-Length: ", std::to_string(response.content().size()));
+  add("\r\nContent-Length: ", std::to_string(response.content_length()));
   add("\r\nX-Request-Id: ", request_id);
   add("\r\n", protocol::version_header, ": ", kiln_version());
   if (persistence == Persistence::close) add("\r\nConnection: close");

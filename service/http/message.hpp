@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "cache/store.hpp"
 #include "core/protocol.hpp"
@@ -55,28 +56,39 @@ struct RequestHead {
   bool accepts_anything() const { return accept.empty() || accept == "*/*"; }
 };
 
+struct Traffic;
+
 /// A request that has found its route and may use it. It lives until it is answered.
 struct Request {
   RequestHead head;
   Caller caller;
   std::string parameter;  ///< What stood for the braces in the route's path, decoded.
   std::string body;
+  Traffic& traffic;  ///< Has the account that the reply counts against.
 };
 
 struct Response {
+  /// Bytes that are sent as if they stood at an offset of the body, so that they are not copied.
+  struct Insert {
+    std::size_t offset;
+    std::shared_ptr<const std::string> bytes;
+  };
+
   unsigned status = 200;
   std::string_view media_type = json_type;  ///< A constant.
   std::string body{};
-  /// Sent in place of `body`, so that an artifact in memory is not copied.
-  std::shared_ptr<const std::string> shared_body{};
-  std::string fields{};  ///< Further header lines, each with its CRLF.
+  std::shared_ptr<const std::string> shared_body{};  ///< If set, it is the body.
+  std::vector<Insert> inserts{};                     ///< In the order of their offsets.
+  std::string fields{};                              ///< Further header lines, each with its CRLF.
 
   // For the log and the metrics.
   std::optional<ErrorCode> error{};
   std::string detail{};
   bool ran_job = false;
 
-  std::string_view content() const { return shared_body ? *shared_body : body; }
+  /// What is sent after the head, in order.
+  std::vector<std::string_view> content() const;
+  std::size_t content_length() const;
 };
 
 /// The error as `application/problem+json`, or in binary if the request wants that. Without

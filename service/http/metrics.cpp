@@ -116,6 +116,8 @@ void add_traffic(Exposition& out, const Traffic& traffic) {
   out.gauge("connections", "Open connections.").sample(traffic.connections.value());
   out.gauge("requests_in_flight", "Requests not yet answered.").sample(traffic.requests.value());
   out.gauge("body_bytes", "What counts against --body-memory.").sample(traffic.bodies.bytes());
+  out.gauge("replies_waiting", "Replies that wait for room in --body-memory.")
+      .sample(traffic.bodies.waiting());
   out.family("histogram", "request_duration_seconds", "From a request's head to its answer.");
   for (const auto& [path, times] : traffic.latencies) out.buckets(times, label("route", path));
   out.counter("request_errors_total", "Requests that were answered with an error.");

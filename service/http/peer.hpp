@@ -1,9 +1,9 @@
 #pragma once
 
-#include <array>
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/buffer.hpp>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "core/files.hpp"
@@ -23,7 +23,7 @@ Result<std::shared_ptr<TlsIdentity>> load_tls_identity(const std::string& certif
 /// closed connection throws `boost::system::system_error`.
 class Peer {
  public:
-  using Pieces = std::array<boost::asio::const_buffer, 2>;
+  using Pieces = std::span<const boost::asio::const_buffer>;
 
   /// Without `identity` there is no TLS.
   Peer(boost::asio::io_context& context, Descriptor socket, std::shared_ptr<TlsIdentity> identity);

@@ -29,7 +29,7 @@ void log_request(spdlog::logger& logger, std::string_view id, const Request& req
                       {"path", json_text(request.head.path().substr(0, text_bytes))},
                       {"tenant", request.caller.tenant.name},
                       {"status", response.status},
-                      {"bytes", response.content().size()},
+                      {"bytes", response.content_length()},
                       {"microseconds", took.count()}};
   if (response.error) {
     fields["code"] = name_of(*response.error);

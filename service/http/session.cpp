@@ -23,7 +23,9 @@ Error out_of_body_memory() {
 
 struct Session::Exchange {
   explicit Exchange(Traffic& traffic)
-      : in_flight{traffic.requests}, memory{traffic.bodies, request.caller.tenant} {}
+      : request{.traffic = traffic},
+        in_flight{traffic.requests},
+        memory{traffic.bodies, request.caller.tenant, BodyMemory::Direction::request} {}
 
   RequestParser parser;
   Request request;
@@ -71,9 +73,10 @@ asio::awaitable<Persistence> Session::serve_one() {
   } catch (const std::exception& error) {
     response = problem(head, {ErrorCode::internal, error.what()});
   }
-  if (!exchange.memory.resize(response.content().size())) {
-    response = problem(head, out_of_body_memory());
-  }
+  std::exchange(exchange.request.body, {});
+  exchange.parser.take_body();  // What came of a request that was refused halfway.
+  exchange.memory.set(0);
+  site_.traffic.shared_bodies.share(exchange.request.caller.tenant, response);
 
   const bool goes_on =
       exchange.parser.keeps_alive() && !site_.traffic.stopping && !accepted_.is_one_too_many;
@@ -81,7 +84,9 @@ asio::awaitable<Persistence> Session::serve_one() {
   const std::string id = request_id(exchange.parser.proposed_id());
   record(exchange, id, response);
   const std::string response_head = head_of(response, id, persistence);
-  co_await send(response_head, head.method == "HEAD" ? "" : response.content());
+  std::vector<std::string_view> content;
+  if (head.method != "HEAD") content = response.content();
+  co_await send(response_head, std::move(content));
   co_return persistence;
 }
 
@@ -93,9 +98,9 @@ asio::awaitable<Response> Session::respond(Exchange& exchange) {
   if (auto refusal = admit(exchange)) co_return std::move(*refusal);
 
   for (bool invited = !parser.expects_continue();;) {
-    if (!exchange.memory.resize(parser.body_size())) throw Failure{out_of_body_memory()};
+    if (!exchange.memory.try_resize(parser.body_size())) throw Failure{out_of_body_memory()};
     if (parser.read_body(buffer_)) break;
-    if (!std::exchange(invited, true)) co_await send("HTTP/1.1 100 Continue\r\n\r\n", "");
+    if (!std::exchange(invited, true)) co_await send("HTTP/1.1 100 Continue\r\n\r\n");
     co_await receive(std::clamp(parser.body_size(), small_read, large_read));
   }
   exchange.request.body = parser.take_body();
@@ -150,13 +155,19 @@ asio::awaitable<void> Session::receive(std::size_t room) {
   note_progress(count);
 }
 
-asio::awaitable<void> Session::send(std::string_view head, std::string_view body) {
+asio::awaitable<void> Session::send(std::string_view head, std::vector<std::string_view> body) {
   begin_transfer();
-  Peer::Pieces pieces{asio::buffer(head), asio::buffer(body)};
+  std::vector<asio::const_buffer> pieces;
+  pieces.reserve(1 + body.size());
+  pieces.push_back(asio::buffer(head));
+  for (const std::string_view piece : body) pieces.push_back(asio::buffer(piece));
   for (std::size_t sent = peer_.write_now(pieces); sent < asio::buffer_size(pieces);) {
     note_progress(sent);
-    pieces[1] += sent - std::min(sent, pieces[0].size());
-    pieces[0] += sent;
+    while (sent >= pieces.front().size()) {
+      sent -= pieces.front().size();
+      pieces.erase(pieces.begin());
+    }
+    pieces.front() += sent;
     sent = co_await peer_.write_some(pieces);
   }
 }

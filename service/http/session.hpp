@@ -60,7 +60,7 @@ class Session {
   void record(const Exchange& exchange, std::string_view id, const Response& response) const;
 
   boost::asio::awaitable<void> receive(std::size_t room);
-  boost::asio::awaitable<void> send(std::string_view head, std::string_view body);
+  boost::asio::awaitable<void> send(std::string_view head, std::vector<std::string_view> body = {});
   boost::asio::awaitable<void> linger();
   void begin_transfer();
   void note_progress(std::size_t bytes);

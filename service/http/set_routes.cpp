@@ -3,6 +3,7 @@
 #include "cache/working_sets.hpp"
 #include "core/codec.hpp"
 #include "service/http/json_replies.hpp"
+#include "service/http/traffic.hpp"
 #include "service/offload.hpp"
 
 namespace kiln::http {
@@ -25,9 +26,11 @@ Response get_sets(WorkingSets& sets, const Request& request) {
   return {.body = json_body({{"sets", std::move(listed)}})};
 }
 
-Response get_results(WorkingSets& sets, Kernels& kernels, const Request& request) {
+Response get_results(WorkingSets& sets, Kernels& kernels, const Request& request,
+                     const WorkingSets::HasRoom& has_room) {
   kernels.refresh_toolkits();
-  const auto results = sets.prefetch(request.caller.tenant, set_name(request), kernels.toolkits());
+  const auto results =
+      sets.prefetch(request.caller.tenant, set_name(request), kernels.toolkits(), has_room);
   return {.media_type = protocol::media_type, .body = encode(results)};
 }
 
@@ -39,9 +42,10 @@ Response post_unpin(WorkingSets& sets, const Request& request) {
   return {.body = json_body(to_json(sets.unpin(request.caller.tenant, set_name(request)).value()))};
 }
 
-Response get_export(WorkingSets& sets, const Request& request) {
+Response get_export(WorkingSets& sets, const Request& request,
+                    const WorkingSets::HasRoom& has_room) {
   return {.media_type = "application/octet-stream",
-          .body = sets.export_set(request.caller.tenant, set_name(request)).value()};
+          .body = sets.export_set(request.caller.tenant, set_name(request), has_room).value()};
 }
 
 Response post_import(WorkingSets& sets, const Kernels& kernels, const Request& request) {
@@ -60,20 +64,55 @@ Route::Handler on(boost::asio::thread_pool& pool, std::function<Response(const R
   };
 }
 
+using BuildLarge = std::function<Response(const Request&, const WorkingSets::HasRoom&)>;
+
+/// For a reply whose size shows only while it is built. If the room runs out meanwhile, it is
+/// dropped, and built again once there is more.
+boost::asio::awaitable<Response> build_within_memory(boost::asio::thread_pool& pool,
+                                                     const BuildLarge& build, Request& request) {
+  constexpr std::size_t copies = 3;  // The results, and their encoding while it is reallocated.
+  const Tenant& tenant = request.caller.tenant;
+  Traffic& traffic = request.traffic;
+  BodyMemory::Hold room{traffic.bodies, tenant, BodyMemory::Direction::reply};
+  std::size_t reserved = 0;
+  const auto attempt = [&]() -> std::optional<Response> {
+    const std::size_t reserved_before = reserved;
+    bool fits = true;
+    Response response = build(request, [&](std::size_t bytes) {
+      reserved = std::max(reserved, copies * bytes);
+      return fits = room.try_resize(reserved);
+    });
+    if (!fits) {
+      reserved = std::max(reserved, 2 * reserved_before);
+      return std::nullopt;
+    }
+    traffic.shared_bodies.share(tenant, response);
+    return response;
+  };
+  while (true) {
+    if (auto response = co_await offload(pool, attempt)) co_return *std::move(response);
+    co_await room.wait_for(reserved);
+  }
+}
+
 }  // namespace
 
 Routes set_routes(WorkingSets& sets, Kernels& kernels, boost::asio::thread_pool& pool) {
   using std::bind_front;
   const auto s = std::ref(sets);
   const auto k = std::ref(kernels);
+  const auto large = [&](BuildLarge build) {
+    return bind_front(build_within_memory, std::ref(pool), std::move(build));
+  };
   // A pin takes room from every tenant, and an import writes results that no job here made.
   return {
       {"GET", "/v1/sets", Role::read, on(pool, bind_front(get_sets, s))},
-      {"GET", "/v1/sets/{name}/results", Role::compile, on(pool, bind_front(get_results, s, k))},
-      {"GET", "/v1/sets/{name}/export", Role::compile, on(pool, bind_front(get_export, s))},
+      {"GET", "/v1/sets/{name}/results", Role::compile, large(bind_front(get_results, s, k))},
+      {"GET", "/v1/sets/{name}/export", Role::compile, large(bind_front(get_export, s))},
       {"POST", "/v1/sets/{name}/pin", Role::admin, on(pool, bind_front(post_pin, s))},
       {"POST", "/v1/sets/{name}/unpin", Role::admin, on(pool, bind_front(post_unpin, s))},
-      {"POST", "/v1/sets", Role::admin, on(pool, bind_front(post_import, s, k))},
+      {"POST", "/v1/sets", Role::admin,
+       on(kernels.upload_threads(), bind_front(post_import, s, k))},
   };
 }
 

@@ -10,7 +10,7 @@
 
 #include "kiln/error.hpp"
 #include "service/histogram.hpp"
-#include "service/http/body_memory.hpp"
+#include "service/http/shared_bodies.hpp"
 
 namespace kiln::http {
 
@@ -43,6 +43,7 @@ class Gauge {
 /// What passes through the server.
 struct Traffic {
   BodyMemory bodies;
+  SharedBodies shared_bodies{bodies};
   Gauge connections;
   Gauge requests;  ///< From their head's arrival to their reply's last byte.
   /// By a route's path. The server adds them all before it starts.

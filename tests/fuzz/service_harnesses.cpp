@@ -41,7 +41,7 @@ Seeds export_seeds() {
 template <class Parse>
 void refuses_cleanly(Parse parse, std::string_view body) {
   try {
-    parse(body);
+    parse(std::string{body});
   } catch (const Failure& failure) {
     expect(failure.error().code != ErrorCode::internal);
     expect(to_valid_utf8(failure.error().message) == failure.error().message);

@@ -1,28 +1,18 @@
 // Requests past a limit, requests just as large as real ones get, and callers who misbehave.
 
-#include <sys/resource.h>
-
 #include <thread>
 
 #include "core/codec.hpp"
 #include "core/file_table.hpp"
 #include "core/protocol.hpp"
 #include "tests/http/calls.hpp"
+#include "tests/http/memory_cap.hpp"
 
 namespace kiln::test {
 namespace {
 
 using namespace std::chrono_literals;
 using limits::mib;
-
-/// Lets kilnd, though not its workers, take only so much more memory than it has.
-void cap_memory(const Service& service, std::size_t more) {
-  if (std::getenv("KILN_TEST_SANITIZER")) return;  // Its runtime would die of it.
-  const std::string status = read(concat("/proc/", service.pid(), "/status"));
-  const std::size_t cap = (std::stoul(status.substr(status.find("VmData:") + 7)) << 10U) + more;
-  const rlimit limit{cap, cap};
-  REQUIRE(::prlimit(service.pid(), RLIMIT_DATA, &limit, nullptr) == 0);
-}
 
 std::string repeated(std::string_view text, std::size_t times) {
   std::string all;
