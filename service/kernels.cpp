@@ -4,6 +4,7 @@
 #include "core/codec.hpp"
 #include "service/compile_task.hpp"
 #include "service/explain.hpp"
+#include "service/fork_server_monitor.hpp"
 #include "service/link_task.hpp"
 #include "service/offload.hpp"
 #include "service/resolver.hpp"
@@ -111,6 +112,7 @@ struct Kernels::Parts {
   WorkingSets& sets;
   std::unique_ptr<Fleet> fleet;
   Toolkits toolkits;
+  ForkServerMonitor monitor{toolkits};
   CompilePlanner planner;
   Jobs jobs;
   boost::asio::thread_pool disk{disk_threads};
@@ -250,6 +252,10 @@ std::vector<protocol::ToolkitInfo> Kernels::toolkits() const {
 
 boost::asio::thread_pool& Kernels::upload_threads() {
   return parts_->resolver.upload_threads();
+}
+
+Result<void> Kernels::health() const {
+  return parts_->monitor.health();
 }
 
 Load Kernels::load() const {

@@ -55,6 +55,8 @@ class Kernels {
   void refresh_toolkits();
   std::vector<protocol::ToolkitInfo> toolkits() const;
   Load load() const;
+  /// Fails while some toolkit cannot start a job. Never blocks.
+  Result<void> health() const;
   /// For work on large uploads, which must keep off the threads that hits need.
   boost::asio::thread_pool& upload_threads();
 
