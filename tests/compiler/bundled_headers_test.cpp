@@ -29,7 +29,7 @@ TEST_CASE("An NVRTC that is installed alone compiles with the headers that it ca
   CHECK(kiln.service.stat("compiles") == 0);
 }
 
-TEST_CASE("--use-bundled-headers is taken, and writes nothing", "[compiler]") {
+TEST_CASE("The option --use-bundled-headers is taken, and writes nothing", "[compiler]") {
   const TempDir disk;
   const Kiln kiln;
 

@@ -118,7 +118,7 @@ TEST_CASE("A file gives the same kernel however it was saved", "[compiler][toolk
         ErrorCode::compile_error);
 }
 
-TEST_CASE("--time=- puts the times of the phases in the log", "[compiler][toolkits]") {
+TEST_CASE("With --time=- the log has the times of the phases", "[compiler][toolkits]") {
   const Kiln kiln;
   const Artifact timed = kiln.compile({.source = saxpy, .options = {"--time=-"}}).value();
 

@@ -26,7 +26,7 @@
 #if TOOLKIT_VERSION >= 123
 #define NAMED_UNIT ""
 #else
-#define NAMED_UNIT "__device__ int names_the_unit;"
+#define NAMED_UNIT "__device__ int names_the_unit = 1;"
 #endif
 
 #define SHOW(call) printf("%s: %d\n", #call, (int)(call))
@@ -334,9 +334,11 @@ static void link_errors(void) {
   SHOW(nvJitLinkGetLinkedPtxSize(link, &size));
   end_link(link);
 
+#if TOOLKIT_VERSION >= 123  // 12.1 crashes.
   link = start_link(WORDS("-arch=sm_90"));
   SHOW(nvJitLinkAddFile(link, NVJITLINK_INPUT_CUBIN, "missing.cubin"));
   end_link(link);
+#endif
 }
 
 static void* compile_numbered(void* number) {
