@@ -551,11 +551,11 @@ components:
             properties:
               time: {$ref: "#/components/schemas/Time"}
               kind: {enum: [compile, link]}
-              label: {type: string}
+              label: {type: string, description: Of a link it is empty for the read role.}
               queued_milliseconds: {$ref: "#/components/schemas/Count"}
               ran_milliseconds: {$ref: "#/components/schemas/Count"}
               error: {type: [string, "null"], description: A problem's code.}
-              log: {type: string}
+              log: {type: string, description: Empty for the read role.}
 
     Problem:
       type: object
