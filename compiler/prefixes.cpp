@@ -52,6 +52,7 @@ std::vector<std::string> prefix_texts(std::string_view source) {
 }  // namespace
 
 std::vector<Prefix> prefixes_of(const CompileJob& job, KeyBuilder scope) {
+  if (job.options.has("--time")) return {};  // The times are to be those of the whole source.
   std::vector<std::string> texts = prefix_texts(head_of(compilable_text(job.source)));
   if (!job.options.pre_includes.empty()) texts.emplace(texts.begin());
   if (texts.empty()) return {};

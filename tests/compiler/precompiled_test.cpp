@@ -29,6 +29,10 @@ TEST_CASE("A prefix ends with a leading include that no condition holds open", "
   CHECK(prefix_texts("#\n#include <a>\n").empty());
 }
 
+TEST_CASE("A compile that is timed has no prefix", "[pch]") {
+  CHECK(prefixes_of({.source = "#include <a>\n", .options = {.flags = {"--time=-"}}}, {}).empty());
+}
+
 TEST_CASE("A precompiled header changes no byte, name or log", "[pch][toolkits][from-12.8]") {
   const Words options =
       GENERATE(Words{}, Words{"-rdc=true"}, Words{"-dlto"}, Words{"-lineinfo"}, Words{"-G"});
