@@ -26,6 +26,10 @@ spec:
             - --tls-cert=/etc/kiln/tls/tls.crt
             - --tls-key=/etc/kiln/tls/tls.key
             - --cache-size=20G
+            - --workers=16
+            - --job-memory=2G
+            - --pch-memory=2G
+            - --body-memory=1G
           env:
             - name: VALKEY_PASSWORD
               valueFrom:
@@ -34,9 +38,10 @@ spec:
               value: valkey://:$(VALKEY_PASSWORD)@kiln-valkey:6379
           ports:
             - {name: https, containerPort: 7878}
-          # kilnd takes its number of workers from the limits.
+          # At its memory limit Kubernetes may kill the whole container, so the limit holds all
+          # that the flags allow: 17 jobs, precompiled headers, 3 times the bodies, and 1Gi more.
           resources:
-            limits: {cpu: "16", memory: 20Gi}
+            limits: {cpu: "16", memory: 40Gi}
           startupProbe:
             httpGet: {path: /readyz, port: https, scheme: HTTPS}
             periodSeconds: 2
@@ -51,6 +56,7 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+          # kilnd reads a secret again when it changes. One mounted by a subPath never changes.
           volumeMounts:
             - {name: data, mountPath: /var/lib/kiln}
             - {name: access, mountPath: /etc/kiln/access, readOnly: true}

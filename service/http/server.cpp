@@ -4,11 +4,13 @@
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <deque>
 
 #include "core/text.hpp"
+#include "service/http/file_watch.hpp"
 #include "service/http/io_thread.hpp"
 
 namespace kiln::http {
@@ -31,7 +33,9 @@ asio::awaitable<void> pause(Clock::duration duration) {
 class Server::Loop {
  public:
   Loop(ServerSettings settings, const std::vector<ListenAddress>& addresses)
-      : settings_{std::move(settings)}, access_{settings_.access} {
+      : settings_{std::move(settings)},
+        secrets_{{settings_.access.tokens_file, settings_.tls_certificate, settings_.tls_key}},
+        access_{settings_.access} {
     load_identity().value();
     for (const ListenAddress& address : addresses) listen(address);
     for (const int signal : {SIGTERM, SIGINT, SIGHUP}) {
@@ -62,6 +66,8 @@ class Server::Loop {
 
     for (const Listener& listener : listeners_) spawn(accept(listener, threads));
     spawn(obey_signals());
+    const std::jthread watcher =
+        secrets_.start([this] { asio::post(context_, [this] { reload(); }); });
     spawn(keep_time(std::move(each_second)));
     context_.run();
   }
@@ -166,6 +172,7 @@ class Server::Loop {
   }
 
   ServerSettings settings_;
+  FileWatch secrets_;
   Access access_;
   std::shared_ptr<TlsIdentity> identity_;
   std::deque<Listener> listeners_;

@@ -1,6 +1,7 @@
 // Who may do what: tokens, roles, tenants, TLS and browsers.
 
 #include <csignal>
+#include <fstream>
 
 #include "client/transport/connection.hpp"
 #include "core/codec.hpp"
@@ -68,6 +69,32 @@ Result<std::string> call_over_tls(const std::string& server, const std::string& 
                      .connect_timeout = patience,
                      .ca_file = authority}}
       .call(call);
+}
+
+/// A secret's files as the kubelet lays them out: each is a link through `..data`, itself a link
+/// that an update replaces.
+class SecretVolume {
+ public:
+  void update(const std::map<std::string, std::string>& files) {
+    namespace fs = std::filesystem;
+    const std::string version = concat("..", ++updates_);
+    for (const auto& [name, text] : files) {
+      directory_.write(concat(version, '/', name), text);
+      if (updates_ == 1) fs::create_symlink("..data/" + name, directory_ / name);
+    }
+    fs::create_directory_symlink(version, directory_ / "..data_tmp");
+    fs::rename(directory_ / "..data_tmp", directory_ / "..data");
+    fs::remove_all(directory_ / concat("..", updates_ - 1));
+  }
+  std::string operator/(std::string_view name) const { return directory_ / name; }
+
+ private:
+  TempDir directory_;
+  unsigned updates_ = 0;
+};
+
+bool comes_to_log(const Service& service, std::string_view words) {
+  return eventually([&] { return service.log().find(words) != std::string::npos; });
 }
 
 Settings settings_from(std::vector<const char*> flags) {
@@ -233,6 +260,47 @@ TEST_CASE("SIGHUP reloads the tokens, a bad file leaves the old ones, and none i
   site.service.stop();
   CHECK_THAT(site.service.log(), ContainsSubstring(R"("tenant":"carol")"));
   CHECK_THAT(site.service.log(), !ContainsSubstring("secret-"));
+}
+
+TEST_CASE("A new token file is taken without a signal, unless it is broken", "[http][access]") {
+  SecretVolume secret;
+  secret.update({{"tokens", concat(alice, " team read\n")}});
+  const Service service{{"--tokens", secret / "tokens"}};
+  const auto admits = [&](const char* token) {
+    return service.http(Tenants::as(token, {.target = "/v1/stats"})).status == 200;
+  };
+  REQUIRE(admits(alice));
+
+  secret.update({{"tokens", concat(bob, " team read\n")}});
+  CHECK(eventually([&] { return admits(bob); }));
+  CHECK_FALSE(admits(alice));
+
+  secret.update({{"tokens", concat(alice, " team\n")}});
+  CHECK(comes_to_log(service, "line 1: expected TOKEN TENANT ROLE"));
+  CHECK(admits(bob));
+
+  std::ofstream{secret / "tokens"} << alice << " team read\n";  // In place, as an editor may.
+  CHECK(eventually([&] { return admits(alice); }));
+}
+
+TEST_CASE("A new certificate is taken without a signal, unless it is broken", "[http][access]") {
+  const Certificate first{"IP:127.0.0.1"};
+  const Certificate second{"IP:127.0.0.1"};
+  SecretVolume secret;
+  secret.update({{"tls.crt", read(first.file)}, {"tls.key", read(first.key)}});
+  const Service service{{"--listen", "127.0.0.1:0", "--tls-cert", secret / "tls.crt", "--tls-key",
+                         secret / "tls.key"}};
+  const auto presents = [&](const Certificate& certificate) {
+    return call_over_tls(service.address(), certificate.file).has_value();
+  };
+
+  secret.update({{"tls.crt", read(second.file)}, {"tls.key", read(first.key)}});
+  CHECK(comes_to_log(service, "the old one still holds"));
+  CHECK(presents(first));
+
+  secret.update({{"tls.crt", read(second.file)}, {"tls.key", read(second.key)}});
+  CHECK(eventually([&] { return presents(second); }));
+  CHECK_FALSE(presents(first));
 }
 
 TEST_CASE("A token file is read as people save it, and a mistake is named by its line",
