@@ -164,7 +164,7 @@ std::optional<JobOutput> SharedTier::with_products(const Tenant& tenant, Outcome
 }
 
 void SharedTier::publish(const Tenant& tenant, std::span<const std::string> blobs) {
-  if (!is_available()) return;
+  if (!is_reachable()) return;
   Commands commands;
   for (const std::string& bytes : blobs) {
     commands.push_back(set(name_for(EntryKind::blob, tenant, digest_of(bytes)), bytes));
@@ -173,7 +173,7 @@ void SharedTier::publish(const Tenant& tenant, std::span<const std::string> blob
 }
 
 void SharedTier::publish(const Tenant& tenant, const ResultKey& key, const JobOutput& output) {
-  if (!is_available()) return;
+  if (!is_reachable()) return;
   Commands commands;
   for (const auto& [record, bytes] : output.products) {
     commands.push_back(set(name_for(EntryKind::blob, tenant, record.blob), bytes));
@@ -203,7 +203,7 @@ bool SharedTier::lacks(const Tenant& tenant, const ResultKey& key,
 
 void SharedTier::add_to_list(const Tenant& tenant, const NoteKey& list,
                              std::span<const std::string> items, std::size_t limit) {
-  if (items.empty() || !is_available()) return;
+  if (items.empty() || !is_reachable()) return;
   const std::string name = name_for(EntryKind::note, tenant, list);
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   auto score = now / std::chrono::microseconds{1};

@@ -101,7 +101,7 @@ class SharedTier {
   void forget_node(const std::string& node);
 
   /// Whether a call may be of use. A full server, or a part of a cluster, still serves what it has.
-  bool is_available() const { return valkey_->is_reachable(); }
+  bool is_reachable() const { return valkey_->is_reachable(); }
   /// Whether every new result can be shared. This is the state that operators are shown.
   bool is_sharing() const { return valkey_->is_sharing(); }
 

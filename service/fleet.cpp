@@ -50,7 +50,7 @@ std::optional<JobOutput> Fleet::already_done(const Task& task) {
 }
 
 void Fleet::keep_shared(const Task& task, std::shared_ptr<const JobOutput> output) {
-  if (backlog_ >= longest_backlog || !tier_.is_available()) return;
+  if (backlog_ >= longest_backlog || !tier_.is_reachable()) return;
   ++backlog_;
   boost::asio::post(threads_,
                     [this, tenant = task.tenant, key = task.key, output = std::move(output)] {

@@ -70,7 +70,7 @@ boost::asio::awaitable<Result<Lookup>> Resolver::search(Inquiry& inquiry,
                                                         std::optional<Task>& task) {
   const auto blobs = std::make_shared<RequestBlobs>(store_, writer_.unwritten(), inquiry.tenant);
   auto lookup = co_await search_store(inquiry, blobs, task);
-  if (fleet_ && fleet_->tier().is_available() && !is_settled(lookup)) {
+  if (fleet_ && fleet_->tier().is_reachable() && !is_settled(lookup)) {
     const auto in_fleet = [&] { return search_fleet(inquiry, blobs, task); };
     lookup = co_await offload(fleet_->threads(), in_fleet);
   }

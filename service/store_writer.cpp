@@ -43,7 +43,7 @@ boost::asio::awaitable<void> StoreWriter::write_uploads(RequestBlobs& blobs,
   const auto write = [&] { return store(blobs, files); };
   const auto added = co_await offload(threads_, write);
   if (!added) co_return;
-  if (fleet_ && fleet_->tier().is_available()) {
+  if (fleet_ && fleet_->tier().is_reachable()) {
     const auto share = [&] { return publish(blobs, *added), true; };
     co_await offload(fleet_->threads(), share);
   }
@@ -60,7 +60,7 @@ bool StoreWriter::write_uploads_later(const std::shared_ptr<const RequestBlobs>&
   return run_later(blobs->upload_bytes(), [this, blobs, files = std::move(files)] {
     const auto added = store(*blobs, files.get());
     for (const auto& [digest, bytes] : blobs->uploads()) unwritten_->erase(blobs->key_of(digest));
-    if (added && fleet_ && fleet_->tier().is_available()) publish(*blobs, *added);
+    if (added && fleet_ && fleet_->tier().is_reachable()) publish(*blobs, *added);
   });
 }
 

@@ -136,8 +136,8 @@ std::string render_metrics(const Node& node) {
       .sample(Activity::Clock::to_time_t(node.started));
   add_cache(out, node.activity.counts(), node.store.stats());
   if (node.shared) {
-    out.gauge("shared_available", "0 while the node works without Valkey.")
-        .sample(node.shared->is_available());
+    out.gauge("shared_available", "1 while every new result can be shared through Valkey.")
+        .sample(node.shared->is_sharing());
   }
   add_jobs(out, node);
   add_traffic(out, node.traffic);

@@ -13,7 +13,7 @@ namespace {
 
 const char* shared_state(const Node& node) {
   if (!node.shared) return "none";
-  return node.shared->is_available() ? "available" : "unavailable";
+  return node.shared->is_sharing() ? "available" : "unavailable";
 }
 
 namespace json = boost::json;

@@ -160,7 +160,7 @@ TEST_CASE("A full Valkey still serves what it has, and holds no job up", "[share
   CHECK_FALSE(node.has(2));
   CHECK(node->try_lease(alice, some_job));
   CHECK(node.reported("OOM"));
-  CHECK(node->is_available());
+  CHECK(node->is_reachable());
   CHECK_FALSE(node->is_sharing());
 
   valkey.command({"CONFIG", "SET", "maxmemory", "0"});

@@ -101,6 +101,7 @@ TEST_CASE("Three nodes over a Valkey Cluster compile each kernel once, and outla
   Crowd crowd{kernels, cluster.settings()};
   REQUIRE(crowd.reaches(25));
   valkey.servers[0].kill();
+  CHECK(cluster.sees_valkey(false));
   valkey.wait_for_failover();
   const auto shares = [](const Service& node) { return node.metric("kiln_shared_available") == 1; };
   CHECK(eventually([&] { return std::ranges::all_of(cluster.nodes, shares); },
@@ -214,6 +215,19 @@ TEST_CASE("A frozen, full or absent Valkey costs speed only", "[fleet]") {
   for (unsigned number = 2; number < 5; ++number)
     CHECK(kernels.fault_in(client, linked, number) == "");
   CHECK_THAT(cluster.nodes[0].log(), ContainsSubstring(trouble == "full" ? "OOM" : "works alone"));
+  CHECK(cluster.sees_valkey(false));
+}
+
+TEST_CASE("A node takes results from a full Valkey, though its gauge is 0", "[fleet]") {
+  Cluster cluster{2};
+  const MarkedKernels kernels;
+  REQUIRE(kernels.faults(cluster.nodes[0].settings(), 0, 1) == "");
+
+  cluster.valkey.command({"CONFIG", "SET", "maxmemory", "1"});
+
+  REQUIRE(cluster.sees_valkey(false));
+  CHECK(kernels.faults(cluster.nodes[1].settings(), 0, 1) == "");
+  CHECK(cluster.nodes[1].metric(R"(kiln_hits_total{tier="shared"})") == 1);
 }
 
 TEST_CASE("Hits from the disk do not wait for a slow Valkey", "[fleet]") {
