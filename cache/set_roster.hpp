@@ -17,7 +17,7 @@ struct SetMember {
   std::optional<InputsDigest> inputs;
   // What the key was made from besides. A prefetch makes no key, so it has to compare these.
   Fingerprint toolkit;
-  std::vector<Fingerprint> toolkits_offered;
+  std::vector<Fingerprint> toolkits_offered;  ///< Empty if the request named its toolkit's build.
   std::string release;
   /// Of the handles and the epoch. A result that is made again thus joins anew, and is pinned.
   std::optional<BlobDigest> version;

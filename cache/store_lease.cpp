@@ -118,7 +118,10 @@ void StoreLease::renew_until(const std::stop_token& stop) const {
   std::array events{pollfd{deletions.get(), POLLIN}, pollfd{stopped.get(), POLLIN}};
   while (!stop.stop_requested()) {
     const bool renewed = ::utimensat(AT_FDCWD, link_.c_str(), nullptr, AT_SYMLINK_NOFOLLOW) == 0;
-    if (!renewed && (errno == ENOENT || errno == ESTALE)) return on_loss_();
+    if (!renewed && (errno == ENOENT || errno == ESTALE)) {
+      on_loss_();
+      return;
+    }
     ::poll(events.data(), events.size(), milliseconds_between_renewals);
     if (events[0].revents != 0) events[0].fd = -1;
   }

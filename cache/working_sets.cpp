@@ -36,9 +36,12 @@ bool is_running(const Fingerprint& toolkit, WorkingSets::Toolkits toolkits) {
 }
 
 /// Whether the member's request would get the same key now. That is so if its toolkit still runs,
-/// and every toolkit that runs was on offer then, in the same order.
-bool has_current_key(const SetMember& member, WorkingSets::Toolkits toolkits) {
-  if (member.release != kiln_version() || !is_running(member.toolkit, toolkits)) return false;
+/// and every toolkit on offer now was on offer then, in the same order.
+bool has_current_key(const SetMember& member, WorkingSets::Toolkits toolkits,
+                     WorkingSets::Toolkits loaded) {
+  if (member.release != kiln_version()) return false;
+  if (member.toolkits_offered.empty()) return is_running(member.toolkit, loaded);
+  if (!is_running(member.toolkit, toolkits)) return false;
   auto offered = member.toolkits_offered.begin();
   return std::ranges::all_of(toolkits, [&](const protocol::ToolkitInfo& toolkit) {
     offered = std::find(offered, member.toolkits_offered.end(), toolkit.fingerprint);
@@ -84,13 +87,14 @@ std::vector<SetSummary> WorkingSets::list(const Tenant& tenant) {
 }
 
 protocol::Prefetch WorkingSets::prefetch(const Tenant& tenant, const std::string& name,
-                                         Toolkits toolkits, const HasRoom& has_room) {
+                                         Toolkits offered, Toolkits loaded,
+                                         const HasRoom& has_room) {
   const auto deadline = Clock::now() + prefetch_patience;
   protocol::Prefetch prefetch;
   std::map<BlobDigest, std::uint32_t> read_set_numbers;
   std::size_t total = 0;
   for (const SetMember& member : members(tenant, name)) {
-    if (!member.inputs || !has_current_key(member, toolkits)) continue;
+    if (!member.inputs || !has_current_key(member, offered, loaded)) continue;
     const Reach reach = Clock::now() < deadline ? Reach::shared_tier : Reach::store;
     auto output = result_of(tenant, member, reach);
     if (!output) continue;

@@ -42,9 +42,10 @@ class WorkingSets {
   void join(const Tenant& tenant, const std::string& name, SetMember member);
 
   std::vector<SetSummary> list(const Tenant& tenant);
-  /// Empty for a set that is not known, as before its program's first run.
-  protocol::Prefetch prefetch(const Tenant& tenant, const std::string& name, Toolkits toolkits,
-                              const HasRoom& has_room = {});
+  /// Empty for a set that is not known, as before its program's first run. The caller's requests
+  /// choose from `offered`, or name the build of one of `loaded`.
+  protocol::Prefetch prefetch(const Tenant& tenant, const std::string& name, Toolkits offered,
+                              Toolkits loaded = {}, const HasRoom& has_room = {});
 
   /// Keeps the set's results on this node, those that join later too.
   Result<SetSummary> pin(const Tenant& tenant, const std::string& name);

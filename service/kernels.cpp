@@ -8,6 +8,7 @@
 #include "service/link_task.hpp"
 #include "service/offload.hpp"
 #include "service/resolver.hpp"
+#include "service/toolkit_offer.hpp"
 
 namespace kiln {
 namespace {
@@ -56,30 +57,37 @@ struct Kernels::Parts {
         sets{storage.sets},
         fleet{storage.shared ? std::make_unique<Fleet>(store, *storage.shared) : nullptr},
         toolkits{settings, store.retirements(), activity},
+        offer{toolkits, settings},
         jobs{settings, toolkits, store, fleet.get(), activity},
         reply_products{store},
         resolver{jobs, store, fleet.get(), activity, reply_products, disk} {}
 
   /// With the set in it, so that an answer from memory has joined that set already, and
   /// the store's generation, so that its handles have not been evicted.
-  KeyBuilder request_key(const Resolver::Inquiry& inquiry) const {
+  KeyBuilder request_key(const Resolver::Inquiry& inquiry, const Toolkits::List& offered) const {
     KeyBuilder key;
-    key.add("tenant", inquiry.tenant.name).add("toolkits", std::to_string(toolkits.generation()));
+    key.add("tenant", inquiry.tenant.name);
+    for (const auto& toolkit : *offered) key.add("toolkit", encode(toolkit.fingerprint));
     key.add("set", inquiry.envelope.set).add("store", std::to_string(store.generation()));
     return key;
   }
 
-  boost::asio::awaitable<bool> refresh_toolkits() {
-    return offload(launcher, [this] { return toolkits.refresh(), true; });
+  Awaitable<Toolkits::List> toolkits_for(ToolkitWish wish) {
+    if (auto offered = offer.find(wish)) co_return offered;
+    const auto load = [&] { return offer.load(wish); };
+    co_return co_await offload(launcher, load);
   }
 
   /// Has the result join the working set that the envelope names. `inputs_of` gives
   /// `SetMember::inputs`.
-  Result<void> enrol(Resolver::Inquiry& inquiry,
+  Result<void> enrol(Resolver::Inquiry& inquiry, std::string_view toolkit_name,
+                     Toolkits::List offered,
                      std::function<std::optional<InputsDigest>(const Outcome&)> inputs_of) {
     const std::string& set = inquiry.envelope.set;
     if (set.empty()) return {};
-    inquiry.on_result = [this, set, offered = toolkits.list(), inputs_of = std::move(inputs_of)](
+    if (offer.is_for_any_caller(toolkit_name))
+      offered = std::make_shared<Toolkits::List::element_type>();
+    inquiry.on_result = [this, set, offered, inputs_of = std::move(inputs_of)](
                             const Task& task, const Outcome& outcome) {
       SetMember member{.key = task.key,
                        .reads = digest_of(outcome.reads),
@@ -112,6 +120,7 @@ struct Kernels::Parts {
   WorkingSets& sets;
   std::unique_ptr<Fleet> fleet;
   Toolkits toolkits;
+  ToolkitOffer offer;
   ForkServerMonitor monitor{toolkits};
   CompilePlanner planner;
   Jobs jobs;
@@ -134,24 +143,28 @@ Result<std::unique_ptr<Kernels>> Kernels::start(const WorkerSettings& settings, 
 }
 
 Kernels::Awaitable<Served> Kernels::compile(Tenant tenant, protocol::CompileRequest request,
-                                            BodyMemory& memory) {
-  if (parts_->toolkits.may_be_stale()) co_await parts_->refresh_toolkits();
+                                            std::string_view places, BodyMemory& memory) {
+  const ToolkitWish wish{places, request.inputs.toolkit.name};
+  const auto offered = co_await parts_->toolkits_for(wish);
+  if (!offered) co_return offered.error();
   Resolver::Inquiry inquiry{.tenant = tenant, .envelope = std::exchange(request.envelope, {})};
   inquiry.is_slow_to_plan = text_bytes(request.inputs) > large_body_bytes;
   if (request.inputs.source.size() <= largest_hot_source && !inquiry.is_slow_to_plan) {
-    inquiry.digest =
-        parts_->request_key(inquiry).add("compile", encode(request)).finish<RequestDigest>();
+    inquiry.digest = parts_->request_key(inquiry, *offered)
+                         .add("compile", encode(request))
+                         .finish<RequestDigest>();
     if (auto answer = co_await parts_->resolver.recall(inquiry, memory))
       co_return *std::move(answer);
   }
 
   std::optional<InputsDigest> inputs;
-  const auto enrolled = parts_->enrol(inquiry, [&](const Outcome&) { return inputs; });
+  const auto enrolled =
+      parts_->enrol(inquiry, wish.name, *offered, [&](const Outcome&) { return inputs; });
   if (!enrolled) co_return enrolled.error();
   inquiry.plan = [&,
                   is_in_set = !inquiry.envelope.set.empty()](const auto& blobs) -> Resolver::Plan {
     if (is_in_set) inputs = digest_of(request.inputs);
-    auto planned = parts_->planner.plan(blobs, request, *parts_->toolkits.list());
+    auto planned = parts_->planner.plan(blobs, request, **offered);
     if (!planned) return planned.error();
     if (auto* compile = std::get_if<CompileTask>(&*planned)) return std::move(compile->task);
     return std::get<protocol::Need>(*std::move(planned));
@@ -160,17 +173,19 @@ Kernels::Awaitable<Served> Kernels::compile(Tenant tenant, protocol::CompileRequ
 }
 
 Kernels::Awaitable<Served> Kernels::link(Tenant tenant, protocol::LinkRequest request,
-                                         BodyMemory& memory) {
-  if (parts_->toolkits.may_be_stale()) co_await parts_->refresh_toolkits();
+                                         std::string_view places, BodyMemory& memory) {
+  const ToolkitWish wish{places, request.toolkit.name};
+  const auto offered = co_await parts_->toolkits_for(wish);
+  if (!offered) co_return offered.error();
   Resolver::Inquiry inquiry{.tenant = tenant, .envelope = std::exchange(request.envelope, {})};
   inquiry.digest =
-      parts_->request_key(inquiry).add("link", encode(request)).finish<RequestDigest>();
+      parts_->request_key(inquiry, *offered).add("link", encode(request)).finish<RequestDigest>();
   if (auto answer = co_await parts_->resolver.recall(inquiry, memory)) {
     co_return labelled(*std::move(answer), request);
   }
 
   // A log names the inputs by the labels of each caller.
-  const auto enrolled = parts_->enrol(inquiry, [&](const Outcome& outcome) {
+  const auto enrolled = parts_->enrol(inquiry, wish.name, *offered, [&](const Outcome& outcome) {
     return outcome.log.empty() ? std::optional{digest_of(request)} : std::nullopt;
   });
   if (!enrolled) co_return enrolled.error();
@@ -179,8 +194,7 @@ Kernels::Awaitable<Served> Kernels::link(Tenant tenant, protocol::LinkRequest re
   }
   inquiry.is_slow_to_plan = !inquiry.envelope.blobs.empty();  // It stores what each file is.
   inquiry.plan = [&](const auto& blobs) -> Resolver::Plan {
-    const Toolkits::List toolkits = parts_->toolkits.list();
-    auto planned = plan_link(blobs, request, *toolkits);
+    auto planned = plan_link(blobs, request, **offered);
     if (!planned) return planned.error();
     if (auto* link = std::get_if<LinkTask>(&*planned)) return to_task(tenant, std::move(*link));
     return std::get<protocol::Need>(*std::move(planned));
@@ -190,13 +204,16 @@ Kernels::Awaitable<Served> Kernels::link(Tenant tenant, protocol::LinkRequest re
 }
 
 Kernels::Awaitable<protocol::ExplainReply> Kernels::explain(Tenant tenant,
-                                                            protocol::CompileRequest request) {
-  if (parts_->toolkits.may_be_stale()) co_await parts_->refresh_toolkits();
+                                                            protocol::CompileRequest request,
+                                                            std::string_view places) {
+  const ToolkitWish wish{places, request.inputs.toolkit.name};
+  const auto offered = co_await parts_->toolkits_for(wish);
+  if (!offered) co_return offered.error();
   Resolver::Inquiry inquiry{.tenant = tenant, .envelope = std::exchange(request.envelope, {})};
   CompileTask compile;
   inquiry.is_slow_to_plan = text_bytes(request.inputs) > large_body_bytes;
   inquiry.plan = [&](const auto& blobs) -> Resolver::Plan {
-    auto planned = parts_->planner.plan(blobs, request, *parts_->toolkits.list());
+    auto planned = parts_->planner.plan(blobs, request, **offered);
     if (!planned) return planned.error();
     if (auto* need = std::get_if<protocol::Need>(&*planned)) return std::move(*need);
     compile = std::get<CompileTask>(*std::move(planned));
@@ -242,8 +259,14 @@ Kernels::Awaitable<protocol::ToolkitInfo> Kernels::adopt_toolkit(std::string pat
   co_return co_await offload(parts_->launcher, adopt);
 }
 
-void Kernels::refresh_toolkits() {
-  parts_->toolkits.refresh();
+Result<void> Kernels::choose_toolkits(const std::vector<std::string>& paths) {
+  return parts_->toolkits.choose(paths);
+}
+
+Result<std::vector<protocol::ToolkitInfo>> Kernels::toolkits_for(std::string_view places) {
+  const auto offered = parts_->offer.load({places});
+  if (!offered) return offered.error();
+  return **offered;
 }
 
 std::vector<protocol::ToolkitInfo> Kernels::toolkits() const {
@@ -255,6 +278,7 @@ boost::asio::thread_pool& Kernels::upload_threads() {
 }
 
 Result<void> Kernels::health() const {
+  if (parts_->toolkits.is_adopting()) return Error{ErrorCode::busy, "a toolkit is being loaded"};
   return parts_->monitor.health();
 }
 

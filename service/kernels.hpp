@@ -39,23 +39,29 @@ class Kernels {
   /// Ends the jobs that still run.
   ~Kernels();
 
+  // `places` are the caller's, as in `ToolkitWish`, and must outlive the call.
   // Products count against `memory` while they are held, and a call may wait for room there.
-  Awaitable<Served> compile(Tenant tenant, protocol::CompileRequest request, BodyMemory& memory);
-  Awaitable<Served> link(Tenant tenant, protocol::LinkRequest request, BodyMemory& memory);
+  Awaitable<Served> compile(Tenant tenant, protocol::CompileRequest request,
+                            std::string_view places, BodyMemory& memory);
+  Awaitable<Served> link(Tenant tenant, protocol::LinkRequest request, std::string_view places,
+                         BodyMemory& memory);
   /// A list of one.
   Awaitable<SharedProducts> product(Tenant tenant, Handle handle, BodyMemory& memory);
 
-  Awaitable<protocol::ExplainReply> explain(Tenant tenant, protocol::CompileRequest request);
+  Awaitable<protocol::ExplainReply> explain(Tenant tenant, protocol::CompileRequest request,
+                                            std::string_view places);
   Awaitable<Record> record(Tenant tenant, Handle handle);
 
   /// Starts the toolkit that holds this directory or library, unless it is running already.
   Awaitable<protocol::ToolkitInfo> adopt_toolkit(std::string path);
-  /// Blocks while a toolkit whose files have changed is loaded again. The calls above see to that
-  /// themselves.
-  void refresh_toolkits();
+  /// Runs these toolkits from now on, and no others. Blocks. If one fails, nothing changes.
+  Result<void> choose_toolkits(const std::vector<std::string>& paths);
+  /// Those that a caller with these places chooses from. Blocks while any is loaded, or reloaded.
+  Result<std::vector<protocol::ToolkitInfo>> toolkits_for(std::string_view places);
+  /// All that are loaded.
   std::vector<protocol::ToolkitInfo> toolkits() const;
   Load load() const;
-  /// Fails while some toolkit cannot start a job. Never blocks.
+  /// Fails while some toolkit cannot start a job, or is being adopted. Never blocks.
   Result<void> health() const;
   /// For work on large uploads, which must keep off the threads that hits need.
   boost::asio::thread_pool& upload_threads();

@@ -17,6 +17,7 @@
 #include "service/daemon/readiness.hpp"
 #include "service/daemon/resources.hpp"
 #include "service/daemon/settings.hpp"
+#include "service/daemon/toolkit_reload.hpp"
 #include "service/http/clear_route.hpp"
 #include "service/http/kernel_routes.hpp"
 #include "service/http/operator_routes.hpp"
@@ -72,7 +73,7 @@ HomeStore move_in(const Home& home, http::Server& server) {
   return store;
 }
 
-void serve(Settings settings) {
+void serve(Settings settings, std::span<const char* const> arguments) {
   Logging logging{settings.log};
   fit_connections(settings.server.limits);
   http::Server server{settings.server, settings.listen};
@@ -97,6 +98,11 @@ void serve(Settings settings) {
   Activity activity;
   const auto kernels =
       Kernels::start(settings.workers, {*store, shared.get(), sets}, activity).value();
+  const std::jthread toolkit_follower =
+      is_private(settings)
+          ? std::jthread{}
+          : follow_toolkit_setting(settings, arguments,
+                                   std::bind_front(&Kernels::choose_toolkits, kernels.get()));
 
   boost::asio::thread_pool pool{std::clamp(settings.server.threads, 2U, 4U)};
   boost::asio::thread_pool slow_pool{4};  // For exports, and for routes that wait for Valkey.
@@ -143,7 +149,7 @@ int main(int count, char** arguments) {
       settings = read_settings({arguments, arguments + count});  // The defaults follow the cores.
       detach();
     }
-    serve(std::move(settings).value());
+    serve(std::move(settings).value(), {arguments, arguments + count});
   } catch (const std::exception& error) {
     write_all(complaints.get(), concat("kilnd: ", error.what(), file_size_advice(), '\n'));
     return settings ? 1 : static_cast<int>(Fault::usage);

@@ -30,6 +30,10 @@ Result<Toolkits::List> ToolkitOffer::load(ToolkitWish wish) {
   return offer(*paths, wish.name);
 }
 
+bool ToolkitOffer::is_for_any_caller(std::string_view name) const {
+  return settings_.toolkit_source == ToolkitSource::callers && names_one_build(name);
+}
+
 Result<ToolkitOffer::Paths> ToolkitOffer::search(std::string_view header_value) {
   // Clients before 0.3.0, and those that speak JSON, get what this process would find.
   const auto places = header_value.empty() ? ToolkitPlaces::from_environment(settings_.program)

@@ -29,6 +29,8 @@ class ToolkitOffer {
   Toolkits::List find(ToolkitWish wish);
   /// Blocks while it searches the caller's places, and loads what is new or has changed.
   Result<Toolkits::List> load(ToolkitWish wish);
+  /// Whether a request with that name gets the same toolkit whatever its caller's own are.
+  bool is_for_any_caller(std::string_view name) const;
 
  private:
   using Paths = std::vector<std::string>;

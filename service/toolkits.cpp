@@ -31,20 +31,34 @@ Result<void> Toolkits::start() {
     if (!path) return path.error();
     paths.push_back(*path);
   }
-  std::vector<std::future<Result<Entry>>> launches;
-  launches.reserve(paths.size());
-  for (const std::string& path : paths) {
-    launches.push_back(std::async(std::launch::async, [this, path] { return launch(path); }));
-  }
-  for (auto& launched : launches) {
-    auto entry = launched.get();
-    if (!entry) return entry.error();
-    enlist(*std::move(entry));
-  }
+  if (auto chosen = choose(paths); !chosen) return chosen;
   if (!watch_.is_complete()) {
     spdlog::warn("inotify is at its limit, so an edit to a toolkit can go unseen for a second");
   }
   looker_ = std::jthread{[this](const std::stop_token& stop) { look_at_intervals(stop); }};
+  return {};
+}
+
+Result<void> Toolkits::choose(const std::vector<std::string>& paths) {
+  const std::scoped_lock launching{launching_};
+  std::vector<Entry> before = entries();  // Their templates end after `mutex_` is released.
+  std::vector<std::future<Result<Entry>>> launches;
+  launches.reserve(paths.size());
+  for (const std::string& path : paths) {
+    launches.push_back(std::async(std::launch::async, [&]() -> Result<Entry> {
+      const auto running = std::ranges::find(before, path, &Entry::path);
+      return running == before.end() ? launch(path) : *running;
+    }));
+  }
+  std::vector<Entry> chosen;
+  for (auto& launched : launches) {
+    auto entry = launched.get();
+    if (!entry) return entry.error();
+    if (std::ranges::count(chosen, entry->path, &Entry::path) == 0) chosen.push_back(*entry);
+  }
+  const std::scoped_lock lock{mutex_};
+  entries_ = std::move(chosen);
+  publish();
   return {};
 }
 
@@ -200,7 +214,6 @@ void Toolkits::enlist(Entry entry) {
 /// Needs `mutex_`.
 void Toolkits::publish() {
   list_ = list_of([](const auto&...) { return true; });
-  ++generation_;
 }
 
 /// Needs `mutex_`.

@@ -35,6 +35,8 @@ class Toolkits {
   /// Starts those that the settings name, side by side, or else the default one, unless
   /// callers bring theirs.
   Result<void> start();
+  /// Runs these from now on, and no others. If one of them fails, nothing changes.
+  Result<void> choose(const std::vector<std::string>& paths);
   /// Starts one more, unless it is running already. It stays for as long as it is used.
   Result<protocol::ToolkitInfo> adopt(const std::string& path);
   bool is_adopting() const { return is_adopting_; }
@@ -48,8 +50,6 @@ class Toolkits {
 
   /// Newest first.
   List list() const;
-  /// Changes whenever the list does.
-  std::uint64_t generation() const { return generation_; }
 
   /// Runs the job, and once more if something other than the job killed it.
   Result<Finished> run(const Tenant& tenant, const Fingerprint& toolkit, worker::Job& job,
@@ -87,7 +87,6 @@ class Toolkits {
   std::vector<Entry> entries_;
   List list_ = std::make_shared<List::element_type>();
   std::atomic<bool> is_adopting_ = false;
-  std::atomic<std::uint64_t> generation_ = 0;
   ToolkitWatch watch_;
   std::atomic<bool> is_catching_up_ = false;  // With changes that the watch has forgotten.
   Precompiler precompiler_;

@@ -28,7 +28,10 @@ void report_library(const dropin::FoundLibrary& found, const Connection& connect
   const dropin::Library& kind = found.kind;
   print_field(concat("  ", kind.title), {found.file});
   const auto build = build_of(found);
-  if (!build) return print_field("  problem", {build.error().message});
+  if (!build) {
+    print_field("  problem", {build.error().message});
+    return;
+  }
 
   const std::string name = dropin::name_of_build(kind, *build);
   const auto has_it = [&](const ToolkitInfo& toolkit) {
@@ -53,7 +56,10 @@ void report_program_builds(const std::string& program, const Connection& connect
                            std::span<const ToolkitInfo> toolkits) {
   print_field("kiln run", {program.empty() ? "python3" : program});
   const auto libraries = dropin::find_program_libraries(program);
-  if (!libraries) return print_field("  problem", {libraries.error().message});
+  if (!libraries) {
+    print_field("  problem", {libraries.error().message});
+    return;
+  }
   if (libraries->empty()) {
     print_field("", {"no NVRTC or nvJitLink found; KILN_NVRTC and KILN_NVJITLINK can name them"});
   }

@@ -170,7 +170,8 @@ std::vector<Include> MacroTable::headers_tested_by(std::string_view conditions) 
       if (!definitions_.contains(name)) continue;
       std::string_view rest = line.substr(0, limits::path_bytes);
       take_arguments(rest);
-      for (const std::string& text : Expansion{*this}.of({name.data(), rest.data()})) {
+      const std::string_view call{name.begin(), rest.begin()};
+      for (const std::string& text : Expansion{*this}.of(call)) {
         std::ranges::move(has_include_operands(text), std::back_inserter(headers));
       }
     }

@@ -67,14 +67,15 @@ void declare(CLI::App& app, const Flag& flag) {
 
 }  // namespace
 
-NextStep read_flags(const std::vector<Flag>& flags, std::span<const char* const> arguments) {
+NextStep read_flags(const std::vector<Flag>& flags, std::span<const char* const> arguments,
+                    std::string& config_path) {
   CLI::App app{"Compiles, links and caches CUDA kernels as a service.", "kilnd"};
   app.set_version_flag("--version", concat("kilnd ", kiln_version()));
   app.footer(
       "Each flag is also a variable, such as KILND_CACHE_SIZE=20G, and a line of the configuration "
       "file, such as cache-size = \"20G\". Once ready, kilnd prints its addresses.");
   for (const Flag& flag : flags) declare(app, flag);
-  std::string config_path = join(from_environment("config", Flag::Count::one), "");
+  config_path = join(from_environment("config", Flag::Count::one), "");
   app.add_option("--config", config_path, "A TOML file of settings.")->option_text("FILE");
 
   try {

@@ -23,7 +23,9 @@ struct Flag {
 enum class NextStep : std::uint8_t { run, exit };
 
 /// Calls `set` for each value, in the order of `flags`. Answers `--help` and `--version` itself.
-/// Throws `Failure`, with a message that says where the bad value came from.
-NextStep read_flags(const std::vector<Flag>& flags, std::span<const char* const> arguments);
+/// Sets `config_path` to the file that it has read. Throws `Failure`, with a message that says
+/// where the bad value came from.
+NextStep read_flags(const std::vector<Flag>& flags, std::span<const char* const> arguments,
+                    std::string& config_path);
 
 }  // namespace kiln

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "core/text.hpp"
+#include "core/toolkit_places.hpp"
 #include "service/daemon/flags.hpp"
 #include "service/daemon/resources.hpp"
 #include "service/daemon/units.hpp"
@@ -188,6 +189,12 @@ void make_private(Settings& settings) {
   if (std::ranges::any_of(settings.listen, is_tcp)) fail("--private listens only on Unix sockets");
   // Its clients send no token, whatever the environment holds for some other kilnd.
   settings.server.access.tokens_file.clear();
+  settings.workers.toolkit_source = ToolkitSource::callers;
+  const auto absolute = [](const std::string& path) { return std::filesystem::absolute(path); };
+  // The variable is only the first caller's. Each request says what its own caller's holds.
+  if (std::ranges::equal(settings.workers.toolkits, ToolkitPlaces::from_environment({}).named, {},
+                         absolute))
+    settings.workers.toolkits.clear();
   if (!settings.server.idle_exit) settings.server.idle_exit = std::chrono::minutes{15};
 }
 
@@ -196,7 +203,8 @@ void make_private(Settings& settings) {
 std::optional<Settings> read_settings(std::span<const char* const> arguments) {
   Settings settings = machine_defaults();
   Choices choices;
-  if (read_flags(flags_for(settings, choices), arguments) == NextStep::exit) return std::nullopt;
+  if (read_flags(flags_for(settings, choices), arguments, settings.config_file) == NextStep::exit)
+    return std::nullopt;
 
   const http::ServerSettings& server = settings.server;
   if (settings.audience == http::Audience::one_user) make_private(settings);

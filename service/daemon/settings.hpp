@@ -24,6 +24,7 @@ struct Settings {
   ValkeySettings shared;     ///< Without a host: the node is alone.
   WorkerSettings workers;
   LogSettings log;
+  std::string config_file;  ///< Empty if there is none.
 };
 
 /// From the command line, the environment, the configuration file and the machine. Empty if the

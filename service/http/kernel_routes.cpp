@@ -59,21 +59,22 @@ Response answer(const Request& request, Result<Served> served) {
 
 awaitable<Response> post_compile(Kernels& kernels, thread_pool& pool, Request& request) {
   auto job = co_await parse(kernels, pool, request, compile_from_json);
-  auto served =
-      co_await kernels.compile(request.caller.tenant, std::move(job), request.traffic.bodies);
+  auto served = co_await kernels.compile(request.caller.tenant, std::move(job),
+                                         request.head.toolkit_places, request.traffic.bodies);
   co_return answer(request, std::move(served));
 }
 
 awaitable<Response> post_link(Kernels& kernels, thread_pool& pool, Request& request) {
   auto job = co_await parse(kernels, pool, request, link_from_json);
-  auto served =
-      co_await kernels.link(request.caller.tenant, std::move(job), request.traffic.bodies);
+  auto served = co_await kernels.link(request.caller.tenant, std::move(job),
+                                      request.head.toolkit_places, request.traffic.bodies);
   co_return answer(request, std::move(served));
 }
 
 awaitable<Response> post_explain(Kernels& kernels, thread_pool& pool, Request& request) {
   auto job = co_await parse(kernels, pool, request, compile_from_json);
-  co_return respond(request, co_await kernels.explain(request.caller.tenant, std::move(job)));
+  co_return respond(request, co_await kernels.explain(request.caller.tenant, std::move(job),
+                                                      request.head.toolkit_places));
 }
 
 awaitable<Response> get_artifact(Kernels& kernels, Request& request) {
@@ -91,8 +92,19 @@ awaitable<Response> get_record(Kernels& kernels, Request& request) {
   co_return respond(request, co_await kernels.record(request.caller.tenant, handle));
 }
 
-Response get_toolkits(Kernels& kernels, Request& request) {
-  return respond(request, kernels.toolkits());
+/// The caller's own come first.
+awaitable<Response> get_toolkits(Kernels& kernels, thread_pool& pool, Request& request) {
+  return offload(pool, [&] {
+    auto listed = kernels.toolkits_for(request.head.toolkit_places);
+    if (!listed) return problem(request.head, listed.error());
+    for (const protocol::ToolkitInfo& other : kernels.toolkits()) {
+      if (std::ranges::count(*listed, other.fingerprint, &protocol::ToolkitInfo::fingerprint) ==
+          0) {
+        listed->push_back(other);
+      }
+    }
+    return respond(request, *listed);
+  });
 }
 
 awaitable<Response> post_toolkit(Kernels& kernels, thread_pool& pool, Audience audience,
@@ -116,7 +128,7 @@ Routes kernel_routes(Kernels& kernels, thread_pool& pool, Audience audience) {
       {"POST", "/v1/link", Role::compile, bind_front(post_link, k, p)},
       {"POST", "/v1/explain", Role::compile, bind_front(post_explain, k, p)},
       {"GET", "/v1/records/{handle}", Role::read, bind_front(get_record, k)},
-      {"GET", "/v1/toolkits", Role::read, at_once(bind_front(get_toolkits, k))},
+      {"GET", "/v1/toolkits", Role::read, bind_front(get_toolkits, k, p)},
       {"POST", "/v1/toolkits", Role::admin, bind_front(post_toolkit, k, p, audience)},
   };
 }

@@ -36,6 +36,7 @@ struct RequestHead {
   std::string_view authorization;
   std::string_view origin;
   std::string_view fetch_site;
+  std::string_view toolkit_places;
 
   std::string_view path() const { return target.substr(0, target.find('?')); }
   bool only_reads() const { return method == "GET" || method == "HEAD"; }

@@ -2,6 +2,7 @@
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "core/toolkit_places.hpp"
 
 namespace kiln::http {
 namespace {
@@ -70,7 +71,8 @@ RequestHead RequestParser::head() const {
           .accept = field("Accept"),
           .authorization = field("Authorization"),
           .origin = field("Origin"),
-          .fetch_site = field("Sec-Fetch-Site")};
+          .fetch_site = field("Sec-Fetch-Site"),
+          .toolkit_places = field(toolkit_places_header)};
 }
 
 bool RequestParser::expects_continue() const {

@@ -28,9 +28,11 @@ Response get_sets(WorkingSets& sets, const Request& request) {
 
 Response get_results(WorkingSets& sets, Kernels& kernels, const Request& request,
                      const WorkingSets::HasRoom& has_room) {
-  kernels.refresh_toolkits();
+  // A caller without a toolkit of its own may still name the builds of those that are loaded.
+  const auto own = kernels.toolkits_for(request.head.toolkit_places);
   const auto results =
-      sets.prefetch(request.caller.tenant, set_name(request), kernels.toolkits(), has_room);
+      sets.prefetch(request.caller.tenant, set_name(request),
+                    own ? std::span{*own} : WorkingSets::Toolkits{}, kernels.toolkits(), has_room);
   return {.media_type = protocol::media_type, .body = encode(results)};
 }
 
@@ -48,7 +50,8 @@ Response get_export(WorkingSets& sets, const Request& request,
           .body = sets.export_set(request.caller.tenant, set_name(request), has_room).value()};
 }
 
-Response post_import(WorkingSets& sets, const Kernels& kernels, const Request& request) {
+Response post_import(WorkingSets& sets, Kernels& kernels, const Request& request) {
+  std::ignore = kernels.toolkits_for(request.head.toolkit_places);  // So that they count as loaded.
   const SetImport imported =
       sets.import_set(request.caller.tenant, request.body, kernels.toolkits()).value();
   json::object object = to_json(imported.set);

@@ -114,10 +114,12 @@ void kiln_attach(const kiln::dropin::LoadedImage* library) noexcept try {
   const std::string name = kiln::concat(kind.title, ' ', kiln::quote(library->path()));
   const std::string tally = variable(tally_variable);
   const auto attached = has_dropin_for(version) ? kiln::Result<void>{} : attach(kind, *library);
-  if (attached) return add_to_tally(tally, Event::loaded, name);
-  const std::string problem =
-      kiln::concat("cannot attach to ", name, ": ", attached.error().message);
-  add_to_tally(tally, Event::unreached, problem);
+  if (attached) {
+    add_to_tally(tally, Event::loaded, name);
+  } else {
+    add_to_tally(tally, Event::unreached,
+                 kiln::concat("cannot attach to ", name, ": ", attached.error().message));
+  }
 } catch (const std::exception& fault) {
   kiln::dropin::tell(fault.what());
 }

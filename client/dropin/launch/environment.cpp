@@ -10,7 +10,7 @@ namespace fs = std::filesystem;
 
 Result<std::string> library_to_preload() {
   const fs::path prefix = fs::canonical("/proc/self/exe").parent_path().parent_path();
-  const std::string file = prefix / "lib" / dropin_folder / "libkiln-run.so";
+  std::string file = prefix / "lib" / dropin_folder / "libkiln-run.so";
   if (!fs::exists(file)) return Error{ErrorCode::unsupported, concat("Kiln has no ", quote(file))};
   // LD_PRELOAD has no way to quote its separators.
   if (file.find_first_of(": ") != std::string::npos) {

@@ -3,7 +3,8 @@
 #define NVJITLINK_NO_INLINE
 #include <nvJitLink.h>
 
-// NVIDIA's header declares these only under names with a version in them.
+// Some versions of NVIDIA's header declare these only under names with a version in them.
+// NOLINTBEGIN(readability-redundant-declaration,readability-inconsistent-declaration-parameter-name)
 extern "C" {
 nvJitLinkResult nvJitLinkCreate(nvJitLinkHandle* handle, uint32_t count, const char** options);
 nvJitLinkResult nvJitLinkDestroy(nvJitLinkHandle* handle);
@@ -18,3 +19,4 @@ nvJitLinkResult nvJitLinkGetLinkedPtx(nvJitLinkHandle handle, char* ptx);
 nvJitLinkResult nvJitLinkGetLinkedLTOIRSize(nvJitLinkHandle handle, size_t* size);
 nvJitLinkResult nvJitLinkGetLinkedLTOIR(nvJitLinkHandle handle, void* ltoir);
 }
+// NOLINTEND(readability-redundant-declaration,readability-inconsistent-declaration-parameter-name)

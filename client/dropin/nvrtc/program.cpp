@@ -120,7 +120,10 @@ void Program::compile(int option_count, const char* const* options) noexcept try
   if (!is_whole_ || !is_sound) return;
   auto served = serve({words.begin(), words.end()});
   if (is_cancelled()) served = Served{.status = NVRTC_ERROR_CANCELLED};
-  if (!served) return Remote::get().fall_back(library_, served.error());
+  if (!served) {
+    Remote::get().fall_back(library_, served.error());
+    return;
+  }
   served_ = *std::move(served);
   // NVRTC appends the log of ptxas with a terminator of its own.
   served_->log.append(has_lines_of_ptxas(served_->log) ? 2 : 1, '\0');

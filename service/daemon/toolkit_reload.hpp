@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "kiln/result.hpp"
+#include "service/daemon/settings.hpp"
+
+namespace kiln {
+
+using ChooseToolkits = std::function<Result<void>(const std::vector<std::string>& paths)>;
+
+/// A thread that calls `choose` whenever the configuration file comes to name other toolkits, and
+/// again until that succeeds. `settings` were read from `arguments`, which must outlive the thread.
+std::jthread follow_toolkit_setting(const Settings& settings,
+                                    std::span<const char* const> arguments, ChooseToolkits choose);
+
+}  // namespace kiln
