@@ -113,9 +113,6 @@ Response get_readiness(const Node& node, const Request& request) {
   if (node.traffic.stopping) {
     return problem(request.head, {ErrorCode::busy, "the service is stopping"});
   }
-  if (node.kernels.toolkits().empty()) {
-    return problem(request.head, {ErrorCode::no_toolkit, "no toolkit is running"}, 503);
-  }
   if (const auto health = node.kernels.health(); !health)
     return problem(request.head, health.error());
   return status_is("ready");
