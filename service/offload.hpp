@@ -19,7 +19,7 @@ boost::asio::awaitable<Value> offload(boost::asio::thread_pool& pool, Work work)
     auto home = asio::make_work_guard(resume);
     asio::post(pool, [=, resume = std::move(resume)]() mutable {
       std::exception_ptr failure;
-      Value value;
+      Value value{};
       try {
         value = blocking();
       } catch (...) {

@@ -190,11 +190,14 @@ void make_private(Settings& settings) {
   // Its clients send no token, whatever the environment holds for some other kilnd.
   settings.server.access.tokens_file.clear();
   settings.workers.toolkit_source = ToolkitSource::callers;
-  const auto absolute = [](const std::string& path) { return std::filesystem::absolute(path); };
+  const auto absolute = [](const std::string& path) {
+    return std::filesystem::absolute(path).string();
+  };
   // The variable is only the first caller's. Each request says what its own caller's holds.
-  if (std::ranges::equal(settings.workers.toolkits, ToolkitPlaces::from_environment({}).named, {},
-                         absolute))
+  const auto from_variable = ToolkitPlaces::from_environment({}).named;
+  if (std::ranges::equal(settings.workers.toolkits, from_variable, {}, absolute)) {
     settings.workers.toolkits.clear();
+  }
   if (!settings.server.idle_exit) settings.server.idle_exit = std::chrono::minutes{15};
 }
 

@@ -3,8 +3,6 @@ find_package(spdlog REQUIRED)
 kiln_library(kiln_http
   PUBLIC kiln_service kiln_json Boost::headers spdlog::spdlog
   PRIVATE OpenSSL::SSL)
-# GCC takes the way Asio recycles coroutine frames for a mismatch.
-target_compile_options(kiln_http PUBLIC -Wno-mismatched-new-delete)
 
 # The status page's files, as string literals.
 foreach(file page/index.html page/style.css page/script.js)

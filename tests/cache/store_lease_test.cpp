@@ -1,5 +1,6 @@
 #include "cache/store_lease.hpp"
 
+#include <algorithm>
 #include <future>
 #include <latch>
 
@@ -27,7 +28,7 @@ TEST_CASE("Of many that want a store at once, one gets it", "[cache][lease]") {
     }
   }
 
-  CHECK(std::ranges::count(leases, nullptr) == 7);
+  CHECK(std::count(leases.begin(), leases.end(), nullptr) == 7);
   CHECK(error_of(StoreLease::take(home / "data", [] {})).code == ErrorCode::busy);
   leases = {};
   CHECK(StoreLease::take(home / "data", [] {}));
