@@ -38,7 +38,10 @@ void ForkServerMonitor::run(const std::stop_token& stop) {
 
 Result<void> ForkServerMonitor::check(const Fingerprint& toolkit) try {
   const auto server = toolkits_.template_of(toolkit);
-  if (server) server->ping();
+  if (!server || server->ping()) return {};
+  const auto successor = toolkits_.living_template(toolkit);
+  // Busy means that other contents have taken the toolkit's place, which is a replacement too.
+  if (!successor && successor.error().code != ErrorCode::busy) return successor.error();
   return {};
 } catch (const std::system_error& error) {  // Such as a lack of descriptors.
   return Error{.message = printable(error.what())};

@@ -57,6 +57,8 @@ class Toolkits {
                        Shortcuts shortcuts);
   /// The template for jobs that are no caller's. Null if the toolkit has been replaced.
   std::shared_ptr<WorkerTemplate> template_of(const Fingerprint& toolkit) const;
+  /// The same, started again first if it has died.
+  Result<std::shared_ptr<WorkerTemplate>> living_template(const Fingerprint& toolkit);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -76,7 +78,6 @@ class Toolkits {
   void unload_idle();
   std::vector<Entry> entries() const;
   std::optional<Entry> entry_of(const Fingerprint& toolkit) const;
-  Result<std::shared_ptr<WorkerTemplate>> living_template(const Fingerprint& toolkit);
   void reload_changed();
   void look_at_intervals(const std::stop_token& stop);
 

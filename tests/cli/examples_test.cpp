@@ -191,7 +191,7 @@ TEST_CASE("Kernels without ARCHITECTURES follow CMAKE_CUDA_ARCHITECTURES", "[cma
   CHECK(embedded("OFF") == compiled({}));
 }
 
-TEST_CASE("-arch=all and all-major name the toolkit's targets as nvcc does", "[cli]") {
+TEST_CASE("The architectures all and all-major mean what they do to nvcc", "[cli]") {
   const Service service;
   const Shell shell{service.address()};
   const auto targets = [&](const char* group) {

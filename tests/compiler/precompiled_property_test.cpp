@@ -101,7 +101,8 @@ TEST_CASE("Random programs from a precompiled header are those of bare NVRTC, by
   std::uint64_t precompiled = 0;
   for (unsigned seed = first_seed; precompiled < wanted; ++seed) {
     CAPTURE(seed);
-    REQUIRE(seed - first_seed < wanted);  // Or else headers are hardly ever used.
+    // On 13.5 a seed gives about one use. Far fewer means that headers are hardly ever used.
+    REQUIRE(seed - first_seed < 3 * wanted);
     precompiled += Comparison{service, seed}.run();
   }
 

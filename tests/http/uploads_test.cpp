@@ -37,7 +37,7 @@ TEST_CASE("A hit from the disk does not wait for the uploads of others", "[uploa
   const auto kernels = Kernels::start(workers, {*store, nullptr, sets}, activity).value();
   asio::thread_pool io{1};
   const auto start = [&](protocol::CompileRequest request) {
-    return asio::co_spawn(io, kernels->compile({"default"}, std::move(request), memory),
+    return asio::co_spawn(io, kernels->compile({"default"}, std::move(request), {}, memory),
                           asio::use_future);
   };
   const auto is_cached = [](const Result<Served>& served) {

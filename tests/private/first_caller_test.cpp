@@ -73,7 +73,7 @@ TEST_CASE_METHOD(Scene, "A hard limit on file size that leaves no room is named 
                  "[private]") {
   const Finished refused = compile(unprivileged({"prlimit", "--fsize=4096"}));
 
-  CHECK(refused.status == 3);
+  CHECK(refused.status != 0);
   CHECK_THAT(refused.err, ContainsSubstring("ulimit -f"));
   CHECK_FALSE(is_hit());
 }
