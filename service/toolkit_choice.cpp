@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "core/toolkit_name.hpp"
 
 namespace kiln {
 namespace {
@@ -12,16 +13,6 @@ using Candidates = std::vector<const ToolkitInfo*>;
 
 const protocol::LibraryInfo& library_for(const ToolkitInfo& toolkit, JobKind job) {
   return job == JobKind::compile ? toolkit.nvrtc : toolkit.nvjitlink;
-}
-
-bool goes_by(const ToolkitInfo& toolkit, JobKind job, std::string_view name) {
-  const protocol::LibraryInfo& library = library_for(toolkit, job);
-  if (name.empty()) return true;
-  if (name.starts_with("build:"))
-    return !library.build_id.empty() && name.substr(6) == library.build_id;
-  return parse_version(name) == library.version ||
-         parse_number<std::uint32_t>(name) == library.version.major ||
-         name == to_hex(toolkit.fingerprint);
 }
 
 /// Machine code runs on any driver of its major version. PTX needs one that is as new as itself.
@@ -61,22 +52,13 @@ Error no_such_target(const Candidates& candidates, Architecture target) {
 
 }  // namespace
 
-bool names_one_build(std::string_view name) {
-  return name.starts_with("build:") || name.size() == 2 * sizeof(Fingerprint);
-}
-
-bool goes_by(const ToolkitInfo& toolkit, std::string_view name) {
-  return goes_by(toolkit, JobKind::compile, name) || goes_by(toolkit, JobKind::link, name);
-}
-
 Result<const ToolkitInfo*> choose_toolkit(std::span<const ToolkitInfo> toolkits,
                                           const protocol::ToolkitChoice& choice,
                                           Architecture target, JobKind job) {
   Candidates named;
   for (const ToolkitInfo& toolkit : toolkits) {
-    if (library_for(toolkit, job).version && goes_by(toolkit, job, choice.name)) {
-      named.push_back(&toolkit);
-    }
+    const protocol::LibraryInfo& library = library_for(toolkit, job);
+    if (library.version && goes_by(toolkit, library, choice.name)) named.push_back(&toolkit);
   }
   if (named.empty()) return no_such_toolkit(toolkits, choice.name, job);
 

@@ -8,11 +8,6 @@
 
 namespace kiln {
 
-/// Whether `name` is a fingerprint or a build id, which only one build can have.
-bool names_one_build(std::string_view name);
-/// Whether the toolkit has that name, for a compile or for a link.
-bool goes_by(const protocol::ToolkitInfo& toolkit, std::string_view name);
-
 /// The newest of `toolkits` (which are newest first) that has the name asked for, the library for
 /// the job and the target. Among those, one whose output the caller's driver can load comes first.
 Result<const protocol::ToolkitInfo*> choose_toolkit(std::span<const protocol::ToolkitInfo> toolkits,

@@ -1,8 +1,8 @@
 #include "service/toolkit_offer.hpp"
 
 #include "core/text.hpp"
+#include "core/toolkit_name.hpp"
 #include "core/toolkit_places.hpp"
-#include "service/toolkit_choice.hpp"
 #include "service/toolkit_search.hpp"
 
 namespace kiln {

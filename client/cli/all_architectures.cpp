@@ -4,18 +4,13 @@
 #include "core/codec.hpp"
 #include "core/compile_options.hpp"
 #include "core/text.hpp"
+#include "core/toolkit_name.hpp"
 
 namespace kiln::cli {
 namespace {
 
 using Words = std::vector<std::string>;
 using Numbers = std::vector<std::uint32_t>;
-
-bool goes_by(const protocol::ToolkitInfo& toolkit, const std::string& name) {
-  return name.empty() || parse_version(name) == toolkit.nvrtc.version ||
-         parse_number<std::uint32_t>(name) == toolkit.nvrtc.version.major ||
-         name == to_hex(toolkit.fingerprint) || name == "build:" + toolkit.nvrtc.build_id;
-}
 
 Result<Numbers> targets_of(const std::string& toolkit_name) {
   const ClientSettings settings = with_environment({.toolkit = toolkit_name});
@@ -25,7 +20,7 @@ Result<Numbers> targets_of(const std::string& toolkit_name) {
   const auto toolkits = decode<std::vector<protocol::ToolkitInfo>>(*reply);
   if (!toolkits) return not_a_kiln_service(connection);
   for (const auto& toolkit : *toolkits) {  // The newest comes first.
-    if (!toolkit.architectures.empty() && goes_by(toolkit, settings.toolkit)) {
+    if (!toolkit.architectures.empty() && goes_by(toolkit, toolkit.nvrtc, settings.toolkit)) {
       return toolkit.architectures;
     }
   }
