@@ -10,10 +10,11 @@ namespace {
 using Words = std::vector<std::string>;
 
 constexpr std::size_t entry_bytes = 1024;
+constexpr std::size_t word_overhead_bytes = sizeof(std::string);
 
 std::size_t bytes_of(const Words& words) {
   std::size_t bytes = 0;
-  for (const std::string& word : words) bytes += sizeof word + word.size();
+  for (const std::string& word : words) bytes += word_overhead_bytes + word.size();
   return bytes;
 }
 

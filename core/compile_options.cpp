@@ -147,6 +147,10 @@ bool has_nvrtc_name(std::string_view word, const Spec& spec) {
          (may_run_on && name.starts_with(short_name));
 }
 
+bool nvrtc_takes_two_words(const Spec& spec) {
+  return (spec.use != flag && spec.use != drop) || spec.group == "ptxas";
+}
+
 bool is_nvrtc_architecture(std::string_view value) {
   const auto architecture = parse_architecture(value);
   return architecture && to_string(*architecture) == value;
@@ -267,9 +271,7 @@ bool is_spelled_for_nvrtc(std::span<const std::string> words) {
       if (value) return false;
       continue;
     }
-    const bool may_be_two_words =
-        (spec->use != flag && spec->use != drop) || spec->group == "ptxas";
-    if (!value && may_be_two_words && next != words.end()) value = trim(*next++);
+    if (!value && nvrtc_takes_two_words(*spec) && next != words.end()) value = trim(*next++);
     if (value.value_or("").empty() || trim(*value) != *value) return false;
     if (spec->use == arch && (++architectures > 1 || !is_nvrtc_architecture(*value))) return false;
   }

@@ -12,7 +12,7 @@ Result<void> RequestBlobs::add(std::vector<std::string> uploads) {
                                                 limits::blob_bytes / limits::mib, " MiB")};
     }
     const BlobDigest digest = digest_of(bytes);
-    uploads_.try_emplace(digest, std::move(bytes));
+    uploads_[digest] = std::move(bytes);
   }
   return {};
 }

@@ -118,7 +118,7 @@ void StoreWriter::publish(const RequestBlobs& blobs, const std::vector<BlobDiges
 }
 
 bool StoreWriter::run_later(std::size_t bytes, std::function<void()> write) {
-  if ((backlog_bytes_ += bytes) > most_backlog_bytes) {
+  if (backlog_bytes_.fetch_add(bytes) + bytes > most_backlog_bytes) {
     backlog_bytes_ -= bytes;
     return false;
   }

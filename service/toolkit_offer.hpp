@@ -35,7 +35,7 @@ class ToolkitOffer {
  private:
   using Paths = std::vector<std::string>;
 
-  Result<Paths> search(std::string_view places);
+  Result<Paths> search(std::string_view header_value);
   bool is_loaded(const std::string& path);
   Toolkits::List offer(const Paths& paths, std::string_view name);
   Toolkits::List offer_without_search(std::string_view name);

@@ -13,7 +13,7 @@ std::string_view verb_of(Method method) {
 /// Without the scheme's default port, since virtual hosts are matched by this text.
 std::string authority_of(const ServerAddress& address) {
   const std::string text = to_string(address.host);
-  const int default_port = address.scheme == ServerAddress::Scheme::https ? 443 : 80;
+  const std::uint16_t default_port = address.scheme == ServerAddress::Scheme::https ? 443 : 80;
   return address.host.port == default_port ? text.substr(0, text.rfind(':')) : text;
 }
 

@@ -118,8 +118,7 @@ void open_tunnel(Stream& stream, const Proxy& proxy, const HostPort& host, Deadl
 }  // namespace
 
 Result<std::optional<Proxy>> proxy_for(const ServerAddress& service, const GetVariable& variable) {
-  const std::optional<Proxy> none;
-  if (service.scheme == Scheme::unix_socket) return none;
+  if (service.scheme == Scheme::unix_socket) return std::optional<Proxy>{};
   const auto value_of = [&](const char* name) {
     const char* value = variable(name);
     return trim(value ? value : "");
@@ -133,7 +132,7 @@ Result<std::optional<Proxy>> proxy_for(const ServerAddress& service, const GetVa
   const std::string& host = service.host.host;
   if (value_of(name).empty() || is_listed(host, "localhost,127.0.0.0/8,::1,0.0.0.0,::") ||
       is_listed(host, value_of(first_set("no_proxy", "NO_PROXY")))) {
-    return none;
+    return std::optional<Proxy>{};
   }
   auto proxy = parse_proxy(value_of(name));
   if (!proxy) {  // The value stays out of the message, as it may hold a password.

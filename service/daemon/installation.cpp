@@ -6,9 +6,9 @@
 
 namespace kiln {
 
-Installation::Installation(const std::filesystem::path& worker)
+Installation::Installation(std::filesystem::path worker)
     : kilnd_{std::filesystem::read_symlink("/proc/self/exe")},
-      worker_{worker},
+      worker_{std::move(worker)},
       first_stamp_{stamp()} {}
 
 // Not the time of change, which moves whenever a package manager makes another hard link.

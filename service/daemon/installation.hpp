@@ -8,7 +8,7 @@ namespace kiln {
 /// The files of kilnd and kiln-worker, as they were when this object was made.
 class Installation {
  public:
-  explicit Installation(const std::filesystem::path& worker);
+  explicit Installation(std::filesystem::path worker);
 
   /// Whether Kiln has been upgraded or removed since.
   bool has_changed() const { return stamp() != first_stamp_; }
