@@ -3,6 +3,8 @@
 #include <array>
 #include <catch2/generators/catch_generators_range.hpp>
 #include <cstring>
+#include <regex>
+#include <set>
 
 #include "core/text.hpp"
 #include "service/toolkit_search.hpp"
@@ -25,6 +27,21 @@ bool has_in_cccl(std::string_view name) {
       find_toolkit(toolkit_directory()).value().include_directories, [&](const fs::path& include) {
         return exists(include / "cuda/std" / name) || exists(include / "cccl/cuda/std" / name);
       });
+}
+
+/// Options against the warnings that CCCL draws from the bare compiler too, as 13.3's does.
+std::set<std::string> excuses_for_cccl() {
+  std::string source;
+  for (const char* name : {"cmath", "numbers"}) {
+    if (has_in_cccl(name)) source += concat("#include <cuda/std/", name, ">\n");
+  }
+  const std::string log = compile_bare({.source = source}).log;
+  const std::regex warning{"warning #([0-9]+)"};
+  std::set<std::string> options;
+  for (std::sregex_iterator at{log.begin(), log.end(), warning}, end; at != end; ++at) {
+    options.insert("--diag-suppress=" + at->str(1));
+  }
+  return options;
 }
 
 struct StandIns {
@@ -57,7 +74,8 @@ struct StandIns {
     return {.source = concat(source, '\n', after, "#line 1\n", uses), .emit = Kind::ptx};
   }
 
-  void check(const CompileRequest& request) const {
+  void check(CompileRequest request) const {
+    request.options.insert(request.options.end(), excuses.begin(), excuses.end());
     const auto ptx = kiln.compile(request);
     CHECK((ptx ? ptx->log : to_string(ptx.error())) == "");
     if (ptx) CHECK_THAT(kiln.bytes(ptx), !ContainsSubstring("wrong on line"));
@@ -74,6 +92,7 @@ struct StandIns {
   Words of_cpp;
   Words from_cccl;  ///< As far as this toolkit has them.
   const std::string uses = read_case("stand_ins.cu");
+  const std::set<std::string> excuses = excuses_for_cccl();
   const Kiln kiln{{"--pch-memory", "0"}};
 };
 
