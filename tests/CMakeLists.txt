@@ -63,6 +63,7 @@ endfunction()
 find_library(KILN_REAL_NVRTC nvrtc REQUIRED HINTS ${KILN_CUDA_INCLUDE}/../lib)
 add_library(faulty-nvrtc MODULE support/faulty_nvrtc.c)
 target_link_libraries(faulty-nvrtc PRIVATE kiln_cuda_headers -Wl,--no-as-needed ${KILN_REAL_NVRTC})
+target_link_options(faulty-nvrtc PRIVATE -fno-sanitize=all) # kiln-worker, which loads it, has none.
 set_target_properties(faulty-nvrtc PROPERTIES
   OUTPUT_NAME nvrtc LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/faulty-nvrtc)
 

@@ -4,7 +4,7 @@
 # The other suites load Kiln's libraries into programs that have no sanitizer's runtime, or, for
 # TSan, add no threads to these.
 declare -A sanitized_suites=(
-  [asan]="core cache compiler linker fuzz http fleet faults"
+  [asan]="core cache compiler linker fuzz http fleet faults transport private gpu"
   [tsan]="cache http fleet faults"
 )
 

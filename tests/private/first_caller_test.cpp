@@ -40,6 +40,7 @@ TEST_CASE_METHOD(Scene, "A caller that is pinned to a core starts a service for 
 }
 
 TEST_CASE_METHOD(Scene, "The first caller's soft limits are not the service's", "[private]") {
+  if (std::getenv("KILN_TEST_SANITIZER")) SKIP("a sanitizer needs terabytes of address space");
   compiled(unprivileged({"prlimit", "--fsize=4096:", "--as=1000000000:", "--cpu=5:"}));
 
   for (const __rlimit_resource resource : {RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_CPU}) {
