@@ -57,6 +57,6 @@ Seeds valkey_reply_seeds() {
 
 }  // namespace
 
-const Harness valkey_replies{"valkey_replies", feed_valkey_replies, valkey_reply_seeds};
+const Harness valkey_replies{"valkey-replies", feed_valkey_replies, valkey_reply_seeds};
 
 }  // namespace kiln::fuzz
