@@ -5,7 +5,7 @@ project(Kiln VERSION 0.3.0 LANGUAGES C CXX
 option(KILN_BUILD_SERVICE "Build kilnd, not only the client" ${PROJECT_IS_TOP_LEVEL})
 option(KILN_BUILD_COMMAND "Build the kiln command, which needs CLI11" ${KILN_BUILD_SERVICE})
 option(KILN_BUILD_TESTS "Build the tests, examples and benchmarks" ${KILN_BUILD_SERVICE})
-option(KILN_STATIC_RUNTIME "Link libstdc++ and OpenSSL statically, for binaries that travel" OFF)
+option(KILN_STATIC_RUNTIME "Link libstdc++, fmt and OpenSSL statically, for binaries that travel" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

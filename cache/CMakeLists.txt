@@ -5,7 +5,7 @@ endforeach()
 find_path(KILN_rocksdb_INCLUDE rocksdb/db.h REQUIRED)
 find_path(KILN_zstd_INCLUDE zstd.h REQUIRED)
 
-kiln_library(kiln_cache DIRECTORIES . valkey
+kiln_library(kiln_cache DIRECTORIES sets shared shared/valkey store
   PUBLIC kiln_core
   PRIVATE ${KILN_rocksdb_LIBRARY} ${KILN_zstd_LIBRARY} Boost::headers OpenSSL::SSL)
 target_include_directories(kiln_cache SYSTEM PRIVATE ${KILN_rocksdb_INCLUDE} ${KILN_zstd_INCLUDE})

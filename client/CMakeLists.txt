@@ -4,7 +4,7 @@ kiln_library(kiln_transport DIRECTORIES transport
 target_include_directories(kiln_transport
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
-kiln_library(kiln_client_static DIRECTORIES . files gpu
+kiln_library(kiln_client_static DIRECTORIES gpu headers session
   PUBLIC kiln_transport
   PRIVATE kiln_cuda_headers Boost::headers)
 

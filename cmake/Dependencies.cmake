@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(Boost 1.81 CONFIG REQUIRED)
+find_package(fmt 9 CONFIG REQUIRED)
 set(OPENSSL_USE_STATIC_LIBS ${KILN_STATIC_RUNTIME})
 find_package(OpenSSL 3 REQUIRED)
 

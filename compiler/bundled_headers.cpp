@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 namespace {
@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 
 Error not_extracted(std::string_view reason) {
   return {ErrorCode::no_toolkit,
-          concat("NVRTC's bundled headers could not be extracted: ", printable(reason))};
+          fmt::format("NVRTC's bundled headers could not be extracted: {}", printable(reason))};
 }
 
 Result<HeaderPack> extract_and_read(std::vector<std::string> directories, const Nvrtc& nvrtc,

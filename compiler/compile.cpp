@@ -5,10 +5,10 @@
 
 #include "compiler/precompiled_header.hpp"
 #include "compiler/virtual_tree.hpp"
-#include "core/inspect.hpp"
-#include "core/limits.hpp"
-#include "core/paths.hpp"
-#include "core/text.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/inspect.hpp"
+#include "core/source/paths.hpp"
 
 namespace kiln {
 namespace {
@@ -45,8 +45,8 @@ std::string fetch_log(const Nvrtc& nvrtc, const Program& program) {
   std::string log = fetch_text(nvrtc.log, program);
   if (log.size() > limits::log_bytes) {
     log.resize(limits::log_bytes);
-    log +=
-        concat("\n[The log is cut at the limit of ", limits::log_bytes / limits::mib, " MiB.]\n");
+    log += fmt::format("\n[The log is cut at the limit of {} MiB.]\n",
+                       limits::log_bytes / limits::mib);
   }
   return log;
 }
@@ -65,17 +65,17 @@ Error explain_failure(const Nvrtc& nvrtc, const CompileJob& job, nvrtcResult sta
   if (error.log.starts_with("Command-line error: invalid or no value specified with --nv_arch") ||
       (is_option && error.log.find("--gpu-architecture") != std::string::npos)) {
     error.code = ErrorCode::bad_architecture;
-    error.message =
-        concat(to_string(job.options.architectures.front()), " is not a target of CUDA ", version);
+    error.message = fmt::format("{} is not a target of CUDA {}",
+                                to_string(job.options.architectures.front()), version);
   } else if (is_option) {
     error.code = ErrorCode::bad_option;
-    error.message = concat("NVRTC ", version, " refused an option: ", quote(trim(error.log)));
+    error.message = fmt::format("NVRTC {} refused an option: {}", version, quote(trim(error.log)));
   } else {
     error.code = ErrorCode::compile_error;
-    error.message = concat(quote(base_name(job.files.program)), " failed to compile");
+    error.message = fmt::format("{} failed to compile", quote(base_name(job.files.program)));
     if (status != NVRTC_ERROR_COMPILATION) {
       error.message +=
-          concat(" with ", nvrtc.error_string(status), " (", error.library_status, ')');
+          fmt::format(" with {} ({})", nvrtc.error_string(status), error.library_status);
     }
   }
   return error;
@@ -113,12 +113,12 @@ Result<Product> collect(const Nvrtc& nvrtc, const CompileJob& job, const Program
   if (kind == Kind::optixir) product.bytes = fetch(nvrtc.optixir, program);
   if (product.bytes.empty()) {
     return Error{ErrorCode::bad_option,
-                 concat("with these options NVRTC gives no ", name_of(kind))};
+                 fmt::format("with these options NVRTC gives no {}", name_of(kind))};
   }
   if (product.bytes.size() > limits::blob_bytes) {
     return Error{ErrorCode::too_large,
-                 concat("the ", name_of(kind), " is larger than the limit of ",
-                        limits::blob_bytes / limits::mib, " MiB")};
+                 fmt::format("the {} is larger than the limit of {} MiB", name_of(kind),
+                             limits::blob_bytes / limits::mib)};
   }
 
   // NVRTC's own output is not second-guessed: what cannot be described just lists no symbols.
@@ -131,7 +131,8 @@ Result<Product> collect(const Nvrtc& nvrtc, const CompileJob& job, const Program
   for (const std::string& name : job.names) {
     const char* lowered = nullptr;
     if (nvrtc.lowered_name(program.get(), name.c_str(), &lowered) != NVRTC_SUCCESS || !lowered) {
-      return Error{ErrorCode::compile_error, concat("NVRTC gives no symbol for ", quote(name))};
+      return Error{ErrorCode::compile_error,
+                   fmt::format("NVRTC gives no symbol for {}", quote(name))};
     }
     record.names.emplace(name, lowered);
   }

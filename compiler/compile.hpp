@@ -5,7 +5,7 @@
 
 #include "compiler/compile_job.hpp"
 #include "compiler/nvrtc.hpp"
-#include "core/outcome.hpp"
+#include "core/protocol/outcome.hpp"
 
 namespace kiln {
 

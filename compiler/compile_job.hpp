@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "core/compile_options.hpp"
-#include "core/file_table.hpp"
-#include "core/header_tree.hpp"
-#include "core/protocol.hpp"
+#include "core/options/compile_options.hpp"
+#include "core/protocol/protocol.hpp"
+#include "core/source/file_table.hpp"
+#include "core/source/header_tree.hpp"
 
 namespace kiln {
 

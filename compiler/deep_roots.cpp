@@ -1,6 +1,6 @@
 #include "compiler/deep_roots.hpp"
 
-#include "core/paths.hpp"
+#include "core/source/paths.hpp"
 
 namespace kiln {
 namespace {

@@ -6,9 +6,9 @@
 #include <array>
 #include <filesystem>
 
-#include "core/files.hpp"
-#include "core/header_tree.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/source/header_tree.hpp"
 
 namespace kiln {
 namespace {

@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/digest.hpp"
+#include "core/base/digest.hpp"
 
 namespace kiln {
 

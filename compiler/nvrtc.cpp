@@ -1,9 +1,9 @@
 #include "compiler/nvrtc.hpp"
 
-#include "core/digest.hpp"
-#include "core/files.hpp"
-#include "core/shared_library.hpp"
-#include "core/text.hpp"
+#include "core/base/digest.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/system/shared_library.hpp"
 
 namespace kiln {
 namespace {
@@ -37,8 +37,8 @@ Result<Nvrtc> Nvrtc::load(const std::string& library, const std::string& builtin
     if (!loaded->find(name.c_str(), function)) missing.push_back(name);
   };
   const auto bind_getter = [&](std::string_view output, Getter& getter) {
-    bind(concat("nvrtcGet", output, "Size"), getter.size);
-    bind(concat("nvrtcGet", output), getter.copy);
+    bind(fmt::format("nvrtcGet{}Size", output), getter.size);
+    bind(fmt::format("nvrtcGet{}", output), getter.copy);
   };
   decltype(&nvrtcVersion) get_version = nullptr;
   decltype(&nvrtcGetNumSupportedArchs) count_architectures = nullptr;
@@ -58,8 +58,8 @@ Result<Nvrtc> Nvrtc::load(const std::string& library, const std::string& builtin
   bind_getter("LTOIR", nvrtc.ltoir);
   bind_getter("OptiXIR", nvrtc.optixir);
   if (!missing.empty()) {
-    return Error{ErrorCode::no_toolkit, concat(quote(library), " lacks ", join(missing, ", "),
-                                               "; Kiln needs NVRTC 12.0 or later")};
+    return Error{ErrorCode::no_toolkit, fmt::format("{} lacks {}; Kiln needs NVRTC 12.0 or later",
+                                                    quote(library), join(missing, ", "))};
   }
 
   loaded->find("nvrtcGetTileIRSize", nvrtc.tile_ir_size);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/version.hpp"
+#include "core/base/version.hpp"
 #include "kiln/result.hpp"
 
 namespace kiln {

@@ -5,9 +5,9 @@
 #include <cstring>
 
 #include "compiler/virtual_tree.hpp"
-#include "core/directive_reader.hpp"
-#include "core/paths.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/source/directive_reader.hpp"
+#include "core/source/paths.hpp"
 
 namespace kiln::pch {
 namespace {
@@ -25,13 +25,14 @@ std::size_t end_of_lines(std::string_view text, std::uint32_t count) {
 std::vector<CompileJob> making_jobs(const CompileJob& job, std::string_view prefix, Version nvrtc) {
   // NVRTC writes the header when it meets the first token. The error spares the job its back end,
   // but unlike `#error` lets it go on to name the unit (see `PchPlan::names_unit`).
-  CompileJob making{.source = concat(prefix, ";\nstatic_assert(false, \"\");\n"),
+  CompileJob making{.source = fmt::format("{};\nstatic_assert(false, \"\");\n", prefix),
                     .options = job.options,
                     .builtin_headers = job.builtin_headers,
                     .files = job.files,
                     .pch = {PchPlan::Step::make}};
   if (!job.options.records_paths()) {
-    making.files.program = join_path(parent_of(job.files.program), concat(program_stem, ".cu"));
+    making.files.program =
+        join_path(parent_of(job.files.program), fmt::format("{}.cu", program_stem));
   }
   std::vector<CompileJob> jobs{std::move(making)};
 
@@ -71,7 +72,7 @@ std::string source_for(const PchPlan& plan, std::string source) {
   if (!plan.closed_after) return source;
   const std::size_t end = end_of_lines(source, *plan.closed_after);
   return source.insert(
-      end, concat("#include \"", closing_path, "\"\n#line ", *plan.closed_after + 1, '\n'));
+      end, fmt::format("#include \"{}\"\n#line {}\n", closing_path, *plan.closed_after + 1));
 }
 
 std::vector<std::string> options(PchPlan::Step step) {
@@ -79,13 +80,14 @@ std::vector<std::string> options(PchPlan::Step step) {
   const bool makes = step == PchPlan::Step::make;
   // Templates that are instantiated early would not see what the source goes on to declare, and
   // would come out in another order than from a plain compile.
-  return {concat(makes ? "--create-pch=" : "--use-pch=", path),
-          concat("--pch-messages=", makes ? "false" : "true"),
+  return {fmt::format("{}{}", makes ? "--create-pch=" : "--use-pch=", path),
+          fmt::format("--pch-messages={}", makes ? "false" : "true"),
           "--instantiate-templates-in-pch=false"};
 }
 
 bool was_made_quietly(const CompileJob& job, std::string_view log) {
-  return log.starts_with(concat(job.files.program, '(', std::ranges::count(job.source, '\n'), ')'));
+  return log.starts_with(
+      fmt::format("{}({})", job.files.program, std::ranges::count(job.source, '\n')));
 }
 
 std::size_t count_program_names(std::string_view file) {
@@ -103,7 +105,7 @@ std::size_t count_program_names(std::string_view file) {
 }
 
 bool hide_from_log(std::string& log) {
-  const std::string notice = concat(": using precompiled header file \"", path, "\"\n");
+  const std::string notice = fmt::format(": using precompiled header file \"{}\"\n", path);
   const std::size_t at = log.find(notice);
   if (at == std::string::npos) return false;
   const std::size_t line = log.rfind('\n', at) + 1;

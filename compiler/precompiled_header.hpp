@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "compiler/compile_job.hpp"
-#include "core/limits.hpp"
-#include "core/version.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/version.hpp"
 
 namespace kiln::pch {
 

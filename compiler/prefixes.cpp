@@ -3,10 +3,10 @@
 #include <ranges>
 
 #include "compiler/virtual_tree.hpp"
-#include "core/codec.hpp"
-#include "core/directive_reader.hpp"
-#include "core/paths.hpp"
-#include "core/text.hpp"
+#include "core/base/codec.hpp"
+#include "core/base/text.hpp"
+#include "core/source/directive_reader.hpp"
+#include "core/source/paths.hpp"
 
 namespace kiln {
 namespace {
@@ -43,7 +43,7 @@ std::vector<std::string> prefix_texts(std::string_view source) {
     if (keyword == "endif") --open_conditions;
     has_new_include |= keyword == "include";
 
-    text += concat(std::string(lines_from(start) - 1, '\n'), '#', *directive, '\n');
+    text += fmt::format("{}#{}\n", std::string(lines_from(start) - 1, '\n'), *directive);
     if (open_conditions == 0 && std::exchange(has_new_include, false)) texts.push_back(text);
   }
   return texts;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "compiler/compile_job.hpp"
-#include "core/outcome.hpp"
+#include "core/protocol/outcome.hpp"
 
 namespace kiln {
 

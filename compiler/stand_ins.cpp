@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 namespace {
@@ -16,10 +16,16 @@ constexpr auto from_cccl = std::to_array<std::string_view>(
      "tuple",    "type_traits", "utility",    "variant"});
 
 std::string forward_to_cccl(std::string_view name) {
-  const std::string original = concat("<cuda/std/", name, '>');
-  return concat("#pragma once\n#include \"kiln_std.h\"\n#if __has_include(", original, ")\n",
-                "#include ", original, "\n#else\n", "#error this toolkit lacks ", original,
-                ", which a later CCCL has\n#endif\n");
+  const std::string original = fmt::format("<cuda/std/{}>", name);
+  return fmt::format(
+      "#pragma once\n"
+      "#include \"kiln_std.h\"\n"
+      "#if __has_include({})\n"
+      "#include {}\n"
+      "#else\n"
+      "#error this toolkit lacks {}, which a later CCCL has\n"
+      "#endif\n",
+      original, original, original);
 }
 
 }  // namespace

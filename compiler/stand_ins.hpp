@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "core/digest.hpp"
+#include "core/base/digest.hpp"
 
 namespace kiln {
 

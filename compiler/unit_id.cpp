@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "core/codec.hpp"
+#include "core/base/codec.hpp"
 
 namespace kiln {
 

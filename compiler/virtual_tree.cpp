@@ -6,8 +6,8 @@
 
 #include "compiler/deep_roots.hpp"
 #include "compiler/precompiled_header.hpp"
-#include "core/paths.hpp"
-#include "core/source_text.hpp"
+#include "core/source/paths.hpp"
+#include "core/source/source_text.hpp"
 
 namespace kiln {
 namespace {

@@ -1,6 +1,15 @@
-kiln_library(kiln_core PUBLIC Threads::Threads PRIVATE OpenSSL::Crypto Boost::headers ${CMAKE_DL_LIBS})
+kiln_library(kiln_core DIRECTORIES base binary net options protocol source system toolkit
+  PUBLIC Threads::Threads
+  PRIVATE OpenSSL::Crypto Boost::headers ${CMAKE_DL_LIBS})
 target_include_directories(kiln_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-set_source_files_properties(version.cpp PROPERTIES
+if(KILN_STATIC_RUNTIME)
+  target_sources(kiln_core PRIVATE fmt/static_fmt.cpp)
+  target_include_directories(kiln_core SYSTEM
+    PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+else()
+  target_link_libraries(kiln_core PUBLIC fmt::fmt)
+endif()
+set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS KILN_VERSION="${PROJECT_VERSION}")
 
 kiln_library(kiln_json DIRECTORIES json PUBLIC kiln_core Boost::headers)

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "core/ltoir.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/ltoir.hpp"
 
 namespace kiln {
 namespace {
@@ -17,7 +17,7 @@ Names quoted_after(std::string_view log, std::initializer_list<std::string_view>
   std::set<std::string> names;
   for (const std::string_view line : split(log, '\n')) {
     for (const std::string_view phrase : phrases) {
-      const std::size_t at = line.find(concat(phrase, " '"));
+      const std::size_t at = line.find(fmt::format("{} '", phrase));
       if (at == std::string_view::npos) continue;
       const std::string_view rest = line.substr(at + phrase.size() + 2);
       names.emplace(rest.substr(0, rest.find('\'')));
@@ -49,13 +49,13 @@ Error symbol_error(std::string_view fault, const Names& symbols, std::string_vie
   Names clauses;
   for (const std::string& symbol : symbols) {
     if (clauses.size() == most) {
-      clauses.push_back(concat("and ", symbols.size() - most, " more"));
+      clauses.push_back(fmt::format("and {} more", symbols.size() - most));
       break;
     }
-    clauses.push_back(concat(fault, ' ', quote(demangle(symbol))));
+    clauses.push_back(fmt::format("{} {}", fault, quote(demangle(symbol))));
     if (const auto found = inputs.find(symbol); found != inputs.end()) {
       const std::span shown{found->second.data(), std::min(found->second.size(), most)};
-      clauses.back() += concat(", ", relation, ' ', join(shown, " and "));
+      clauses.back() += fmt::format(", {} {}", relation, join(shown, " and "));
     }
   }
   return {ErrorCode::link_error, join(clauses, "; ")};
@@ -71,14 +71,14 @@ Error refused_input(const LinkAttempt& attempt, Version nvjitlink) {
   if (attempt.log.find("may need newer version") != std::string::npos) {
     const auto header = read_ltoir_header(piece.bytes);
     const bool known = header && header->release > nvjitlink;
-    return {ErrorCode::link_error,
-            concat(piece.name,
-                   known ? concat(" was made by CUDA ", to_string(header->release), " or later")
-                         : " is damaged, or was made by a newer CUDA",
-                   ", and ", linker, " cannot read it")};
+    return {ErrorCode::link_error, fmt::format("{}{}, and {} cannot read it", piece.name,
+                                               known ? fmt::format(" was made by CUDA {} or later",
+                                                                   to_string(header->release))
+                                                     : " is damaged, or was made by a newer CUDA",
+                                               linker)};
   }
-  return {ErrorCode::link_error, concat(linker, " could not take ", piece.name, " (error ",
-                                        static_cast<unsigned>(attempt.status), ')')};
+  return {ErrorCode::link_error, fmt::format("{} could not take {} (error {})", linker, piece.name,
+                                             static_cast<unsigned>(attempt.status))};
 }
 
 Error find_cause(const LinkAttempt& attempt, std::span<const Piece> pieces, const Survey& survey,
@@ -104,25 +104,26 @@ Error find_cause(const LinkAttempt& attempt, std::span<const Piece> pieces, cons
     case NVJITLINK_ERROR_UNRECOGNIZED_OPTION:
     case NVJITLINK_ERROR_INCOMPATIBLE_OPTIONS:
       return {ErrorCode::bad_option,
-              concat(linker, " refused an option: ", printable(first_line(attempt.log)))};
+              fmt::format("{} refused an option: {}", linker, printable(first_line(attempt.log)))};
     case NVJITLINK_ERROR_UNRECOGNIZED_ARCH:
     case NVJITLINK_ERROR_UNSUPPORTED_ARCH:
       return {ErrorCode::bad_architecture,
-              concat(linker, " refused the target: ", printable(first_line(attempt.log)))};
+              fmt::format("{} refused the target: {}", linker, printable(first_line(attempt.log)))};
     default:
       break;
   }
   // LTO-IR is read only at the end, and then the log need not say which was unreadable.
   for (const Piece& piece : pieces) {
     if (survey.is_optimised(piece) && !survey.symbols(piece)) {
-      return {ErrorCode::bad_input, concat(piece.name, ": the LTO-IR is damaged or cut short")};
+      return {ErrorCode::bad_input,
+              fmt::format("{}: the LTO-IR is damaged or cut short", piece.name)};
     }
   }
   if (attempt.status == NVJITLINK_SUCCESS) {
-    return {ErrorCode::link_error, concat(linker, " reported an error")};
+    return {ErrorCode::link_error, fmt::format("{} reported an error", linker)};
   }
   return {ErrorCode::link_error,
-          concat(linker, " failed with error ", static_cast<unsigned>(attempt.status))};
+          fmt::format("{} failed with error {}", linker, static_cast<unsigned>(attempt.status))};
 }
 
 }  // namespace

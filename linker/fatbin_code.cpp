@@ -3,7 +3,7 @@
 #include <lz4.h>
 #include <zstd.h>
 
-#include "core/limits.hpp"
+#include "core/base/limits.hpp"
 #include "linker/policy/compatibility.hpp"
 
 namespace kiln {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "core/fatbin.hpp"
+#include "core/binary/fatbin.hpp"
 
 namespace kiln {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "core/inspect.hpp"
-#include "core/ltoir.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/inspect.hpp"
+#include "core/binary/ltoir.hpp"
 #include "linker/diagnosis.hpp"
 #include "linker/policy/pruning.hpp"
 
@@ -25,8 +25,9 @@ Result<void> check_pieces(std::span<const Piece> pieces, const LinkStep& step,
     if (auto usable = check_usable(piece.name, piece.forms, step); !usable) return usable;
     if (survey.is_finished(piece)) {
       return Error{ErrorCode::link_error,
-                   concat(piece.name, " is a finished program, which a link would leave out; ",
-                          "compile it with -rdc=true or -dlto, or link it with -r")};
+                   fmt::format("{} is a finished program, which a link would leave out; compile it "
+                               "with -rdc=true or -dlto, or link it with -r",
+                               piece.name)};
     }
   }
   return {};
@@ -76,17 +77,19 @@ Result<void> check_kept(const LinkPlan& plan, const Symbols& symbols) {
   const Names kernels = kernels_of(symbols);
   for (const std::string& pattern : plan.kernels_used) {
     if (std::ranges::none_of(kernels, [&](auto& name) { return matches_pattern(name, pattern); })) {
-      return Error{ErrorCode::link_error, concat("-kernels-used=", printable(pattern),
-                                                 " matches no kernel of the inputs")};
+      return Error{
+          ErrorCode::link_error,
+          fmt::format("-kernels-used={} matches no kernel of the inputs", printable(pattern))};
     }
   }
   const auto check = [](const std::optional<Names>& kept, const Names& present,
                         std::string_view what) -> Result<void> {
     for (const std::string& name : kept.value_or(Names{})) {
       if (std::ranges::binary_search(present, name)) continue;
-      return Error{ErrorCode::link_error, concat("the inputs have no ", what, ' ', quote(name),
-                                                 " to keep; give its symbol, ",
-                                                 "or a name expression that it was compiled with")};
+      return Error{ErrorCode::link_error,
+                   fmt::format("the inputs have no {} {} to keep; give its symbol, or a name "
+                               "expression that it was compiled with",
+                               what, quote(name))};
     }
     return {};
   };

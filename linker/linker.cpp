@@ -1,7 +1,7 @@
 #include "linker/linker.hpp"
 
-#include "core/files.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
 #include "linker/link_step.hpp"
 #include "linker/nvfatbin.hpp"
 #include "linker/policy/input_names.hpp"
@@ -32,7 +32,7 @@ Result<NvJitLinkApi> open_and_warm(const std::string& path) {
   // A library that does not know this target may still serve others.
   const bool was_tried = attempt.refused || attempt.status == NVJITLINK_ERROR_INTERNAL;
   if (attempt.failed() && was_tried) {
-    return Error{ErrorCode::unsupported, concat(quote(path), " fails on a trivial link")};
+    return Error{ErrorCode::unsupported, fmt::format("{} fails on a trivial link", quote(path))};
   }
   return api;
 }
@@ -51,11 +51,11 @@ Result<Linker> Linker::load(const LinkerFiles& files) {
   const auto load_part = [&](auto& part, const std::string& path, auto open, std::string_view name,
                              std::string_view loss) {
     if (path.empty()) {
-      toolkit.problems.push_back(concat(name, " is missing, so ", loss));
+      toolkit.problems.push_back(fmt::format("{} is missing, so {}", name, loss));
     } else if (auto opened = open(path)) {
       part = std::move(*opened);
     } else {
-      toolkit.problems.push_back(concat(opened.error().message, ", so ", loss));
+      toolkit.problems.push_back(fmt::format("{}, so {}", opened.error().message, loss));
     }
   };
   load_part(toolkit.nvjitlink, files.nvjitlink, open_and_warm, "libnvJitLink",
@@ -125,8 +125,9 @@ JobOutput Linker::link(const LinkJob& job) const {
   std::string log = job.plan.remarks;
   auto product = make_product(job, log);
   if (product && product->bytes.size() > limits::blob_bytes) {
-    product = Error{ErrorCode::too_large, concat("the output is larger than the limit of ",
-                                                 limits::blob_bytes / limits::mib, " MiB")};
+    product =
+        Error{ErrorCode::too_large, fmt::format("the output is larger than the limit of {} MiB",
+                                                limits::blob_bytes / limits::mib)};
   }
   if (product) {
     output.add(std::move(*product));

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/outcome.hpp"
-#include "core/protocol.hpp"
+#include "core/protocol/outcome.hpp"
+#include "core/protocol/protocol.hpp"
 #include "linker/policy/link_policy.hpp"
 
 namespace kiln {

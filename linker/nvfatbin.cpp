@@ -3,10 +3,10 @@
 #include <memory>
 #include <set>
 
-#include "core/inspect.hpp"
-#include "core/ltoir.hpp"
-#include "core/shared_library.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/inspect.hpp"
+#include "core/binary/ltoir.hpp"
+#include "core/system/shared_library.hpp"
 #include "linker/policy/compatibility.hpp"
 #include "linker/policy/input_names.hpp"
 
@@ -22,8 +22,8 @@ using Builder = std::unique_ptr<NvFatbin, DestroyFatbin>;
 Error failure(const NvFatbinApi& api, NvFatbinApi::Status status, std::string_view action) {
   const char* text = api.error_text(status);
   return {ErrorCode::link_error,
-          concat("nvFatbin ", to_string(api.version), " could not ", action, ": ",
-                 text ? text : "unknown error", " (", status, ')'),
+          fmt::format("nvFatbin {} could not {}: {} ({})", to_string(api.version), action,
+                      text ? text : "unknown error", status),
           "", static_cast<std::uint32_t>(status)};
 }
 
@@ -76,7 +76,7 @@ Result<NvFatbinApi> NvFatbinApi::open(const std::string& path) {
                         library->find("nvFatbinGet", api.get) &&
                         library->find("nvFatbinGetErrorString", api.error_text);
   if (!complete || get_version(&api.version.major, &api.version.minor) != 0) {
-    return Error{ErrorCode::unsupported, concat(quote(path), " is not nvFatbin")};
+    return Error{ErrorCode::unsupported, fmt::format("{} is not nvFatbin", quote(path))};
   }
   return api;
 }
@@ -91,9 +91,9 @@ Result<Product> bundle(const NvFatbinApi& api, std::span<const Product> entries)
   for (std::size_t i = 0; i < entries.size(); ++i) {
     if (is_lto_pack(entries[i].bytes)) {
       return Error{ErrorCode::unsupported,
-                   concat(input_name(i), " is a partial LTO link of nvJitLink ",
-                          printable(entries[i].record.toolkit),
-                          ", and a fatbin takes only those of 13.4 or later")};
+                   fmt::format("{} is a partial LTO link of nvJitLink {}, and a fatbin takes only "
+                               "those of 13.4 or later",
+                               input_name(i), printable(entries[i].record.toolkit))};
     }
     const auto status = add(api, builder, entries[i]);
     if (status != 0) return failure(api, status, "add the code for " + entries[i].record.arch);

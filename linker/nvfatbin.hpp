@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/record.hpp"
-#include "core/version.hpp"
+#include "core/base/version.hpp"
+#include "core/protocol/record.hpp"
 
 namespace kiln {
 

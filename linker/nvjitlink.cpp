@@ -3,8 +3,8 @@
 #include <deque>
 #include <memory>
 
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
 #include "linker/policy/link_policy.hpp"
 #include "linker/stderr_capture.hpp"
 
@@ -20,15 +20,15 @@ using Link = std::unique_ptr<std::remove_pointer_t<nvJitLinkHandle>, DestroyLink
 /// Before 12.3 a function has no plain name, only one for each version so far.
 template <class Function>
 bool find(const SharedLibrary& library, std::string_view name, Function& function) {
-  return library.find(concat("nvJitLink", name).c_str(), function) ||
-         library.find(concat("__nvJitLink", name, "_12_0").c_str(), function);
+  return library.find(fmt::format("nvJitLink{}", name).c_str(), function) ||
+         library.find(fmt::format("__nvJitLink{}_12_0", name).c_str(), function);
 }
 
 template <class Byte>
 bool find_getter(const SharedLibrary& library, std::string_view what,
                  NvJitLinkApi::Getter<Byte>& getter) {
-  return find(library, concat("Get", what, "Size"), getter.size) &&
-         find(library, concat("Get", what), getter.get);
+  return find(library, fmt::format("Get{}Size", what), getter.size) &&
+         find(library, fmt::format("Get{}", what), getter.get);
 }
 
 /// Before 12.3 there is no call for it, but the newest of those names tells.
@@ -39,7 +39,8 @@ Version version_of(const SharedLibrary& library) {
   }
   for (const std::uint32_t minor : {0U, 1U, 2U}) {
     decltype(&nvJitLinkCreate) create = nullptr;
-    if (library.find(concat("__nvJitLinkCreate_12_", minor).c_str(), create)) version = {12, minor};
+    if (library.find(fmt::format("__nvJitLinkCreate_12_{}", minor).c_str(), create))
+      version = {12, minor};
   }
   return version;
 }
@@ -129,7 +130,8 @@ Result<NvJitLinkApi> NvJitLinkApi::open(const std::string& path) {
       find_getter(*library, "ErrorLog", api.error_log) &&
       find_getter(*library, "InfoLog", api.info_log);
   if (!complete) {
-    return Error{ErrorCode::unsupported, concat(quote(path), " is not nvJitLink 12.0 or later")};
+    return Error{ErrorCode::unsupported,
+                 fmt::format("{} is not nvJitLink 12.0 or later", quote(path))};
   }
   if (api.version >= first_with_ltoir_output) find_getter(*library, "LinkedLTOIR", api.ltoir);
   return api;

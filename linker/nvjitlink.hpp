@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/shared_library.hpp"
-#include "core/version.hpp"
+#include "core/base/version.hpp"
+#include "core/system/shared_library.hpp"
 #include "linker/pieces.hpp"
 
 namespace kiln {

@@ -1,14 +1,14 @@
 #include "linker/pieces.hpp"
 
-#include "core/inspect.hpp"
-#include "core/ltoir.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/inspect.hpp"
+#include "core/binary/ltoir.hpp"
 
 namespace kiln {
 namespace {
 
 Error in_input(const std::string& name, Error error) {
-  error.message = concat(name, ": ", error.message);
+  error.message = fmt::format("{}: {}", name, error.message);
   return error;
 }
 
@@ -23,7 +23,7 @@ Result<void> Pieces::add(const std::string& name, Kind kind, std::string_view by
     const auto members = read_static_library(bytes);
     if (!members) return in_input(name, members.error());
     for (const HostObject& member : *members) {
-      add_object(concat(name, '(', printable(member.name), ')'), member);
+      add_object(fmt::format("{}({})", name, printable(member.name)), member);
     }
   } else if (is_lto_pack(bytes)) {
     auto pack = read_lto_pack(bytes);
@@ -48,8 +48,10 @@ Result<void> Pieces::add_module(const std::string& name, std::string_view bytes)
 
 void Pieces::add_object(const std::string& name, const HostObject& object) {
   if (object.has_finished_code) {
-    remarks_ += concat("warning: ", name, " has device code that was built without -rdc, which ",
-                       "cannot be linked and is left out\n");
+    remarks_ += fmt::format(
+        "warning: {} has device code that was built without -rdc, which cannot be linked and is "
+        "left out\n",
+        name);
   }
   for (const Fatbin& fatbin : object.fatbins) {
     Piece piece{.name = name, .kind = Kind::fatbin, .bytes = fatbin.bytes};

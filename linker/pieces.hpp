@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/fatbin.hpp"
+#include "core/binary/fatbin.hpp"
 
 namespace kiln {
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "core/files.hpp"
+#include "core/base/files.hpp"
 
 namespace kiln {
 

@@ -1,7 +1,7 @@
 #include "linker/survey.hpp"
 
-#include "core/elf.hpp"
-#include "core/ptx.hpp"
+#include "core/binary/elf.hpp"
+#include "core/binary/ptx.hpp"
 #include "linker/fatbin_code.hpp"
 #include "linker/policy/compatibility.hpp"
 #include "linker/policy/mitigation.hpp"

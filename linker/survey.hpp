@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "core/symbols.hpp"
+#include "core/binary/symbols.hpp"
 #include "linker/nvjitlink.hpp"
 #include "linker/policy/link_policy.hpp"
 

@@ -41,19 +41,21 @@ function(kiln_cases_for name result)
   set(${result} ${spec} PARENT_SCOPE)
 endfunction()
 
-# kiln_tests(FOLDER LINK target... [NEEDS program...]): tests/FOLDER/*.cpp as build/bin/test-FOLDER.
+# kiln_tests(FOLDER LINK target... [NEEDS program...]): tests/FOLDER/*.cpp as one program,
+# named for the folder's last part: build/bin/test-api for service/api.
 function(kiln_tests folder)
+  cmake_path(GET folder FILENAME suite)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINK;NEEDS")
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  kiln_program(test-${folder} SOURCES ${sources} LINK kiln_test_support ${arg_LINK})
+  kiln_program(test-${suite} SOURCES ${sources} LINK kiln_test_support ${arg_LINK})
   if(arg_NEEDS)
-    add_dependencies(test-${folder} ${arg_NEEDS})
+    add_dependencies(test-${suite} ${arg_NEEDS})
   endif()
-  catch_discover_tests(test-${folder} DISCOVERY_MODE PRE_TEST ADD_TAGS_AS_LABELS)
+  catch_discover_tests(test-${suite} DISCOVERY_MODE PRE_TEST ADD_TAGS_AS_LABELS)
   foreach(toolkit IN LISTS other_toolkits)
     cmake_path(GET toolkit FILENAME name)
     kiln_cases_for(${name} cases)
-    catch_discover_tests(test-${folder} DISCOVERY_MODE PRE_TEST ADD_TAGS_AS_LABELS
+    catch_discover_tests(test-${suite} DISCOVERY_MODE PRE_TEST ADD_TAGS_AS_LABELS
       TEST_SPEC ${cases} TEST_SUFFIX " on ${name}"
       PROPERTIES ENVIRONMENT KILN_TEST_TOOLKIT=${toolkit})
   endforeach()
@@ -68,32 +70,32 @@ set_target_properties(faulty-nvrtc PROPERTIES
   OUTPUT_NAME nvrtc LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/faulty-nvrtc)
 
 kiln_tests(core LINK Boost::headers)
-kiln_tests(gpu LINK kiln_client_static NEEDS kilnd)
-kiln_tests(cli LINK kiln_cli kiln_json NEEDS kiln_installed example-scale example-user-function)
-set_property(SOURCE cli/examples_test.cpp PROPERTY COMPILE_DEFINITIONS
+kiln_tests(client/gpu LINK kiln_client_static NEEDS kilnd)
+kiln_tests(client/cli LINK kiln_cli kiln_json NEEDS kiln_installed example-scale example-user-function)
+set_property(SOURCE client/cli/examples_test.cpp PROPERTY COMPILE_DEFINITIONS
   KILN_CMAKE="${CMAKE_COMMAND}" KILN_GENERATOR="${CMAKE_GENERATOR}" KILN_NM="${CMAKE_NM}"
   KILN_MAKE_PROGRAM="${CMAKE_MAKE_PROGRAM}" KILN_CXX="${CMAKE_CXX_COMPILER}")
-add_subdirectory(dropin)
-kiln_tests(dropin LINK kiln_dropin_common NEEDS kiln_installed dropin-programs)
+add_subdirectory(client/dropin)
+kiln_tests(client/dropin LINK kiln_dropin_common NEEDS kiln_installed dropin-programs)
 target_compile_definitions(test-dropin PRIVATE KILN_NM="${CMAKE_NM}" KILN_CC="${CMAKE_C_COMPILER}")
 kiln_tests(cache LINK kiln_cache)
 kiln_tests(compiler LINK kiln_client_static kiln_service kiln_sandbox NEEDS kilnd faulty-nvrtc)
 target_link_options(test-compiler PRIVATE LINKER:--wrap=fstatat)
 target_include_directories(test-compiler SYSTEM PRIVATE ${KILN_SECCOMP_INCLUDE})
 target_link_libraries(test-compiler PRIVATE ${KILN_SECCOMP_LIBRARY})
-kiln_tests(fleet LINK kiln_client_static kiln_cache NEEDS kilnd kiln-worker kiln faulty-nvrtc)
-kiln_tests(faults LINK kiln_client_static NEEDS kilnd kiln-worker)
+kiln_tests(service/fleet LINK kiln_client_static kiln_cache NEEDS kilnd kiln-worker kiln faulty-nvrtc)
+kiln_tests(service/faults LINK kiln_client_static NEEDS kilnd kiln-worker)
 add_subdirectory(formats)
 kiln_tests(formats LINK kiln_client_static kiln_cache NEEDS kilnd kiln-worker kiln abi-programs)
-kiln_tests(transport LINK kiln_client_static NEEDS kilnd kiln-worker)
-kiln_tests(private LINK kiln_client_static kiln_json NEEDS kilnd kiln)
+kiln_tests(client/transport LINK kiln_client_static NEEDS kilnd kiln-worker)
+kiln_tests(service/private LINK kiln_client_static kiln_json NEEDS kilnd kiln)
 kiln_tests(linker LINK kiln_client_static kiln_linker NEEDS kilnd kiln-worker)
 kiln_tests(fuzz LINK kiln_client_static kiln_daemon)
-kiln_tests(http LINK kiln_daemon NEEDS kilnd kiln-worker)
+kiln_tests(service/api LINK kiln_daemon NEEDS kilnd kiln-worker)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/.env/tools)
   add_test(NAME "The service keeps to its OpenAPI file and its recorded exchanges"
     COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/.env/contract
-      ${PROJECT_SOURCE_DIR}/.env/tools/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/http/contract_test.py
+      ${PROJECT_SOURCE_DIR}/.env/tools/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/service/api/contract_test.py
       $<TARGET_FILE:kilnd>)
 endif()

@@ -4,12 +4,12 @@
 # The other suites load Kiln's libraries into programs that have no sanitizer's runtime, or, for
 # TSan, add no threads to these.
 declare -A sanitized_suites=(
-  [asan]="core cache compiler linker fuzz http fleet faults transport private gpu"
-  [tsan]="cache http fleet faults"
+  [asan]="core cache compiler linker fuzz api fleet faults transport private gpu"
+  [tsan]="cache api fleet faults"
 )
 
 # test_with_sanitizer asan|tsan [CTEST ARG...], once the plain kiln-worker is built.
-# KILN_SUITES="http fleet" builds only those.
+# KILN_SUITES="api fleet" builds only those.
 test_with_sanitizer() {
   local directory=$PWD/build-$1 status=0 suites
   read -ra suites <<<"${KILN_SUITES:-${sanitized_suites[$1]}}"
@@ -26,7 +26,7 @@ test_with_sanitizer() {
   export TSAN_OPTIONS=log_path=$findings/report:ignore_noninstrumented_modules=1
   # Suites that are not built here show up as NAME_NOT_BUILT, and other toolkits test no more of Kiln.
   local left_out='_NOT_BUILT| on cuda-'
-  [[ " ${suites[*]} " == *" http "* ]] || left_out+='|its OpenAPI file' # A script of that suite.
+  [[ " ${suites[*]} " == *" api "* ]] || left_out+='|its OpenAPI file' # A script of that suite.
   ctest --test-dir "$directory" --output-on-failure --no-tests=error --timeout 900 \
     --parallel "$(nproc)" --exclude-regex "$left_out" "${@:2}" || status=$?
   if [[ -n $(ls -A "$findings") ]]; then

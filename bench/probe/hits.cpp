@@ -2,9 +2,9 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include "client/session.hpp"
-#include "core/socket_address.hpp"
-#include "core/text.hpp"
+#include "client/session/session.hpp"
+#include "core/base/text.hpp"
+#include "core/net/socket_address.hpp"
 #include "kiln/client.hpp"
 #include "probe.hpp"
 
@@ -16,7 +16,7 @@ class BareValkey {
  public:
   /// `address` is a port on loopback, or the path of a socket.
   BareValkey(const std::string& address, const std::string& value)
-      : expected_{concat('$', value.size(), "\r\n", value, "\r\n")}, reply_{expected_} {
+      : expected_{fmt::format("${}\r\n{}\r\n", value.size(), value)}, reply_{expected_} {
     const auto port = parse_number<std::uint16_t>(address);
     socket_ = Descriptor{::socket(port ? AF_INET : AF_UNIX, SOCK_STREAM, 0)};
     if (port) {

@@ -2,12 +2,12 @@
 #include <future>
 
 #include "compiler/nvrtc.hpp"
-#include "core/files.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
 #include "cub_sum.hpp"
 #include "kiln/client.hpp"
 #include "probe.hpp"
-#include "service/toolkit_search.hpp"
+#include "service/toolkits/toolkit_search.hpp"
 
 namespace kiln::probe {
 namespace {
@@ -22,7 +22,7 @@ class BareNvrtc {
     const worker::ToolkitFiles files = find_toolkit(toolkit).value();
     api_ = Nvrtc::load(files.nvrtc, files.builtins).value();
     for (const std::string& directory : files.include_directories) {
-      options_.insert(options_.end(), {"-I" + directory, concat("-I", directory, "/cccl")});
+      options_.insert(options_.end(), {"-I" + directory, fmt::format("-I{}/cccl", directory)});
     }
   }
 

@@ -1,10 +1,10 @@
 #include "client/cli/all_architectures.hpp"
 
 #include "client/cli/service_stats.hpp"
-#include "core/codec.hpp"
-#include "core/compile_options.hpp"
-#include "core/text.hpp"
-#include "core/toolkit_name.hpp"
+#include "core/base/codec.hpp"
+#include "core/base/text.hpp"
+#include "core/options/compile_options.hpp"
+#include "core/toolkit/toolkit_name.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -25,9 +25,8 @@ Result<Numbers> targets_of(const std::string& toolkit_name) {
     }
   }
   return Error{ErrorCode::no_toolkit,
-               concat("the service has no NVRTC",
-                      settings.toolkit.empty() ? "" : " named " + quote(settings.toolkit),
-                      "; see kiln doctor")};
+               fmt::format("the service has no NVRTC{}; see kiln doctor",
+                           settings.toolkit.empty() ? "" : " named " + quote(settings.toolkit))};
 }
 
 /// `all-major` has the oldest target and each x.0. Both have PTX for the newest x.0.
@@ -37,9 +36,9 @@ Words options_for(std::string_view group, const Numbers& targets) {
   for (const std::uint32_t number : targets) {
     const bool is_major = number % 10 == 0 || number == std::ranges::min(targets);
     if (is_major) newest_major = std::max(newest_major, number);
-    if (is_major || group == "all") options.push_back(concat("-arch=sm_", number));
+    if (is_major || group == "all") options.push_back(fmt::format("-arch=sm_{}", number));
   }
-  options.push_back(concat("-arch=compute_", newest_major));
+  options.push_back(fmt::format("-arch=compute_{}", newest_major));
   return options;
 }
 

@@ -4,7 +4,7 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/print.hpp"
 #include "client/cli/service_stats.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -17,8 +17,9 @@ Result<int> clear(bool json) {
     const boost::json::value reply = boost::json::parse(*body);
     const auto nodes = reply.at("nodes").to_number<std::uint64_t>();
     print_line(json ? std::string{trim(*body)}
-                    : concat("cleared the results of ", quote(reply.at("tenant").as_string()),
-                             " on ", nodes, nodes == 1 ? " node" : " nodes"));
+                    : fmt::format("cleared the results of {} on {}{}",
+                                  quote(reply.at("tenant").as_string()), nodes,
+                                  nodes == 1 ? " node" : " nodes"));
     return 0;
   } catch (const boost::system::system_error&) {
     return not_a_kiln_service(connection);

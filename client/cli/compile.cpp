@@ -2,7 +2,7 @@
 
 #include "client/cli/commands.hpp"
 #include "client/cli/compile_list.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -16,7 +16,8 @@ struct Arguments {
 Result<int> compile(const Arguments& arguments) {
   const auto jobs = parse_number<unsigned>(arguments.jobs);
   if (!jobs || *jobs == 0 || *jobs > 1024) {
-    return usage_error(concat("--jobs takes a number from 1 to 1024, not ", quote(arguments.jobs)));
+    return usage_error(
+        fmt::format("--jobs takes a number from 1 to 1024, not {}", quote(arguments.jobs)));
   }
   if (!arguments.list.empty()) return compile_list(arguments.list, arguments.job, *jobs);
 

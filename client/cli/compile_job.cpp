@@ -8,9 +8,9 @@
 #include "client/cli/depfile.hpp"
 #include "client/cli/names.hpp"
 #include "client/cli/print.hpp"
-#include "core/compile_options.hpp"
-#include "core/files.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/options/compile_options.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -49,7 +49,7 @@ Result<void> check_sources_are_spared(const CompileJob& job) {
     for (const std::string& source : job.sources) {
       std::error_code absent;
       if (written.empty() || !std::filesystem::equivalent(source, written, absent)) continue;
-      return usage_error(concat("the output ", quote(written), " is also a source"));
+      return usage_error(fmt::format("the output {} is also a source", quote(written)));
     }
   }
   return {};
@@ -107,7 +107,7 @@ Result<std::vector<CompileRequest>> CompileJob::requests() const {
                               : read_file(source, limits::source_bytes);
     if (!text) return text.error();
     // Valid C++, but more often what a failed generator has left.
-    if (text->empty()) print_note(concat("warning: ", quote(source), " is empty"));
+    if (text->empty()) print_note(fmt::format("warning: {} is empty", quote(source)));
     CompileRequest& unit = units.emplace_back(common);
     unit.source = std::move(*text);
     unit.path = source == "-" ? "stdin.cu" : source;

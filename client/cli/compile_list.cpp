@@ -11,9 +11,9 @@
 #include "client/cli/parser.hpp"
 #include "client/cli/print.hpp"
 #include "client/cli/progress.hpp"
-#include "core/files.hpp"
-#include "core/source_text.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/source/source_text.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -25,7 +25,7 @@ struct Entry {
 };
 
 Error at(std::string_view place, Error error) {
-  error.message = concat(place, ": ", error.message);
+  error.message = fmt::format("{}: {}", place, error.message);
   return error;
 }
 
@@ -79,7 +79,7 @@ Result<std::vector<Entry>> read_list(const std::string& path, const CompileJob& 
   std::istringstream lines{decode_text(*bytes)};
   std::string line;
   for (std::size_t number = 1; std::getline(lines, line); ++number) {
-    const std::string place = concat(path == "-" ? "stdin" : printable(path), ':', number);
+    const std::string place = fmt::format("{}:{}", path == "-" ? "stdin" : printable(path), number);
     if (contains(line, '\0')) return at(place, usage_error("the line holds a NUL"));
     const auto words = split_words(line);
     if (!words) return at(place, words.error());
@@ -90,7 +90,7 @@ Result<std::vector<Entry>> read_list(const std::string& path, const CompileJob& 
     const auto output = std::filesystem::path{job->output.path}.lexically_normal();
     const auto [first, is_new] = line_of_output.emplace(output, number);
     if (!output.empty() && !is_new) {
-      return at(place, usage_error(concat("line ", first->second, " has the same output")));
+      return at(place, usage_error(fmt::format("line {} has the same output", first->second)));
     }
     entries.push_back({place, std::move(*job)});
   }

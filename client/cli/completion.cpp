@@ -2,7 +2,7 @@
 
 #include "client/cli/commands.hpp"
 #include "client/cli/print.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -14,7 +14,7 @@ struct Arms {
   std::string words;   ///< What follows a command.
 
   void add(const Command& command, const std::string& path) {
-    paths += concat(paths.empty() ? "'" : " | '", path, "'");
+    paths += fmt::format("{}{}'", paths.empty() ? "'" : " | '", path);
     Words flags{"--help"};
     Words operands;
     if (path == "kiln") flags.emplace_back("--version");
@@ -27,13 +27,14 @@ struct Arms {
         flags.emplace_back(name);
         if (std::holds_alternative<bool*>(option.target)) continue;
         values +=
-            concat("    '", path, ' ', name, "') words='", join(option.choices, " "), "' ;;\n");
+            fmt::format("    '{} {}') words='{}' ;;\n", path, name, join(option.choices, " "));
       }
     }
     for (const Command& below : command.subcommands) operands.push_back(below.name);
-    words += concat("    '", path, "') flags='", join(flags, " "), "' words='", join(operands, " "),
-                    "' ;;\n");
-    for (const Command& below : command.subcommands) add(below, concat(path, ' ', below.name));
+    words += fmt::format("    '{}') flags='{}' words='{}' ;;\n", path, join(flags, " "),
+                         join(operands, " "));
+    for (const Command& below : command.subcommands)
+      add(below, fmt::format("{} {}", path, below.name));
   }
 };
 
@@ -41,27 +42,25 @@ struct Arms {
 std::string bash_script(const Command& root) {
   Arms arms;
   arms.add(root, root.name);
-  return concat(R"(_kiln() {
-  local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]}
+  return fmt::format(R"(_kiln() {{
+  local current=${{COMP_WORDS[COMP_CWORD]}} previous=${{COMP_WORDS[COMP_CWORD-1]}}
   local command=kiln flags words i
   for ((i = 1; i < COMP_CWORD; i++)); do
-    case "$command ${COMP_WORDS[i]}" in
-      )",
-                arms.paths, R"() command="$command ${COMP_WORDS[i]}" ;;
+    case "$command ${{COMP_WORDS[i]}}" in
+      {}) command="$command ${{COMP_WORDS[i]}}" ;;
       *) break ;;
     esac
   done
   case $command in
-)",
-                arms.words, R"(  esac
+{}  esac
   [[ $current == -* ]] && words=$flags
   case "$command $previous" in
-)",
-                arms.values, R"(  esac
+{}  esac
   COMPREPLY=($(compgen -W "$words" -- "$current"))
-}
+}}
 complete -o default -F _kiln kiln
-)");
+)",
+                     arms.paths, arms.words, arms.values);
 }
 
 }  // namespace

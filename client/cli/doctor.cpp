@@ -3,8 +3,8 @@
 #include "client/cli/program_builds.hpp"
 #include "client/cli/service_stats.hpp"
 #include "client/gpu/device.hpp"
-#include "core/codec.hpp"
-#include "core/text.hpp"
+#include "core/base/codec.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -19,7 +19,8 @@ std::vector<NamedGpu> report_gpus() {
   }
   print_field("driver", {"for CUDA " + to_string(gpus->front().gpu.driver)});
   for (std::size_t ordinal = 0; const auto& [name, gpu] : *gpus) {
-    print_field(concat("gpu ", ordinal++), {concat(name, ", ", to_string(gpu.arch))});
+    print_field(fmt::format("gpu {}", ordinal++),
+                {fmt::format("{}, {}", name, to_string(gpu.arch))});
   }
   return *gpus;
 }
@@ -29,7 +30,7 @@ Words problems_of(const ToolkitInfo& toolkit, const std::vector<NamedGpu>& gpus)
   if (gpus.empty()) return problems;
   if (const Version driver = gpus.front().gpu.driver; toolkit.version.major > driver.major) {
     problems.push_back(
-        concat("this machine's driver, for CUDA ", to_string(driver), ", cannot load its code"));
+        fmt::format("this machine's driver, for CUDA {}, cannot load its code", to_string(driver)));
   }
   for (const auto& [name, gpu] : gpus) {
     const std::string problem = "it cannot compile for this machine's " + to_string(gpu.arch);
@@ -45,12 +46,13 @@ void report_toolkit(const ToolkitInfo& toolkit, const std::vector<NamedGpu>& gpu
     return library.version ? to_string(library.version) : "missing";
   };
   Words targets;
-  for (const std::uint32_t number : toolkit.architectures) targets.push_back(concat(number));
+  for (const std::uint32_t number : toolkit.architectures)
+    targets.push_back(fmt::format("{}", number));
 
   print_field("toolkit " + to_string(toolkit.version), {toolkit.directory});
   print_field("  libraries",
-              {concat("NVRTC ", version(toolkit.nvrtc), ", nvJitLink ", version(toolkit.nvjitlink),
-                      ", nvFatbin ", version(toolkit.nvfatbin))});
+              {fmt::format("NVRTC {}, nvJitLink {}, nvFatbin {}", version(toolkit.nvrtc),
+                           version(toolkit.nvjitlink), version(toolkit.nvfatbin))});
   print_field("  targets", {join(targets, " ")});
   if (toolkit.sandbox_gaps.empty()) print_field("  sandbox", {"Landlock and seccomp"});
   print_field("  sandbox gap", toolkit.sandbox_gaps);
@@ -62,14 +64,14 @@ Result<int> doctor(const Words& command) {
   const auto gpus = report_gpus();
 
   Connection connection{without_fallback()};
-  print_field("service",
-              {concat(connection.address(), connection.is_private() ? " (private)" : "")});
+  print_field("service", {fmt::format("{}{}", connection.address(),
+                                      connection.is_private() ? " (private)" : "")});
   // Starting a service can take a while, and its errors belong after these lines.
   if (auto flushed = flush_output(); !flushed) return flushed.error();
   const auto stats = ServiceStats::fetch(connection, ServiceStats::IfAbsent::start_private_service);
   if (!stats) return stats.error();
-  print_field("  kilnd",
-              {concat(stats->text("/version"), ", with ", stats->number("/workers"), " workers")});
+  print_field("  kilnd", {fmt::format("{}, with {} workers", stats->text("/version"),
+                                      stats->number("/workers"))});
 
   const auto reply = connection.call({.target = "/v1/toolkits"});
   if (!reply) return reply.error();

@@ -2,7 +2,7 @@
 
 #include <cctype>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -38,7 +38,7 @@ std::string embedding_source(std::string_view variable, std::string_view bytes,
 
   text += "static const ::kiln::Embedded::Name kiln_names[] = {\n";
   for (const auto& [expression, symbol] : names) {
-    text += concat("    {", literal(expression), ", ", literal(symbol), "},\n");
+    text += fmt::format("    {{{}, {}}},\n", literal(expression), literal(symbol));
   }
   text += "    {nullptr, nullptr}};\n\nstatic const char kiln_bytes[] = \"\"";
   constexpr std::size_t bytes_a_line = 64;
@@ -49,9 +49,9 @@ std::string embedding_source(std::string_view variable, std::string_view bytes,
 
   const std::size_t colons = variable.rfind("::");
   const bool in_namespace = colons != std::string_view::npos;
-  if (in_namespace) text += concat("namespace ", variable.substr(0, colons), " {\n");
-  text += concat("extern const ::kiln::Embedded ", variable.substr(in_namespace ? colons + 2 : 0),
-                 "{::kiln_bytes, ", bytes.size(), ", ::kiln_names, ", names.size(), "};\n");
+  if (in_namespace) text += fmt::format("namespace {} {{\n", variable.substr(0, colons));
+  text += fmt::format("extern const ::kiln::Embedded {}{{::kiln_bytes, {}, ::kiln_names, {}}};\n",
+                      variable.substr(in_namespace ? colons + 2 : 0), bytes.size(), names.size());
   if (in_namespace) text += "}\n";
   return text;
 }

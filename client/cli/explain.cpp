@@ -4,8 +4,8 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/compile_job.hpp"
 #include "client/cli/print.hpp"
+#include "core/base/text.hpp"
 #include "core/json/objects.hpp"
-#include "core/text.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -14,11 +14,13 @@ std::string describe(const Difference& difference) {
   const auto& [what, subject, before, now] = difference;
   const bool goes_without_saying =
       subject.empty() || (what != "header" && (now.empty() ? before : now).starts_with(subject));
-  const std::string name = goes_without_saying ? what : concat(what, ' ', subject);
+  const std::string name = goes_without_saying ? what : fmt::format("{} {}", what, subject);
   if (before.empty() == now.empty()) {
-    return before.empty() ? name + " differs" : concat(name, ": was ", before, ", is now ", now);
+    return before.empty() ? name + " differs"
+                          : fmt::format("{}: was {}, is now {}", name, before, now);
   }
-  return before.empty() ? concat(name, ": added ", now) : concat(name, ": removed ", before);
+  return before.empty() ? fmt::format("{}: added {}", name, now)
+                        : fmt::format("{}: removed {}", name, before);
 }
 
 Result<int> explain(const CompileJob& job) {

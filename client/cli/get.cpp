@@ -4,7 +4,7 @@
 #include "client/cli/output.hpp"
 #include "client/cli/print.hpp"
 #include "client/cli/surprises.hpp"
-#include "core/inspect.hpp"
+#include "core/binary/inspect.hpp"
 
 namespace kiln::cli {
 namespace {

@@ -1,13 +1,13 @@
-#include "core/inspect.hpp"
+#include "core/binary/inspect.hpp"
 
 #include <boost/json/serialize.hpp>
 #include <memory>
 
 #include "client/cli/commands.hpp"
 #include "client/cli/print.hpp"
-#include "core/files.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
 #include "core/json/objects.hpp"
-#include "core/text.hpp"
 #include "kiln/client.hpp"
 
 namespace kiln::cli {
@@ -28,7 +28,8 @@ Result<Artifact> look_up(const std::string& subject) {
   if (!bytes) return bytes.error();
   const auto record = describe(*bytes);
   if (!record) {
-    return Error{record.error().code, concat(quote(subject), ": ", record.error().message)};
+    return Error{record.error().code,
+                 fmt::format("{}: {}", quote(subject), record.error().message)};
   }
   return to_artifact(*record);
 }
@@ -52,7 +53,7 @@ Result<int> inspect(const Arguments& arguments) {
   }
   Words names;
   for (const auto& [expression, symbol] : artifact->names) {
-    names.push_back(concat(expression, " = ", symbol));
+    names.push_back(fmt::format("{} = {}", expression, symbol));
   }
   print_field("handle", {to_string(artifact->handle)});
   print_field("kind", {std::string{name_of(artifact->kind)}});

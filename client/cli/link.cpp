@@ -2,7 +2,7 @@
 
 #include "client/cli/commands.hpp"
 #include "client/cli/output.hpp"
-#include "core/link_options.hpp"
+#include "core/options/link_options.hpp"
 
 namespace kiln::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -22,7 +22,7 @@ Result<Artifact> compile_without_unknown(const Client& client, CompileRequest& r
     if (artifact || artifact.error().code != ErrorCode::compile_error) return artifact;
     const std::string log = without_spaces(artifact.error().log);
     const auto is_refused = [&](const std::string& name) {
-      const auto refusal = without_spaces(concat("Input name expression was: \"", name, '"'));
+      const auto refusal = without_spaces(fmt::format(R"(Input name expression was: "{}")", name));
       return contains(optional, name) && log.find(refusal) != std::string::npos;
     };
     if (std::erase_if(request.names, is_refused) == 0) return artifact;
@@ -46,7 +46,8 @@ Result<void> share_out_names(const Client& client, std::vector<CompileRequest>& 
   for (const std::string& name : required) {
     const auto has_it = [&](const CompileRequest& unit) { return contains(unit.names, name); };
     if (std::ranges::any_of(units, has_it)) continue;
-    return Error{ErrorCode::compile_error, concat("no source declares the name ", quote(name))};
+    return Error{ErrorCode::compile_error,
+                 fmt::format("no source declares the name {}", quote(name))};
   }
   return {};
 }

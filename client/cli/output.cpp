@@ -6,8 +6,8 @@
 #include "client/cli/embed.hpp"
 #include "client/cli/print.hpp"
 #include "client/cli/surprises.hpp"
-#include "core/files.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -46,7 +46,8 @@ Result<void> Output::check() const {
   if (embed.empty()) return {};
   if (path.empty()) return usage_error("--embed needs -o");
   if (is_qualified_name(embed)) return {};
-  return usage_error(concat("--embed takes a C++ name such as kernels::saxpy, not ", quote(embed)));
+  return usage_error(
+      fmt::format("--embed takes a C++ name such as kernels::saxpy, not {}", quote(embed)));
 }
 
 std::optional<Kind> Output::kind() const {

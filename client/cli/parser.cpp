@@ -3,8 +3,8 @@
 #include <CLI/CLI.hpp>
 
 #include "client/cli/print.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -79,7 +79,7 @@ void declare(CLI::App& app, const Option& option) {
   const auto judge = [&option](const std::string& value) -> std::string {
     if (value.empty()) return "the value is empty";
     if (option.choices.empty() || contains(option.choices, value)) return {};
-    return concat(quote(value), " is none of ", join(option.choices, ", "));
+    return fmt::format("{} is none of {}", quote(value), join(option.choices, ", "));
   };
   CLI::Option* declared = app.add_option(option.names, CLI::callback_t{store}, option.help);
   declared->type_name(option.choices.empty() ? option.value : join(option.choices, "|"))
@@ -106,12 +106,12 @@ Result<const Command*> parse(const Command& root, const Words& words) {
   SortedWords sorted = sort_words(root, words);
   const Command& command = *sorted.command;
   const auto misuse = [&](std::string_view problem) {
-    return usage_error(concat(problem, "; see '", sorted.path, " --help'"));
+    return usage_error(fmt::format("{}; see '{} --help'", problem, sorted.path));
   };
 
   CLI::App app{root.summary, root.name};
   app.get_formatter()->enable_footer_formatting(false);
-  app.set_version_flag("--version", concat("kiln ", kiln_version()), "Print the version");
+  app.set_version_flag("--version", fmt::format("kiln {}", kiln_version()), "Print the version");
   declare(app, root);
   try {
     app.parse(Words{sorted.own.rbegin(), sorted.own.rend()});

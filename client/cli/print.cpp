@@ -3,9 +3,9 @@
 #include <boost/json/serialize.hpp>
 #include <cstdio>
 
-#include "core/files.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
 #include "core/json/objects.hpp"
-#include "core/text.hpp"
 
 namespace kiln::cli {
 
@@ -14,7 +14,7 @@ void print_bytes(std::string_view bytes) {
 }
 
 void print_line(std::string_view text) {
-  print_bytes(concat(text, '\n'));
+  print_bytes(fmt::format("{}\n", text));
 }
 
 void print_field(std::string_view label, const std::vector<std::string>& values) {
@@ -34,12 +34,12 @@ Result<void> flush_output() {
 
 void print_log(std::string_view log) {
   if (log.empty()) return;
-  const std::string lines = concat(log, log.ends_with('\n') ? "" : "\n");
+  const std::string lines = fmt::format("{}{}", log, log.ends_with('\n') ? "" : "\n");
   std::fwrite(lines.data(), 1, lines.size(), stderr);
 }
 
 void print_note(std::string_view text) {
-  print_log(concat("kiln: ", text));
+  print_log(fmt::format("kiln: {}", text));
 }
 
 void report(const Artifact& artifact, bool json) {

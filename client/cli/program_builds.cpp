@@ -3,8 +3,8 @@
 #include "client/cli/print.hpp"
 #include "client/dropin/common/builds.hpp"
 #include "client/dropin/launch/program_libraries.hpp"
-#include "core/shared_library.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/system/shared_library.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -26,7 +26,7 @@ Result<LibraryInfo> build_of(const dropin::FoundLibrary& found) {
 void report_library(const dropin::FoundLibrary& found, const Connection& connection,
                     std::span<const ToolkitInfo> toolkits) {
   const dropin::Library& kind = found.kind;
-  print_field(concat("  ", kind.title), {found.file});
+  print_field(fmt::format("  {}", kind.title), {found.file});
   const auto build = build_of(found);
   if (!build) {
     print_field("  problem", {build.error().message});
@@ -44,8 +44,8 @@ void report_library(const dropin::FoundLibrary& found, const Connection& connect
   } else if (connection.is_private()) {
     print_field("", {name + ", which the private service will load"});
   } else {
-    print_field("  problem", {concat("the service lacks ", name, ", and has ",
-                                     dropin::names_of_builds(kind, toolkits)),
+    print_field("  problem", {fmt::format("the service lacks {}, and has {}", name,
+                                          dropin::names_of_builds(kind, toolkits)),
                               std::string{dropin::advice_on_missing_build}});
   }
 }

@@ -3,8 +3,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "core/files.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::cli {
 
@@ -30,9 +30,9 @@ void Progress::draw() const {
   constexpr std::size_t width = 30;
   const std::size_t filled = width * done_ / total_;
   // The line never gets shorter, so it covers the last one without an escape sequence.
-  std::string line =
-      concat('[', std::string(filled, '#'), std::string(width - filled, '.'), "] ", done_, '/',
-             total_, ", ", cached_, " cached", failed_ ? concat(", ", failed_, " failed") : "");
+  std::string line = fmt::format("[{}{}] {}/{}, {} cached{}", std::string(filled, '#'),
+                                 std::string(width - filled, '.'), done_, total_, cached_,
+                                 failed_ ? fmt::format(", {} failed", failed_) : "");
   // A carriage return cannot go back over a line that has wrapped.
   winsize window{};
   if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 &&

@@ -10,9 +10,9 @@
 #include "client/dropin/common/places.hpp"
 #include "client/dropin/common/tally.hpp"
 #include "client/dropin/launch/environment.hpp"
-#include "core/files.hpp"
-#include "core/home.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/system/home.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -37,7 +37,8 @@ std::string shell_word(std::string_view text) {
 Result<int> print_env() {
   const auto variables = dropin::dropin_variables();
   if (!variables) return variables.error();
-  for (const auto& [name, value] : *variables) print_line(concat(name, '=', shell_word(value)));
+  for (const auto& [name, value] : *variables)
+    print_line(fmt::format("{}={}", name, shell_word(value)));
   return 0;
 }
 
@@ -47,7 +48,7 @@ int become(Words command) {
   std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
   ::execvp(arguments[0], arguments.data());
   const int status = errno == ENOENT ? 127 : 126;
-  print_note(concat("cannot run ", quote(command[0]), ": ", errno_text()));
+  print_note(fmt::format("cannot run {}: {}", quote(command[0]), errno_text()));
   return status;
 }
 

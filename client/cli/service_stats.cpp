@@ -2,13 +2,13 @@
 
 #include <boost/json/parse.hpp>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::cli {
 
 Error not_a_kiln_service(const Connection& connection) {
-  return {ErrorCode::unreachable,
-          concat(printable(connection.address()), " does not answer as a Kiln service does")};
+  return {ErrorCode::unreachable, fmt::format("{} does not answer as a Kiln service does",
+                                              printable(connection.address()))};
 }
 
 Result<ServiceStats> ServiceStats::fetch(Connection& connection, IfAbsent if_absent) {

@@ -6,9 +6,9 @@
 #include "client/cli/output.hpp"
 #include "client/cli/print.hpp"
 #include "client/cli/service_stats.hpp"
-#include "core/files.hpp"
-#include "core/text.hpp"
-#include "core/working_set.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/protocol/working_set.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -25,12 +25,13 @@ struct Arguments {
 
 std::string count_of(const json::value& results) {
   const auto count = results.to_number<std::uint64_t>();
-  return concat(count, count == 1 ? " result" : " results");
+  return fmt::format("{}{}", count, count == 1 ? " result" : " results");
 }
 
 void print_set(const json::value& set) {
-  print_line(concat(printable(set.at("name").as_string()), ": ", count_of(set.at("results")),
-                    set.at("pinned").as_bool() ? ", pinned" : ""));
+  print_line(fmt::format("{}: {}{}", printable(set.at("name").as_string()),
+                         count_of(set.at("results")),
+                         set.at("pinned").as_bool() ? ", pinned" : ""));
 }
 
 void print_sets(const json::value& reply) {
@@ -42,13 +43,16 @@ void print_sets(const json::value& reply) {
 void print_import(const json::value& reply) {
   print_set(reply);
   if (const json::value& unusable = reply.at("without_toolkit"); unusable != 0) {
-    print_note(concat("the service does not run the toolkit build that made ", count_of(unusable),
-                      ", and no request finds those until it does"));
+    print_note(
+        fmt::format("the service does not run the toolkit build that made {}, and no request finds "
+                    "those until it does",
+                    count_of(unusable)));
   }
   if (const json::value* other = reply.as_object().if_contains("of_other_release");
       other && *other != 0) {
-    print_note(concat("another release of Kiln made ", count_of(*other),
-                      "; their handles work, but their compiles may run again"));
+    print_note(fmt::format(
+        "another release of Kiln made {}; their handles work, but their compiles may run again",
+        count_of(*other)));
   }
 }
 

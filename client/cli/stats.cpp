@@ -4,22 +4,22 @@
 #include "client/cli/commands.hpp"
 #include "client/cli/print.hpp"
 #include "client/cli/service_stats.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::cli {
 namespace {
 
 std::string duration_text(std::uint64_t seconds) {
-  if (seconds < 60) return concat(seconds, " s");
-  if (seconds < 3600) return concat(seconds / 60, " min ", seconds % 60, " s");
-  return concat(seconds / 3600, " h ", seconds / 60 % 60, " min");
+  if (seconds < 60) return fmt::format("{} s", seconds);
+  if (seconds < 3600) return fmt::format("{} min {} s", seconds / 60, seconds % 60);
+  return fmt::format("{} h {} min", seconds / 3600, seconds / 60 % 60);
 }
 
 std::string size_text(std::uint64_t bytes) {
-  if (bytes < 10 * limits::mib) return concat((bytes + 1023) / 1024, " KiB");
-  if (bytes < 10240 * limits::mib) return concat(bytes / limits::mib, " MiB");
-  return concat(bytes / limits::mib / 1024, " GiB");
+  if (bytes < 10 * limits::mib) return fmt::format("{} KiB", (bytes + 1023) / 1024);
+  if (bytes < 10240 * limits::mib) return fmt::format("{} MiB", bytes / limits::mib);
+  return fmt::format("{} GiB", bytes / limits::mib / 1024);
 }
 
 Result<int> show_stats(bool json) {
@@ -35,19 +35,20 @@ Result<int> show_stats(bool json) {
   const std::uint64_t requests = hits + number("/misses");
   print_field("service", {connection.address()});
   print_field("up for", {duration_text(number("/uptime_seconds"))});
-  print_field("hits", {concat(hits, requests ? concat(" (", 100 * hits / requests, "%)") : "")});
-  print_field("misses", {concat(number("/misses"))});
-  print_field("compiles", {concat(number("/compiles"))});
-  print_field("links", {concat(number("/links"))});
-  print_field("audits", {concat(number("/audits"), ", of which ", number("/audit_differences"),
-                                " found a difference")});
+  print_field("hits", {fmt::format("{}{}", hits,
+                                   requests ? fmt::format(" ({}%)", 100 * hits / requests) : "")});
+  print_field("misses", {fmt::format("{}", number("/misses"))});
+  print_field("compiles", {fmt::format("{}", number("/compiles"))});
+  print_field("links", {fmt::format("{}", number("/links"))});
+  print_field("audits", {fmt::format("{}, of which {} found a difference", number("/audits"),
+                                     number("/audit_differences"))});
   print_field("time saved", {duration_text(number("/saved_seconds"))});
-  print_field("workers", {concat(number("/running"), " of ", number("/workers"), " busy, ",
-                                 number("/queued"), " jobs waiting")});
+  print_field("workers", {fmt::format("{} of {} busy, {} jobs waiting", number("/running"),
+                                      number("/workers"), number("/queued"))});
   print_field("cache",
-              {concat(size_text(number("/store/bytes")), " of ",
-                      size_text(number("/store/capacity_bytes")), ", ", number("/store/results"),
-                      " results, ", number("/store/evictions"), " evictions")});
+              {fmt::format("{} of {}, {} results, {} evictions", size_text(number("/store/bytes")),
+                           size_text(number("/store/capacity_bytes")), number("/store/results"),
+                           number("/store/evictions"))});
   return 0;
 }
 

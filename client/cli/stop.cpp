@@ -7,8 +7,8 @@
 #include "client/cli/service_stats.hpp"
 #include "client/transport/socket.hpp"
 #include "client/transport/wait_notice.hpp"
-#include "core/files.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 /// Becomes readable when the service has ended. None if it runs elsewhere.
 Descriptor watch_process(const Connection& connection, std::uint64_t pid) {
   // In another container, the number means some other process.
-  const auto name = read_file(concat("/proc/", pid, "/comm"));
+  const auto name = read_file(fmt::format("/proc/{}/comm", pid));
   if (!connection.address().starts_with("unix:") || !name || *name != "kilnd\n") return {};
   return Descriptor{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))};
 }

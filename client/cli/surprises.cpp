@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -24,8 +24,8 @@ std::optional<std::string> misleading_suffix(const std::string& path, Kind kind)
   const auto named = parse_kind(suffix.substr(suffix.empty() ? 0 : 1));
   constexpr std::array choices{Kind::cubin, Kind::ptx, Kind::ltoir, Kind::fatbin};
   if (!named || *named == kind || !contains(choices, *named)) return std::nullopt;
-  return concat(quote(path), " holds ", name_of(kind), ", not ", name_of(*named), "; compile or ",
-                "link with --emit ", name_of(*named), " for that");
+  return fmt::format("{} holds {}, not {}; compile or link with --emit {} for that", quote(path),
+                     name_of(kind), name_of(*named), name_of(*named));
 }
 
 Words surprises_in(const Artifact& artifact, const Output& output) {
@@ -33,9 +33,10 @@ Words surprises_in(const Artifact& artifact, const Output& output) {
   const auto suffix = misleading_suffix(output.path, artifact.kind);
   if (suffix && output.emit.empty() && output.embed.empty()) warnings.push_back(*suffix);
   if (artifact.kernels.empty() && is_finished(artifact)) {
-    warnings.push_back(concat(output.path.empty() ? "the result" : quote(output.path),
-                              " has no kernel; a template needs --name, as in "
-                              "--name 'scale<float>', and code for a later link -rdc=true"));
+    warnings.push_back(
+        fmt::format("{} has no kernel; a template needs --name, as in --name 'scale<float>', and "
+                    "code for a later link -rdc=true",
+                    output.path.empty() ? "the result" : quote(output.path)));
   }
   return warnings;
 }

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "client/gpu/driver.hpp"
-#include "core/shared_library.hpp"
+#include "core/system/shared_library.hpp"
 
 namespace kiln {
 namespace {

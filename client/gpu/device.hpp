@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/architecture.hpp"
-#include "core/version.hpp"
+#include "core/base/version.hpp"
+#include "core/options/architecture.hpp"
 #include "kiln/result.hpp"
 
 namespace kiln {

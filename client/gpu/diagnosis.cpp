@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/inspect.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/inspect.hpp"
 
 namespace kiln {
 namespace {
@@ -34,26 +34,27 @@ std::string without_decoration(std::string_view expression) {
 
 std::optional<std::string> why_unloadable(const Record& record) {
   if (record.kind != Kind::cubin && record.kind != Kind::ptx && record.kind != Kind::fatbin) {
-    return concat("the driver loads a cubin, PTX or a fatbin, and this is of kind ",
-                  name_of(record.kind), record.kind == Kind::optixir ? "" : ": link it first");
+    return fmt::format("the driver loads a cubin, PTX or a fatbin, and this is of kind {}{}",
+                       name_of(record.kind), record.kind == Kind::optixir ? "" : ": link it first");
   }
   if (record.unresolved.empty()) return std::nullopt;
-  return concat("the code has unresolved symbols, so link it with their definitions first: ",
-                list_symbols(record.unresolved));
+  return fmt::format("the code has unresolved symbols, so link it with their definitions first: {}",
+                     list_symbols(record.unresolved));
 }
 
 std::optional<std::string> load_failure_cause(const Record& record, const Gpu& gpu,
                                               CUresult status) {
   const auto wrong_architecture = [&] {
-    return concat("wrong architecture: the code is for ", printable(record.arch),
-                  " and this GPU is ", to_string(gpu.arch),
-                  ", so compile with -arch=", to_string(gpu.arch));
+    return fmt::format(
+        "wrong architecture: the code is for {} and this GPU is {}, so compile with -arch={}",
+        printable(record.arch), to_string(gpu.arch), to_string(gpu.arch));
   };
   const auto driver_too_old = [&](std::string_view remedy) {
-    return concat("the driver is too old: it knows CUDA ", to_string(gpu.driver),
-                  " and the code is from ",
-                  record.toolkit.empty() ? "a later release" : "CUDA " + printable(record.toolkit),
-                  ", so update the driver or ", remedy);
+    return fmt::format(
+        "the driver is too old: it knows CUDA {} and the code is from {}, so update the driver or "
+        "{}",
+        to_string(gpu.driver),
+        record.toolkit.empty() ? "a later release" : "CUDA " + printable(record.toolkit), remedy);
   };
   const bool from_later_major =
       parse_version(record.toolkit).value_or(Version{}).major > gpu.driver.major;
@@ -92,11 +93,10 @@ Error no_such_kernel(const Record& record, std::string_view name) {
   std::vector<std::string> known = record.kernels;
   for (const auto& [expression, symbol] : record.names)
     std::ranges::replace(known, symbol, expression);
-  return {
-      ErrorCode::not_found,
-      concat("the library has no kernel ", quote(name),
-             known.empty() ? "" : ", only " + list_symbols(known),
-             "; a kernel that is not extern \"C\" has to be among the names when it is compiled")};
+  return {ErrorCode::not_found,
+          fmt::format("the library has no kernel {}{}; a kernel that is not extern \"C\" has to be "
+                      "among the names when it is compiled",
+                      quote(name), known.empty() ? "" : ", only " + list_symbols(known))};
 }
 
 }  // namespace kiln

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "client/gpu/driver.hpp"
-#include "core/record.hpp"
+#include "core/protocol/record.hpp"
 
 namespace kiln {
 

@@ -1,7 +1,7 @@
 #include "client/gpu/driver.hpp"
 
-#include "core/shared_library.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/system/shared_library.hpp"
 
 namespace kiln {
 namespace {
@@ -67,12 +67,13 @@ Driver resolve_functions(Resolver& resolver) {
 }
 
 Error unusable_driver(std::string_view missing) {
-  return {ErrorCode::no_gpu, concat("the NVIDIA driver is too old, or is a stub: it lacks ",
-                                    missing, ", and Kiln needs release 525 (CUDA 12.0) or later")};
+  return {ErrorCode::no_gpu, fmt::format("the NVIDIA driver is too old, or is a stub: it lacks {}, "
+                                         "and Kiln needs release 525 (CUDA 12.0) or later",
+                                         missing)};
 }
 
 Error no_gpu(const Driver& driver, std::string_view what, CUresult status) {
-  return {ErrorCode::no_gpu, concat(what, ": ", status_text(driver, status)), "", status};
+  return {ErrorCode::no_gpu, fmt::format("{}: {}", what, status_text(driver, status)), "", status};
 }
 
 Result<Driver> open_system_driver() {
@@ -128,9 +129,9 @@ std::string status_text(const Driver& driver, CUresult status) {
   const char* meaning = nullptr;
   if (driver.error_name(status, &name) != CUDA_SUCCESS ||
       driver.error_string(status, &meaning) != CUDA_SUCCESS) {
-    return concat("CUDA error ", static_cast<int>(status));
+    return fmt::format("CUDA error {}", static_cast<int>(status));
   }
-  return concat(meaning, " (", name, ")");
+  return fmt::format("{} ({})", meaning, name);
 }
 
 CUdevice current_device(const Driver& driver) {

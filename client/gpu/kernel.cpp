@@ -3,14 +3,14 @@
 
 #include "client/gpu/diagnosis.hpp"
 #include "client/gpu/state.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 namespace {
 
 std::string to_string(const Extent& extent) {
-  if (extent.y == 1 && extent.z == 1) return concat(extent.x);
-  return concat(extent.x, "x", extent.y, "x", extent.z);
+  if (extent.y == 1 && extent.z == 1) return fmt::format("{}", extent.x);
+  return fmt::format("{}x{}x{}", extent.x, extent.y, extent.z);
 }
 
 bool fits_the_driver(const LaunchConfig& config) {
@@ -25,10 +25,11 @@ bool fits_the_driver(const LaunchConfig& config) {
 Error launch_failure(const Kernel::State& kernel, const LaunchConfig& config,
                      std::string_view cause) {
   return {ErrorCode::launch_error,
-          concat("cannot launch ", quote(kernel.symbol), " with grid ", to_string(config.grid),
-                 ", block ", to_string(config.block),
-                 config.cluster == Extent{} ? "" : ", cluster " + to_string(config.cluster),
-                 " and ", config.shared_bytes, " bytes of dynamic shared memory: ", cause)};
+          fmt::format(
+              "cannot launch {} with grid {}, block {}{} and {} bytes of dynamic shared memory: {}",
+              quote(kernel.symbol), to_string(config.grid), to_string(config.block),
+              config.cluster == Extent{} ? "" : ", cluster " + to_string(config.cluster),
+              config.shared_bytes, cause)};
 }
 
 CUresult queue(const Driver& driver, CUkernel kernel, const LaunchConfig& config,
@@ -68,14 +69,14 @@ Result<void> Kernel::check_arguments(std::span<const std::size_t> sizes) const {
   const auto& wanted = *state_->parameter_sizes;
   if (sizes.size() != wanted.size()) {
     return Error{ErrorCode::launch_error,
-                 concat(quote(symbol()), " takes ", wanted.size(),
-                        wanted.size() == 1 ? " argument" : " arguments", ", not ", sizes.size())};
+                 fmt::format("{} takes {}{}, not {}", quote(symbol()), wanted.size(),
+                             wanted.size() == 1 ? " argument" : " arguments", sizes.size())};
   }
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     if (sizes[i] == wanted[i]) continue;
     return Error{ErrorCode::launch_error,
-                 concat("argument ", i + 1, " of ", quote(symbol()), " has ", sizes[i],
-                        " bytes, and the kernel takes ", wanted[i])};
+                 fmt::format("argument {} of {} has {} bytes, and the kernel takes {}", i + 1,
+                             quote(symbol()), sizes[i], wanted[i])};
   }
   return {};
 }

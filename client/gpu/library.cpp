@@ -4,7 +4,7 @@
 
 #include "client/gpu/diagnosis.hpp"
 #include "client/gpu/state.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 namespace {

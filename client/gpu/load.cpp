@@ -2,7 +2,7 @@
 
 #include "client/gpu/diagnosis.hpp"
 #include "client/gpu/state.hpp"
-#include "core/inspect.hpp"
+#include "core/binary/inspect.hpp"
 
 namespace kiln {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/record.hpp"
+#include "core/protocol/record.hpp"
 #include "kiln/library.hpp"
 
 namespace kiln {

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "core/limits.hpp"
-#include "core/lru_cache.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/lru_cache.hpp"
 #include "kiln/handle.hpp"
 #include "kiln/library.hpp"
 

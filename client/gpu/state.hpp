@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "client/gpu/driver.hpp"
-#include "core/record.hpp"
+#include "core/protocol/record.hpp"
 #include "kiln/library.hpp"
 
 namespace kiln {

@@ -1,6 +1,6 @@
 #include "client/transport/channel.hpp"
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 namespace {
@@ -23,9 +23,9 @@ Channel::Channel(ServerAddress address, std::string_view fields, std::optional<P
     : address_{std::move(address)},
       proxy_{std::move(proxy)},
       target_start_{address_.prefix},
-      fixed_fields_{concat(" HTTP/1.1\r\nHost: ", authority_of(address_), "\r\n", fields)} {
+      fixed_fields_{fmt::format(" HTTP/1.1\r\nHost: {}\r\n{}", authority_of(address_), fields)} {
   if (proxy_ && address_.scheme == ServerAddress::Scheme::http) {  // There is no tunnel.
-    target_start_ = concat("http://", authority_of(address_), address_.prefix);
+    target_start_ = fmt::format("http://{}{}", authority_of(address_), address_.prefix);
     fixed_fields_ += proxy_->credentials;
   }
 }
@@ -56,14 +56,15 @@ HttpReply Channel::send(const HttpCall& call, const Connect& connect,
 }
 
 std::string Channel::head_of(const HttpCall& call) const {
-  std::string head = concat(verb_of(call.method), target_start_, call.target, fixed_fields_,
-                            "Accept: ", call.media_type);
+  std::string head = fmt::format("{}{}{}{}Accept: {}", verb_of(call.method), target_start_,
+                                 call.target, fixed_fields_, call.media_type);
   // Errors are always wanted in the binary encoding.
-  if (call.media_type != protocol::media_type) head += concat(", ", protocol::media_type, ";q=0.1");
+  if (call.media_type != protocol::media_type)
+    head += fmt::format(", {};q=0.1", protocol::media_type);
   if (call.method != Method::get) {
-    head +=
-        concat("\r\nContent-Type: ", call.is_strict ? protocol::strict_media_type : call.media_type,
-               "\r\nContent-Length: ", call.body.size());
+    head += fmt::format("\r\nContent-Type: {}\r\nContent-Length: {}",
+                        call.is_strict ? protocol::strict_media_type : call.media_type,
+                        call.body.size());
   }
   head += "\r\n\r\n";
   return head;

@@ -9,9 +9,9 @@
 #include "client/transport/launch.hpp"
 #include "client/transport/private_service.hpp"
 #include "client/transport/watchdog.hpp"
-#include "core/codec.hpp"
-#include "core/text.hpp"
-#include "core/toolkit_places.hpp"
+#include "core/base/codec.hpp"
+#include "core/base/text.hpp"
+#include "core/toolkit/toolkit_places.hpp"
 
 namespace kiln {
 namespace {
@@ -35,11 +35,12 @@ std::string age_difference(std::uint64_t service) {
   const std::uint64_t client = release_number(kiln_version());
   if (service == 0 || service == client) return {};
   const auto part = [&](unsigned shift) { return static_cast<std::uint16_t>(service >> shift); };
-  const std::string version = concat(part(32), '.', part(16), '.', part(0));
+  const std::string version = fmt::format("{}.{}.{}", part(32), part(16), part(0));
   if (service > client) {
-    return concat("; this client (", kiln_version(), ") is older than the service (", version, ')');
+    return fmt::format("; this client ({}) is older than the service ({})", kiln_version(),
+                       version);
   }
-  return concat("; the service (", version, ") is older than this client (", kiln_version(), ')');
+  return fmt::format("; the service ({}) is older than this client ({})", version, kiln_version());
 }
 
 /// Whether the service may have refused for not knowing a field or a route.
@@ -55,20 +56,21 @@ std::string proxy_advice(const Channel& channel) {
 /// For a reply that is not in Kiln's own words, but a proxy's or those of some other server.
 Error foreign_error(unsigned status, const HttpCall& call, const Channel& channel) {
   const std::string start =
-      concat(printable(to_string(channel.address())), " answered with HTTP ", status);
+      fmt::format("{} answered with HTTP {}", printable(to_string(channel.address())), status);
   if (status == 413) {
     return {ErrorCode::too_large,
-            concat(start, ": a proxy in front of the service refuses a request of ",
-                   call.body.size(), " bytes; let it take ", limits::request_bytes / limits::mib,
-                   " MiB (in nginx, with client_max_body_size)", proxy_advice(channel))};
+            fmt::format("{}: a proxy in front of the service refuses a request of {} bytes; let it "
+                        "take {} MiB (in nginx, with client_max_body_size){}",
+                        start, call.body.size(), limits::request_bytes / limits::mib,
+                        proxy_advice(channel))};
   }
   if (status == 407) {
     return {ErrorCode::unreachable,
-            concat(start, ": the proxy wants a valid USER:PASSWORD@ in its URL",
-                   proxy_advice(channel))};
+            fmt::format("{}: the proxy wants a valid USER:PASSWORD@ in its URL{}", start,
+                        proxy_advice(channel))};
   }
   Error error{ErrorCode::unreachable,
-              concat(start, ", but not as a Kiln service does", proxy_advice(channel))};
+              fmt::format("{}, but not as a Kiln service does{}", start, proxy_advice(channel))};
   if (status == 401) error.code = ErrorCode::unauthorized;
   if (status == 403) error.code = ErrorCode::forbidden;
   return error;
@@ -101,7 +103,7 @@ bool is_one_word(std::string_view text) {
 }
 
 std::string token_field(std::string_view token) {
-  return token.empty() ? "" : concat("Authorization: Bearer ", token, "\r\n");
+  return token.empty() ? "" : fmt::format("Authorization: Bearer {}\r\n", token);
 }
 
 std::string toolkit_places_field() {
@@ -111,7 +113,7 @@ std::string toolkit_places_field() {
     std::error_code gone;
     if (const auto real = std::filesystem::canonical(place, gone); !gone) place = real;
   }
-  return concat(toolkit_places_header, ": ", to_header_value(places), "\r\n");
+  return fmt::format("{}: {}\r\n", toolkit_places_header, to_header_value(places));
 }
 
 }  // namespace
@@ -131,8 +133,9 @@ struct Connection::Parts {
       misconfigured = {ErrorCode::bad_request, "the token has a character that no token can have"};
     }
     if (!contains(std::array<std::string_view, 3>{"", "none", "local"}, settings.fallback)) {
-      misconfigured = {ErrorCode::bad_request, concat("KILN_FALLBACK is ", quote(settings.fallback),
-                                                      ", but can only be local or none")};
+      misconfigured = {ErrorCode::bad_request,
+                       fmt::format("KILN_FALLBACK is {}, but can only be local or none",
+                                   quote(settings.fallback))};
     }
     if (!settings.server.empty()) {
       const auto address = parse_server_address(settings.server);
@@ -184,8 +187,9 @@ struct Connection::Parts {
     const pid_t process = may_replace ? private_service->process() : 0;
     if (watchdog.is_service_alive(deadline)) return;
     if (process != 0) private_service->kill(process);
-    throw TransportError{process != 0 ? Cause::down : Cause::timeout,
-                         concat("it has not responded for ", Watchdog::limit.count(), " seconds")};
+    throw TransportError{
+        process != 0 ? Cause::down : Cause::timeout,
+        fmt::format("it has not responded for {} seconds", Watchdog::limit.count())};
   }
 
   void note_refused_body(std::size_t bytes) const {
@@ -205,9 +209,10 @@ struct Connection::Parts {
       if (reply.status == 413 && !reply.is_binary) note_refused_body(call.body.size());
       return judge(std::move(reply), call, channel);
     } catch (const TransportError& error) {
-      Attempt attempt{Error{ErrorCode::unreachable,
-                            concat("cannot reach the service at ", printable(name_of(channel)),
-                                   ": ", error.what(), proxy_advice(channel))}};
+      Attempt attempt{
+          Error{ErrorCode::unreachable,
+                fmt::format("cannot reach the service at {}: {}{}", printable(name_of(channel)),
+                            error.what(), proxy_advice(channel))}};
       attempt.is_outage = error.cause() != Cause::untrusted;
       if (error.cause() == Cause::down) attempt.pause = 50ms;
       return attempt;
@@ -247,11 +252,12 @@ Result<std::string> Connection::call(const HttpCall& call) {
   Parts& parts = *parts_;
   if (parts.misconfigured) return *parts.misconfigured;
   if (!is_one_word(call.target)) {
-    return Error{ErrorCode::bad_request, concat(quote(call.target), " cannot be part of a URL")};
+    return Error{ErrorCode::bad_request,
+                 fmt::format("{} cannot be part of a URL", quote(call.target))};
   }
   if (call.body.size() > limits::request_bytes) {
-    return Error{ErrorCode::too_large, concat("the request is larger than the limit of ",
-                                              limits::request_bytes / limits::mib, " MiB")};
+    return Error{ErrorCode::too_large, fmt::format("the request is larger than the limit of {} MiB",
+                                                   limits::request_bytes / limits::mib)};
   }
   if (parts.named && !(call.insist && parts.is_falling_back())) {
     Attempt attempt = parts.persist(*parts.named, call);

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/protocol.hpp"
+#include "core/protocol/protocol.hpp"
 #include "kiln/settings.hpp"
 
 namespace kiln {

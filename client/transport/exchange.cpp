@@ -4,9 +4,9 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 
-#include "core/limits.hpp"
-#include "core/protocol.hpp"
-#include "core/text.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "core/protocol/protocol.hpp"
 
 namespace kiln {
 namespace {

@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "client/transport/socket.hpp"
-#include "core/files.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 namespace {
@@ -80,7 +80,7 @@ pid_t spawn(const Home& home, const std::string& socket, int output) {
   ::posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
     fail_to_launch(
-        concat("cannot run ", quote(words[0]), ": ", std::generic_category().message(error)));
+        fmt::format("cannot run {}: {}", quote(words[0]), std::generic_category().message(error)));
   }
   return pid;
 }
@@ -108,8 +108,8 @@ std::string read_until_ready(int output, Deadline deadline, WaitNotice& notice) 
 }  // namespace
 
 void fail_to_launch(std::string_view reason, std::string log) {
-  throw Failure{{ErrorCode::unreachable, concat("cannot start the private service: ", reason),
-                 std::move(log)}};
+  throw Failure{{ErrorCode::unreachable,
+                 fmt::format("cannot start the private service: {}", reason), std::move(log)}};
 }
 
 std::string find_kilnd() {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "client/transport/wait_notice.hpp"
-#include "core/home.hpp"
+#include "core/system/home.hpp"
 
 namespace kiln {
 

@@ -11,10 +11,10 @@
 #include "client/transport/exchange.hpp"
 #include "client/transport/launch.hpp"
 #include "client/transport/socket.hpp"
-#include "core/files.hpp"
-#include "core/restrictions.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
+#include "core/system/restrictions.hpp"
 
 namespace kiln {
 namespace {
@@ -34,8 +34,9 @@ class StartLock {
     file_ = Descriptor{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
     while (!file_ || ::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
       if (errno != EWOULDBLOCK) {
-        fail_to_launch(concat("cannot lock ", quote(path), ": ", errno_text(),
-                              "; set KILN_LOCAL_DIR to a directory on a local disk"));
+        fail_to_launch(
+            fmt::format("cannot lock {}: {}; set KILN_LOCAL_DIR to a directory on a local disk",
+                        quote(path), errno_text()));
       }
       if (Clock::now() > deadline) fail_to_launch("another program is stuck starting it");
       notice.explain("waiting for another program to start the private service");
@@ -65,7 +66,7 @@ std::unique_ptr<Stream> try_connect(const std::string& socket, Deadline deadline
 
 std::optional<HttpReply> try_request(const std::string& socket, std::string_view request) try {
   const Deadline deadline = Clock::now() + WaitNotice::patience;
-  const std::string head = concat(request, " HTTP/1.1\r\nHost: localhost\r\n\r\n");
+  const std::string head = fmt::format("{} HTTP/1.1\r\nHost: localhost\r\n\r\n", request);
   return exchange(*connect_socket({.socket_path = socket}, deadline), head, "", deadline);
 } catch (const TransportError&) {
   return std::nullopt;

@@ -7,7 +7,7 @@
 
 #include "client/transport/server_address.hpp"
 #include "client/transport/wait_notice.hpp"
-#include "core/home.hpp"
+#include "core/system/home.hpp"
 
 namespace kiln {
 

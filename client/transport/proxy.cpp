@@ -8,7 +8,7 @@
 #include "client/transport/exchange.hpp"
 #include "client/transport/socket.hpp"
 #include "client/transport/tls.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 namespace {
@@ -40,7 +40,7 @@ bool is_in_domain(std::string_view name, std::string_view domain) {
   if (name.ends_with('.')) name.remove_suffix(1);
   if (domain.ends_with('.')) domain.remove_suffix(1);
   if (domain.starts_with('.')) domain.remove_prefix(1);
-  return name == domain || name.ends_with(concat('.', domain));
+  return name == domain || name.ends_with(fmt::format(".{}", domain));
 }
 
 /// `hosts` is written like no_proxy.
@@ -73,7 +73,7 @@ std::string credentials_line(std::string_view user_info) {
   EVP_EncodeBlock(reinterpret_cast<unsigned char*>(base64.data()),
                   reinterpret_cast<const unsigned char*>(plain.data()),
                   static_cast<int>(plain.size()));
-  return concat("Proxy-Authorization: Basic ", base64, "\r\n");
+  return fmt::format("Proxy-Authorization: Basic {}\r\n", base64);
 }
 
 /// Reads "[SCHEME://][USER[:PASSWORD]@]HOST[:PORT][/]".
@@ -105,14 +105,15 @@ std::unique_ptr<Stream> connect_directly(const ServerAddress& address, const std
 void open_tunnel(Stream& stream, const Proxy& proxy, const HostPort& host, Deadline deadline) {
   const std::string target = to_string(host);
   stream.send(
-      concat("CONNECT ", target, " HTTP/1.1\r\nHost: ", target, "\r\n", proxy.credentials, "\r\n"),
+      fmt::format("CONNECT {} HTTP/1.1\r\nHost: {}\r\n{}\r\n", target, target, proxy.credentials),
       {}, deadline);
   const unsigned status = read_status(stream, deadline);
   if (status / 100 == 2) return;
   using enum TransportError::Cause;
-  throw TransportError{status >= 500 ? down : untrusted,
-                       concat("the proxy refused a tunnel with HTTP ", status,
-                              status == 407 ? ": it wants a valid USER:PASSWORD@ in its URL" : "")};
+  throw TransportError{
+      status >= 500 ? down : untrusted,
+      fmt::format("the proxy refused a tunnel with HTTP {}{}", status,
+                  status == 407 ? ": it wants a valid USER:PASSWORD@ in its URL" : "")};
 }
 
 }  // namespace
@@ -137,16 +138,17 @@ Result<std::optional<Proxy>> proxy_for(const ServerAddress& service, const GetVa
   auto proxy = parse_proxy(value_of(name));
   if (!proxy) {  // The value stays out of the message, as it may hold a password.
     return Error{ErrorCode::bad_request,
-                 concat(name, " is not of the form http[s]://[USER:PASSWORD@]HOST:PORT; to reach ",
-                        quote(host), " without a proxy, add it to no_proxy")};
+                 fmt::format("{} is not of the form http[s]://[USER:PASSWORD@]HOST:PORT; to reach "
+                             "{} without a proxy, add it to no_proxy",
+                             name, quote(host))};
   }
   proxy->variable = name;
   return proxy;
 }
 
 std::string advice_on(const Proxy& proxy) {
-  return concat(" (", proxy.variable, " names the proxy ", to_string(proxy.address),
-                "; hosts in no_proxy are reached without it)");
+  return fmt::format(" ({} names the proxy {}; hosts in no_proxy are reached without it)",
+                     proxy.variable, to_string(proxy.address));
 }
 
 std::unique_ptr<Stream> connect_service(const ServerAddress& service,

@@ -1,6 +1,6 @@
 #include "client/transport/server_address.hpp"
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 
@@ -24,15 +24,16 @@ Result<ServerAddress> parse_server_address(std::string_view text) {
                            .prefix = std::string{prefix}};
     }
   }
-  return Error{ErrorCode::bad_request,
-               concat("the server address ", quote(text),
-                      " is not unix:PATH, http://HOST:PORT or https://HOST:PORT")};
+  return Error{
+      ErrorCode::bad_request,
+      fmt::format("the server address {} is not unix:PATH, http://HOST:PORT or https://HOST:PORT",
+                  quote(text))};
 }
 
 std::string to_string(const ServerAddress& address) {
   if (address.scheme == Scheme::unix_socket) return "unix:" + address.socket_path;
-  return concat(address.scheme == Scheme::https ? "https://" : "http://", to_string(address.host),
-                address.prefix);
+  return fmt::format("{}{}{}", address.scheme == Scheme::https ? "https://" : "http://",
+                     to_string(address.host), address.prefix);
 }
 
 }  // namespace kiln

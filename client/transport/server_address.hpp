@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/socket_address.hpp"
+#include "core/net/socket_address.hpp"
 #include "kiln/result.hpp"
 
 namespace kiln {

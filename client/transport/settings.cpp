@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "core/home.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/system/home.hpp"
 
 namespace kiln {
 

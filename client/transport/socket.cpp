@@ -12,7 +12,7 @@
 #include <array>
 #include <thread>
 
-#include "core/files.hpp"
+#include "core/base/files.hpp"
 
 namespace kiln {
 namespace {

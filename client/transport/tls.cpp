@@ -6,8 +6,8 @@
 
 #include <array>
 
-#include "core/certificates.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/net/certificates.hpp"
 
 namespace kiln {
 namespace {
@@ -33,8 +33,8 @@ Session make_session(const std::string& host, const std::string& ca_file) {
   if (ca_file.empty()) {
     trust_system_certificates(SSL_CTX_get_cert_store(context.get()));
   } else if (SSL_CTX_load_verify_file(context.get(), ca_file.c_str()) != 1) {
-    throw TransportError{Cause::untrusted, concat("cannot read certificates from ", quote(ca_file),
-                                                  ": ", openssl_reason())};
+    throw TransportError{Cause::untrusted, fmt::format("cannot read certificates from {}: {}",
+                                                       quote(ca_file), openssl_reason())};
   }
 
   Session session{SSL_new(context.get()), SSL_free};
@@ -63,7 +63,7 @@ class TlsStream final : public Stream {
   void send(std::string_view head, std::string_view body, Deadline deadline) override {
     // A small request leaves as one record.
     const std::string_view start = body.substr(0, piece_bytes);
-    write(concat(head, start), deadline);
+    write(fmt::format("{}{}", head, start), deadline);
     for (std::size_t at = start.size(); at < body.size(); at += piece_bytes) {
       write(body.substr(at, piece_bytes), deadline);
     }
@@ -117,9 +117,10 @@ class TlsStream final : public Stream {
 
   TransportError failure() const {
     if (const long verdict = SSL_get_verify_result(session_.get()); verdict != X509_V_OK) {
-      return {Cause::untrusted,
-              concat("its certificate is refused: ", X509_verify_cert_error_string(verdict),
-                     " (KILN_CA_FILE names the authority to trust)")};
+      return {
+          Cause::untrusted,
+          fmt::format("its certificate is refused: {} (KILN_CA_FILE names the authority to trust)",
+                      X509_verify_cert_error_string(verdict))};
     }
     return {SSL_is_init_finished(session_.get()) ? Cause::down : Cause::untrusted,
             "TLS failed: " + openssl_reason()};

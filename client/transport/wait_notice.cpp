@@ -4,13 +4,13 @@
 
 #include <atomic>
 
-#include "core/files.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 
 void tell_user(std::string_view text) {
-  write_all(STDERR_FILENO, concat("kiln: ", text, '\n'));
+  write_all(STDERR_FILENO, fmt::format("kiln: {}\n", text));
 }
 
 void WaitNotice::explain(std::string_view reason, Deadline until) {

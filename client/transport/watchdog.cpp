@@ -1,7 +1,7 @@
 #include "client/transport/watchdog.hpp"
 
-#include "core/codec.hpp"
-#include "core/text.hpp"
+#include "core/base/codec.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 
@@ -9,7 +9,7 @@ bool Watchdog::is_service_alive(Deadline deadline) {
   const Deadline given_up = after(limit);
   if (answers_by(std::min(deadline, after(Stream::silence)))) return true;
   WaitNotice{}.explain(
-      concat("the service is not responding; waiting up to ", limit.count(), " seconds"),
+      fmt::format("the service is not responding; waiting up to {} seconds", limit.count()),
       std::min(deadline, given_up));
   return answers_by(std::min(deadline, given_up)) || deadline < given_up;
 }

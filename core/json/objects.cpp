@@ -1,6 +1,6 @@
 #include "core/json/objects.hpp"
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "core/inspect.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/inspect.hpp"
 #include "linker/policy/input_names.hpp"
 
 namespace kiln {
@@ -44,8 +44,8 @@ Result<void> check_fit(std::string_view name, std::span<const CodeForm> forms,
                        Architecture target) {
   if (any_fits(forms, target)) return {};
   return Error{ErrorCode::link_error,
-               concat(name, " was built for ", list_forms({forms.begin(), forms.end()}),
-                      ", which cannot be linked for ", to_string(target))};
+               fmt::format("{} was built for {}, which cannot be linked for {}", name,
+                           list_forms({forms.begin(), forms.end()}), to_string(target))};
 }
 
 Result<Architecture> default_target(std::span<const Record> inputs,
@@ -62,9 +62,10 @@ Result<Architecture> default_target(std::span<const Record> inputs,
     if (targets.size() == 1) highest = std::max(highest, std::optional{*targets.begin()});
   }
   if (highest) return *highest;
-  return Error{ErrorCode::bad_architecture,
-               concat("the inputs do not settle the target (", input_name(0), " has ",
-                      inputs.front().arch, "); pass one, such as -arch=sm_90")};
+  return Error{
+      ErrorCode::bad_architecture,
+      fmt::format("the inputs do not settle the target ({} has {}); pass one, such as -arch=sm_90",
+                  input_name(0), inputs.front().arch)};
 }
 
 Version toolkit_of(const Record& record) {
@@ -82,9 +83,10 @@ Result<void> check_toolkits(std::span<const Record> inputs, Version nvjitlink) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Version made_by = toolkit_of(inputs[i]);
     const auto mismatch = [&](std::string_view rule) {
-      return Error{ErrorCode::link_error,
-                   concat(input_name(i), " was made by CUDA ", printable(inputs[i].toolkit),
-                          " and the linker is nvJitLink ", to_string(nvjitlink), ", but ", rule)};
+      return Error{
+          ErrorCode::link_error,
+          fmt::format("{} was made by CUDA {} and the linker is nvJitLink {}, but {}",
+                      input_name(i), printable(inputs[i].toolkit), to_string(nvjitlink), rule)};
     };
     if (made_by > nvjitlink) return mismatch("a linker must be as new as its inputs");
     if (made_by && made_by.major != nvjitlink.major && inputs[i].kind == Kind::ltoir) {

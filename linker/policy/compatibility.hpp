@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/fatbin.hpp"
-#include "core/record.hpp"
-#include "core/version.hpp"
+#include "core/base/version.hpp"
+#include "core/binary/fatbin.hpp"
+#include "core/protocol/record.hpp"
 
 namespace kiln {
 

@@ -1,13 +1,13 @@
 #include "linker/policy/input_names.hpp"
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 
 constexpr std::string_view opening = "<input ";
 
 std::string input_name(std::size_t index) {
-  return concat(opening, index + 1, '>');
+  return fmt::format("{}{}>", opening, index + 1);
 }
 
 std::string with_labels(std::string_view text, std::span<const std::string> labels) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "core/inspect.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/inspect.hpp"
 #include "linker/policy/compatibility.hpp"
 #include "linker/policy/input_names.hpp"
 #include "linker/policy/mitigation.hpp"
@@ -23,8 +23,8 @@ Error conflict(std::string message) {
 }
 
 Error lacks(std::string_view feature, Version needed, Version found) {
-  return {ErrorCode::unsupported, concat(feature, " needs nvJitLink ", to_string(needed),
-                                         " or later, and this is ", to_string(found))};
+  return {ErrorCode::unsupported, fmt::format("{} needs nvJitLink {} or later, and this is {}",
+                                              feature, to_string(needed), to_string(found))};
 }
 
 bool is_module(Kind kind) {
@@ -46,12 +46,13 @@ Result<void> check_inputs(std::span<const Record> inputs) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i].kind == Kind::optixir) {
       return Error{ErrorCode::bad_input,
-                   concat(input_name(i), " is OptiX-IR, which only OptiX reads")};
+                   fmt::format("{} is OptiX-IR, which only OptiX reads", input_name(i))};
     }
     if (forms_of(inputs[i]).empty()) {
       return Error{ErrorCode::link_error,
-                   concat(input_name(i), " has no relocatable device code, so the link would ",
-                          "leave it out; build it with nvcc -dc or -dlto")};
+                   fmt::format("{} has no relocatable device code, so the link would leave it out; "
+                               "build it with nvcc -dc or -dlto",
+                               input_name(i))};
     }
   }
   return {};
@@ -93,16 +94,17 @@ bool uses_lto(const LinkWishes& wishes, std::span<const Record> inputs, Architec
 Result<Kind> output_of(const LinkWishes& wishes, Architecture target, bool lto) {
   const bool is_virtual = target.code == Architecture::Code::ptx;
   if (wishes.options.ptx && wishes.emit.value_or(Kind::ptx) != Kind::ptx) {
-    return conflict(concat("-ptx is at odds with asking for ", name_of(*wishes.emit)));
+    return conflict(fmt::format("-ptx is at odds with asking for {}", name_of(*wishes.emit)));
   }
   if (wishes.emit == Kind::cubin && is_virtual) {
-    return Error{ErrorCode::bad_architecture,
-                 concat(to_string(target), " has no cubin; use an sm_ target, or --emit ptx")};
+    return Error{
+        ErrorCode::bad_architecture,
+        fmt::format("{} has no cubin; use an sm_ target, or --emit ptx", to_string(target))};
   }
   if (wishes.emit && is_module(*wishes.emit)) return *wishes.emit;
   if (wishes.emit && wishes.emit != Kind::fatbin) {
-    return conflict(concat("a link cannot emit ", name_of(*wishes.emit),
-                           "; choose cubin, ptx, ltoir or fatbin"));
+    return conflict(fmt::format("a link cannot emit {}; choose cubin, ptx, ltoir or fatbin",
+                                name_of(*wishes.emit)));
   }
   if (wishes.options.ptx) return Kind::ptx;
   if (wishes.options.relocatable && lto) return Kind::ltoir;
@@ -167,9 +169,10 @@ void merge_names(std::span<const Record> inputs, LinkPlan& plan) {
   }
   for (const std::string& expression : ambiguous) {
     plan.names.erase(expression);
-    plan.remarks +=
-        concat("warning: the name ", quote(expression), " means something else in each ",
-               "of several inputs; use the lowered name that its compile gave\n");
+    plan.remarks += fmt::format(
+        "warning: the name {} means something else in each of several inputs; use the lowered name "
+        "that its compile gave\n",
+        quote(expression));
   }
 }
 
@@ -180,8 +183,9 @@ Result<void> check_usable(std::string_view name, std::span<const CodeForm> forms
   if (auto fit = check_fit(name, forms, step.target); !fit) return fit;
   if (step.output == Kind::cubin || offers(forms, Kind::ltoir, step.target)) return {};
   return Error{ErrorCode::link_error,
-               concat(name, " has no LTO-IR, so ", step.output == Kind::ptx ? "PTX" : "LTO-IR",
-                      " output would leave it out; compile it with -dlto, or use --emit cubin")};
+               fmt::format("{} has no LTO-IR, so {} output would leave it out; compile it with "
+                           "-dlto, or use --emit cubin",
+                           name, step.output == Kind::ptx ? "PTX" : "LTO-IR")};
 }
 
 Result<std::vector<Architecture>> link_targets(const LinkWishes& wishes,
@@ -189,9 +193,10 @@ Result<std::vector<Architecture>> link_targets(const LinkWishes& wishes,
   if (const auto usable = check_inputs(inputs); !usable) return usable.error();
   std::vector<Architecture> targets = wishes.options.architectures;
   if (targets.size() > 1 && wishes.emit != Kind::fatbin) {
-    return Error{ErrorCode::bad_architecture,
-                 concat("both ", to_string(targets[0]), " and ", to_string(targets[1]),
-                        " were asked for, but only --emit fatbin takes several targets")};
+    return Error{
+        ErrorCode::bad_architecture,
+        fmt::format("both {} and {} were asked for, but only --emit fatbin takes several targets",
+                    to_string(targets[0]), to_string(targets[1]))};
   }
   if (!targets.empty()) return targets;
   // A later link may still raise the target of a partial result, and never lower it.
@@ -206,8 +211,9 @@ Result<LinkPlan> decide_link(const LinkWishes& wishes, std::span<const Record> i
   if (!targets) return targets.error();
   if (wishes.emit == Kind::fatbin && !versions.nvfatbin) {
     return Error{ErrorCode::unsupported,
-                 concat("a fatbin needs nvFatbin, which came with CUDA 12.4, and the toolkit of ",
-                        "nvJitLink ", to_string(versions.nvjitlink), " has none")};
+                 fmt::format("a fatbin needs nvFatbin, which came with CUDA 12.4, and the toolkit "
+                             "of nvJitLink {} has none",
+                             to_string(versions.nvjitlink))};
   }
   LinkPlan plan{.output = Kind::fatbin, .partial = is_partial(wishes)};
   merge_names(inputs, plan);

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "core/fatbin.hpp"
-#include "core/link_options.hpp"
-#include "core/protocol.hpp"
+#include "core/binary/fatbin.hpp"
+#include "core/options/link_options.hpp"
+#include "core/protocol/protocol.hpp"
 
 namespace kiln {
 

@@ -1,6 +1,6 @@
 #include "linker/policy/mitigation.hpp"
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 

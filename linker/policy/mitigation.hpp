@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/version.hpp"
+#include "core/base/version.hpp"
 
 namespace kiln {
 

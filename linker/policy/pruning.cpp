@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 namespace {
@@ -25,11 +25,12 @@ Names as_symbols(const Names& names, const LoweredNames& lowered) {
 Result<void> check_names(const Names& names) {
   if (names.size() > limits::name_expressions) {
     return Error{ErrorCode::too_large,
-                 concat("a link keeps at most ", limits::name_expressions, " names")};
+                 fmt::format("a link keeps at most {} names", limits::name_expressions)};
   }
   for (const std::string& name : names) {
     if (name.empty() || name.find('\0') != std::string::npos) {
-      return Error{ErrorCode::bad_option, concat(quote(name), " is not a name that can be kept")};
+      return Error{ErrorCode::bad_option,
+                   fmt::format("{} is not a name that can be kept", quote(name))};
     }
   }
   return {};

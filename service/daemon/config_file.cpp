@@ -7,9 +7,9 @@
 #include <regex>
 #include <sstream>
 
-#include "core/files.hpp"
-#include "core/source_text.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/source/source_text.hpp"
 
 namespace kiln {
 namespace {
@@ -25,17 +25,18 @@ std::size_t length_of_old_statement(std::string_view text) {
     const std::string lone_word = R"([^\s,#"'=\[][^\s,#"]*)";
     // Among several, a word that starts with `name=` is a setting that has slipped in.
     const std::string word = R"((?![\w-]+=)[^\s,#"'=\[][^\s,#"'\[\]]*)";
-    const std::string value = concat("(?:", quoted, '|', word, ')');
+    const std::string value = fmt::format("(?:{}|{})", quoted, word);
     const auto several = [](std::string_view item, std::string_view between) {
-      return concat(item, "(?:", between, item, ")*");
+      return fmt::format("{}(?:{}{})*", item, between, item);
     };
-    const std::string values = concat(R"(\[\s*)", several(value, R"(\s*,\s*)"), R"(\s*,?\s*\]|)",
-                                      several(value, "[ \t]*,[ \t]*"), '|', several(word, "[ \t]+"),
-                                      '|', several(quoted, "[ \t]+"), '|', lone_word);
+    const std::string values =
+        fmt::format(R"(\[\s*{}\s*,?\s*\]|{}|{}|{}|{})", several(value, R"(\s*,\s*)"),
+                    several(value, "[ \t]*,[ \t]*"), several(word, "[ \t]+"),
+                    several(quoted, "[ \t]+"), lone_word);
     const std::string setting =
-        concat(R"((?:[\w-]+|)", quoted, R"()(?:[ \t]*=[ \t]*(?:)", values, "))?");
+        fmt::format(R"((?:[\w-]+|{})(?:[ \t]*=[ \t]*(?:{}))?)", quoted, values);
     const std::string comment = R"(;.*|"""[^"]*"""|'''[^']*''')";
-    return std::regex{concat("[ \t]*(?:", comment, '|', setting, R"()?[ \t]*(?:#.*)?\n)")};
+    return std::regex{fmt::format("[ \t]*(?:{}|{})?[ \\t]*(?:#.*)?\\n", comment, setting)};
   }();
   text = text.substr(0, longest_statement);
   std::cmatch found;
@@ -117,7 +118,7 @@ class Reader {
   std::string text_of(const toml::node& node) const {
     if (node.is_string()) return node.as_string()->get();
     if (node.is_boolean()) return node.as_boolean()->get() ? "true" : "false";
-    if (node.is_integer()) return concat(node.as_integer()->get());
+    if (node.is_integer()) return fmt::format("{}", node.as_integer()->get());
     if (node.is_floating_point()) return fmt::to_string(node.as_floating_point()->get());
     if (node.is_date()) return (std::ostringstream{} << node.as_date()->get()).str();
     fail(node.source().begin.line, node.is_table()
@@ -133,7 +134,7 @@ class Reader {
   /// `line` counts from the start of the rest.
   [[noreturn]] void fail(std::size_t line, std::string_view problem) const {
     throw Failure{{ErrorCode::bad_request,
-                   concat(quote(path_), ", line ", lines_read_ + line, ": ", problem)}};
+                   fmt::format("{}, line {}: {}", quote(path_), lines_read_ + line, problem)}};
   }
 
   std::string_view path_;

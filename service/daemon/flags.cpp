@@ -3,8 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <map>
 
-#include "core/text.hpp"
-#include "core/version.hpp"
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
 #include "kiln/error.hpp"
 #include "service/daemon/config_file.hpp"
 
@@ -39,7 +39,8 @@ ConfigFile read_config(const std::string& path, const std::vector<Flag>& flags) 
     std::string name = setting.name;
     std::ranges::replace(name, '_', '-');
     if (std::ranges::find(flags, name, &Flag::name) == flags.end()) {
-      fail(concat(quote(path), ", line ", setting.line, ": unknown setting ", quote(setting.name)));
+      fail(fmt::format("{}, line {}: unknown setting {}", quote(path), setting.line,
+                       quote(setting.name)));
     }
     const auto [first, is_new] = config.emplace(name, setting);
     if (!is_new) std::ranges::copy(setting.values, std::back_inserter(first->second.values));
@@ -52,7 +53,7 @@ void set_all(const Flag& flag, const Values& values, const std::string& origin) 
   try {
     for (const std::string& value : values) flag.set(value);
   } catch (const Failure& failure) {
-    fail(concat(origin, ": ", failure.error().message));
+    fail(fmt::format("{}: {}", origin, failure.error().message));
   }
 }
 
@@ -70,7 +71,7 @@ void declare(CLI::App& app, const Flag& flag) {
 NextStep read_flags(const std::vector<Flag>& flags, std::span<const char* const> arguments,
                     std::string& config_path) {
   CLI::App app{"Compiles, links and caches CUDA kernels as a service.", "kilnd"};
-  app.set_version_flag("--version", concat("kilnd ", kiln_version()));
+  app.set_version_flag("--version", fmt::format("kilnd {}", kiln_version()));
   app.footer(
       "Each flag is also a variable, such as KILND_CACHE_SIZE=20G, and a line of the configuration "
       "file, such as cache-size = \"20G\". Once ready, kilnd prints its addresses.");
@@ -89,7 +90,7 @@ NextStep read_flags(const std::vector<Flag>& flags, std::span<const char* const>
       } else {
         const ConfigSetting& setting = config[flag.name];
         set_all(flag, setting.values,
-                concat(flag.name, " in ", quote(config_path), ", line ", setting.line));
+                fmt::format("{} in {}, line {}", flag.name, quote(config_path), setting.line));
       }
     }
     return NextStep::run;

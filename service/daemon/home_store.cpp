@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 namespace {
@@ -19,12 +19,12 @@ constexpr unsigned stores_in_home = 4;
 }
 
 Result<HomeStore> take_store(const Home& home, unsigned number) {
-  const std::string suffix = number == 1 ? "" : concat('-', number);
+  const std::string suffix = number == 1 ? "" : fmt::format("-{}", number);
   auto lease = StoreLease::take(home.data() + suffix, end_without_store);
   if (!lease) return lease.error();
   return HomeStore{.lease = *std::move(lease),
                    .directory = home.data() + suffix,
-                   .log = concat(home.directory, "/kilnd", suffix, ".log")};
+                   .log = fmt::format("{}/kilnd{}.log", home.directory, suffix)};
 }
 
 Result<HomeStore> take_free_store(const Home& home) {
@@ -35,8 +35,8 @@ Result<HomeStore> take_free_store(const Home& home) {
     if (store) return store;
     if (!fault && store.error().code != ErrorCode::busy) fault = store.error();
   }
-  return fault.value_or(Error{.message = concat("other services are using all ", stores_in_home,
-                                                " stores in ", quote(home.directory))});
+  return fault.value_or(Error{.message = fmt::format("other services are using all {} stores in {}",
+                                                     stores_in_home, quote(home.directory))});
 }
 
 }  // namespace
@@ -53,12 +53,14 @@ HomeStore take_any_store(const Home& home) {
   const bool is_new = !std::filesystem::exists(spare.directory);
   auto local = take_free_store(spare);
   if (!local) {
-    throw Failure{{.message = concat(in_home.error().message, "; and ", local.error().message,
-                                     "; set KILN_HOME to a directory that you can write")}};
+    throw Failure{
+        {.message = fmt::format("{}; and {}; set KILN_HOME to a directory that you can write",
+                                in_home.error().message, local.error().message)}};
   }
   if (is_new) {
-    local->notice = concat(in_home.error().message, "; this machine keeps its kernels in ",
-                           quote(spare.directory), " instead (KILN_HOME chooses another place)");
+    local->notice = fmt::format(
+        "{}; this machine keeps its kernels in {} instead (KILN_HOME chooses another place)",
+        in_home.error().message, quote(spare.directory));
   }
   return *std::move(local);
 }

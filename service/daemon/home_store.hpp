@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "cache/store_lease.hpp"
-#include "core/home.hpp"
+#include "cache/store/store_lease.hpp"
+#include "core/system/home.hpp"
 
 namespace kiln {
 

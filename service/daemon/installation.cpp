@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 
@@ -17,7 +17,7 @@ std::string Installation::stamp() const {
   for (const auto& path : {kilnd_, worker_}) {
     struct stat file{};
     ::stat(path.c_str(), &file);
-    stamp += concat(file.st_ino, ' ', file.st_mtime, ' ');
+    stamp += fmt::format("{} {} ", file.st_ino, file.st_mtime);
   }
   return stamp;
 }

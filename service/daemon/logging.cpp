@@ -7,8 +7,8 @@
 #include <array>
 #include <boost/json/serialize.hpp>
 
+#include "core/base/text.hpp"
 #include "core/json/objects.hpp"
-#include "core/text.hpp"
 
 namespace kiln {
 namespace {
@@ -21,7 +21,7 @@ std::string timestamp(std::chrono::system_clock::time_point time) {
   std::array<char, 32> text{};
   std::strftime(text.data(), text.size(), "%FT%T", ::gmtime_r(&seconds, &parts));
   const auto milliseconds = time.time_since_epoch() / std::chrono::milliseconds{1} % 1000;
-  return concat(text.data(), '.', concat(1000 + milliseconds).substr(1), 'Z');
+  return fmt::format("{}.{}Z", text.data(), fmt::format("{}", 1000 + milliseconds).substr(1));
 }
 
 class LineFormatter final : public spdlog::formatter {
@@ -40,11 +40,11 @@ class LineFormatter final : public spdlog::formatter {
 
     const std::string line =
         format_ == LogFormat::json
-            ? concat(R"({"time":")", time, R"(","level":")", level, R"(","message":)",
-                     boost::json::serialize(json_text(message)),
-                     has_fields ? concat(',', view(entry.payload)) : "", "}\n")
-            : concat(time, ' ', level, ' ', printable(message),
-                     has_fields ? concat(" {", view(entry.payload), '}') : "", '\n');
+            ? fmt::format("{{\"time\":\"{}\",\"level\":\"{}\",\"message\":{}{}}}\n", time, level,
+                          boost::json::serialize(json_text(message)),
+                          has_fields ? fmt::format(",{}", view(entry.payload)) : "")
+            : fmt::format("{} {} {}{}\n", time, level, printable(message),
+                          has_fields ? fmt::format(" {{{}}}", view(entry.payload)) : "");
     out.append(line.data(), line.data() + line.size());
   }
 

@@ -6,9 +6,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "core/files.hpp"
-#include "core/socket_address.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/net/socket_address.hpp"
 
 namespace kiln {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <thread>
 
-#include "core/files.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 namespace {
@@ -32,8 +32,8 @@ void apply_limits(const fs::path& group, Resources& resources) {
   }
   std::string share = text_of(group / "cpu.max");
   if (share.empty()) {
-    share = concat(trim(text_of(group / "cpu.cfs_quota_us")), ' ',
-                   text_of(group / "cpu.cfs_period_us"));
+    share = fmt::format("{} {}", trim(text_of(group / "cpu.cfs_quota_us")),
+                        text_of(group / "cpu.cfs_period_us"));
   }
   const auto quota = number_in(share, 0);
   const auto period = number_in(share, 1);

@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "core/text.hpp"
-#include "core/toolkit_places.hpp"
+#include "core/base/text.hpp"
+#include "core/toolkit/toolkit_places.hpp"
 #include "service/daemon/flags.hpp"
 #include "service/daemon/resources.hpp"
 #include "service/daemon/units.hpp"
@@ -45,7 +45,7 @@ Setter number(Target& target, Target least, Target most) {
   return [&target, least, most](const std::string& text) {
     const auto value = parse_number<Target>(text);
     if (!value || *value < least || *value > most) {
-      fail(concat(quote(text), " is not a number from ", least, " to ", most));
+      fail(fmt::format("{} is not a number from {} to {}", quote(text), least, most));
     }
     target = *value;
   };
@@ -68,7 +68,8 @@ template <class Value, class Target>
 Setter choice(Target& target, std::vector<std::string> names) {
   return [&target, names = std::move(names)](const std::string& text) {
     const auto found = std::ranges::find(names, text);
-    if (found == names.end()) fail(concat(quote(text), " is not one of ", join(names, ", ")));
+    if (found == names.end())
+      fail(fmt::format("{} is not one of {}", quote(text), join(names, ", ")));
     target = static_cast<Value>(found - names.begin());
   };
 }

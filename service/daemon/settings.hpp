@@ -4,14 +4,14 @@
 #include <span>
 #include <vector>
 
-#include "cache/store.hpp"
-#include "cache/valkey/settings.hpp"
-#include "core/home.hpp"
+#include "cache/shared/valkey/settings.hpp"
+#include "cache/store/store.hpp"
+#include "core/system/home.hpp"
+#include "service/api/kernel_routes.hpp"
 #include "service/daemon/logging.hpp"
-#include "service/http/kernel_routes.hpp"
 #include "service/http/listener.hpp"
 #include "service/http/server_settings.hpp"
-#include "service/kernels.hpp"
+#include "service/resolve/kernels.hpp"
 
 namespace kiln {
 

@@ -2,8 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
-#include "core/files.hpp"
-#include "core/sleep.hpp"
+#include "core/base/files.hpp"
+#include "core/base/sleep.hpp"
 
 namespace kiln {
 namespace {

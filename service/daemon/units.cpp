@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln {
 namespace {
@@ -32,7 +32,8 @@ Result<std::uint64_t> parse_size(std::string_view text) {
   double factor = 1;
   for (const char prefix : {'k', 'm', 'g', 't'}) {
     factor *= 1024;
-    for (const char* ending : {"", "b", "i", "ib"}) units[concat(prefix, ending)] = factor;
+    for (const char* ending : {"", "b", "i", "ib"})
+      units[fmt::format("{}{}", prefix, ending)] = factor;
   }
   if (const auto bytes = parse_quantity(text, units, 0x1p60)) return *bytes;
   return Error{ErrorCode::bad_request, quote(text) + " is not a size such as 512M or 10G"};

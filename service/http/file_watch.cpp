@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "core/sleep.hpp"
-#include "core/text.hpp"
+#include "core/base/sleep.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::http {
 
@@ -31,8 +31,8 @@ std::string FileWatch::stamp() const {
   for (const std::string& path : paths_) {
     // A pipe, as from `--tokens <(...)`, cannot be read twice, so it never counts as changed.
     if (struct stat file{}; ::stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode)) {
-      stamps += concat(file.st_dev, ' ', file.st_ino, ' ', file.st_size, ' ', file.st_ctim.tv_sec,
-                       ' ', file.st_ctim.tv_nsec);
+      stamps += fmt::format("{} {} {} {} {}", file.st_dev, file.st_ino, file.st_size,
+                            file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
     }
     stamps += '\n';
   }

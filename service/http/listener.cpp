@@ -11,8 +11,8 @@
 #include <filesystem>
 #include <thread>
 
-#include "core/home.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/system/home.hpp"
 
 namespace kiln::http {
 namespace {
@@ -24,7 +24,8 @@ constexpr int socket_type = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
 constexpr auto succession_timeout = 90s;
 
 [[noreturn]] void cannot_listen(std::string_view where, const std::string& reason) {
-  throw Failure{{ErrorCode::internal, concat("cannot listen on ", quote(where), ": ", reason)}};
+  throw Failure{
+      {ErrorCode::internal, fmt::format("cannot listen on {}: {}", quote(where), reason)}};
 }
 
 bool is_loopback(const sockaddr_storage& address) {
@@ -68,9 +69,10 @@ Result<ListenAddress> ListenAddress::parse(std::string_view text) {
 
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  if (const int error =
-          ::getaddrinfo(host->host.c_str(), concat(host->port).c_str(), &hints, &found)) {
-    return Error{ErrorCode::bad_request, concat(quote(host->host), ": ", ::gai_strerror(error))};
+  if (const int error = ::getaddrinfo(host->host.c_str(), fmt::format("{}", host->port).c_str(),
+                                      &hints, &found)) {
+    return Error{ErrorCode::bad_request,
+                 fmt::format("{}: {}", quote(host->host), ::gai_strerror(error))};
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> addresses{found, ::freeaddrinfo};
   const addrinfo* chosen = found;

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/files.hpp"
-#include "core/socket_address.hpp"
+#include "core/base/files.hpp"
+#include "core/net/socket_address.hpp"
 #include "service/http/message.hpp"
 
 namespace kiln::http {

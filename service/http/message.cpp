@@ -5,9 +5,9 @@
 #include <ctime>
 #include <random>
 
-#include "core/codec.hpp"
-#include "core/text.hpp"
-#include "service/http/json_replies.hpp"
+#include "core/base/codec.hpp"
+#include "core/base/text.hpp"
+#include "service/api/json_replies.hpp"
 
 namespace kiln::http {
 namespace {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "cache/store.hpp"
-#include "core/protocol.hpp"
+#include "cache/store/store.hpp"
+#include "core/protocol/protocol.hpp"
 
 namespace kiln::http {
 

@@ -9,7 +9,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <optional>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::http {
 
@@ -31,8 +31,8 @@ Result<std::shared_ptr<TlsIdentity>> load_tls_identity(const std::string& certif
 
   boost::system::error_code error;
   const auto unusable = [&](std::string_view what, const std::string& file) {
-    return Error{ErrorCode::bad_input,
-                 concat("cannot use ", quote(file), " as the TLS ", what, ": ", error.message())};
+    return Error{ErrorCode::bad_input, fmt::format("cannot use {} as the TLS {}: {}", quote(file),
+                                                   what, error.message())};
   };
   if (context.use_certificate_chain_file(certificate_file, error)) {
     return unusable("certificate", certificate_file);
@@ -42,7 +42,7 @@ Result<std::shared_ptr<TlsIdentity>> load_tls_identity(const std::string& certif
   }
   if (SSL_CTX_check_private_key(context.native_handle()) != 1) {
     return Error{ErrorCode::bad_input,
-                 concat(quote(key_file), " is not the key of ", quote(certificate_file))};
+                 fmt::format("{} is not the key of {}", quote(key_file), quote(certificate_file))};
   }
   return identity;
 }

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "core/files.hpp"
+#include "core/base/files.hpp"
 
 namespace boost::asio {
 class io_context;

@@ -1,8 +1,8 @@
 #include "service/http/request_parser.hpp"
 
-#include "core/limits.hpp"
-#include "core/text.hpp"
-#include "core/toolkit_places.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "core/toolkit/toolkit_places.hpp"
 
 namespace kiln::http {
 namespace {
@@ -11,17 +11,18 @@ namespace beast = boost::beast;
 using beast::http::error;
 
 Refusal head_too_large() {
-  return {431,
-          {ErrorCode::too_large, concat("the request's head is larger than the limit of ",
-                                        limits::http_head_bytes >> 10U, " KiB")}};
+  return {
+      431,
+      {ErrorCode::too_large, fmt::format("the request's head is larger than the limit of {} KiB",
+                                         limits::http_head_bytes >> 10U)}};
 }
 
 Refusal refusal_for(const beast::error_code& failure) {
   if (failure == error::header_limit) return head_too_large();
   if (failure == error::body_limit) {
     return {413,
-            {ErrorCode::too_large, concat("the request is larger than the limit of ",
-                                          limits::request_bytes / limits::mib, " MiB")}};
+            {ErrorCode::too_large, fmt::format("the request is larger than the limit of {} MiB",
+                                               limits::request_bytes / limits::mib)}};
   }
   return {400, {ErrorCode::bad_request, "the request is not valid HTTP: " + failure.message()}};
 }
@@ -39,8 +40,9 @@ bool RequestParser::read_head(beast::flat_buffer& buffer) {
   const auto fields = std::distance(parser_.get().begin(), parser_.get().end());
   if (std::cmp_greater(fields, limits::http_fields)) {
     throw Refusal{431,
-                  {ErrorCode::too_large, concat("the request has more than the limit of ",
-                                                limits::http_fields, " header fields")}};
+                  {ErrorCode::too_large,
+                   fmt::format("the request has more than the limit of {} header fields",
+                               limits::http_fields)}};
   }
   return true;
 }

@@ -1,6 +1,6 @@
 #include "service/http/route.hpp"
 
-#include "core/digest.hpp"
+#include "core/base/digest.hpp"
 
 namespace kiln::http {
 namespace {

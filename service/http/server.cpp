@@ -9,7 +9,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <deque>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "service/http/file_watch.hpp"
 #include "service/http/io_thread.hpp"
 

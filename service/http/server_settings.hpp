@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "core/limits.hpp"
-#include "service/http/access.hpp"
+#include "core/base/limits.hpp"
+#include "service/api/access.hpp"
 
 namespace kiln::http {
 

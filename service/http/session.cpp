@@ -1,6 +1,6 @@
 #include "service/http/session.hpp"
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "service/http/request_parser.hpp"
 
 namespace kiln::http {
@@ -113,17 +113,19 @@ std::optional<Response> Session::admit(Exchange& exchange) const {
   Request& request = exchange.request;
   const RequestHead& head = request.head;
   if (accepted_.is_one_too_many) {
-    return problem(head, {ErrorCode::busy, concat("the service has its limit of ",
-                                                  site_.limits.connections, " connections")});
+    return problem(head,
+                   {ErrorCode::busy, fmt::format("the service has its limit of {} connections",
+                                                 site_.limits.connections)});
   }
   Match found = match(site_.routes, head);
   if (!found.route && found.allowed.empty()) {
-    return problem(head, {ErrorCode::not_found, concat("there is no route ", quote(head.path()))});
+    return problem(head,
+                   {ErrorCode::not_found, fmt::format("there is no route {}", quote(head.path()))});
   }
   if (!found.route) {
-    const std::string message = concat(quote(head.path()), " takes only ", found.allowed);
+    const std::string message = fmt::format("{} takes only {}", quote(head.path()), found.allowed);
     Response response = problem(head, {ErrorCode::bad_request, message}, 405);
-    response.fields = concat("Allow: ", found.allowed, "\r\n");
+    response.fields = fmt::format("Allow: {}\r\n", found.allowed);
     return response;
   }
   exchange.route = found.route;

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <memory>
 
-#include "service/http/access.hpp"
+#include "service/api/access.hpp"
 #include "service/http/peer.hpp"
 #include "service/http/request_log.hpp"
 #include "service/http/route.hpp"

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "service/body_memory.hpp"
+#include "service/http/memory/body_memory.hpp"
 #include "service/http/message.hpp"
-#include "service/weak_map.hpp"
+#include "service/resolve/weak_map.hpp"
 
 namespace kiln::http {
 

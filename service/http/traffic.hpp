@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "kiln/error.hpp"
-#include "service/histogram.hpp"
 #include "service/http/shared_bodies.hpp"
+#include "service/metrics/histogram.hpp"
 
 namespace kiln::http {
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/files.hpp"
+#include "core/base/files.hpp"
 
 namespace kiln::worker {
 

@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "core/codec.hpp"
-#include "core/text.hpp"
+#include "core/base/codec.hpp"
+#include "core/base/text.hpp"
 #include "service/worker/sandbox.hpp"
 
 namespace kiln::worker {

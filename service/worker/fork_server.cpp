@@ -10,7 +10,7 @@
 #include <csignal>
 #include <map>
 
-#include "core/codec.hpp"
+#include "core/base/codec.hpp"
 
 namespace kiln::worker {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler/virtual_tree.hpp"
-#include "core/files.hpp"
+#include "core/base/files.hpp"
 
 namespace kiln::worker {
 

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <ctime>
 
-#include "core/codec.hpp"
+#include "core/base/codec.hpp"
 #include "service/worker/fork_server.hpp"
 #include "service/worker/sandbox.hpp"
 

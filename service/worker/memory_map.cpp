@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <string>
 
-#include "core/files.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::worker {
 

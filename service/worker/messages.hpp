@@ -1,6 +1,6 @@
 #pragma once
 
-// What kilnd and kiln-worker say to each other, in the encoding of core/codec.hpp.
+// What kilnd and kiln-worker say to each other, in the encoding of core/base/codec.hpp.
 //
 //   control socket   kilnd: Start, then an empty message with two sockets for each child
 //                    template: Started

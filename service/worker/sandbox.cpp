@@ -14,7 +14,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/files.hpp"
+#include "core/base/files.hpp"
 
 namespace kiln::worker {
 namespace {

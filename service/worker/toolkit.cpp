@@ -8,8 +8,8 @@
 #include "compiler/deep_roots.hpp"
 #include "compiler/precompiled_header.hpp"
 #include "compiler/stand_ins.hpp"
-#include "core/paths.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/source/paths.hpp"
 #include "service/worker/hooks.hpp"
 
 namespace kiln::worker {
@@ -91,8 +91,8 @@ Result<void> Toolkit::load_compiler(const ToolkitFiles& files) {
   // This is also the first compile, which costs a process far more than its later ones.
   if (const auto error = run(self_test(*nvrtc_)).output.outcome.error) {
     const char* hint = files.builtins.empty() ? "libnvrtc-builtins is missing, and " : "";
-    return Error{ErrorCode::no_toolkit,
-                 concat(hint, "NVRTC failed its self-test: ", quote(trim(to_string(*error))))};
+    return Error{ErrorCode::no_toolkit, fmt::format("{}NVRTC failed its self-test: {}", hint,
+                                                    quote(trim(to_string(*error))))};
   }
   precompile_nothing();
   info_.nvrtc = {nvrtc_->version, nvrtc_->build_id};

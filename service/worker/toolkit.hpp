@@ -4,7 +4,7 @@
 
 #include "compiler/nvrtc.hpp"
 #include "compiler/virtual_tree.hpp"
-#include "core/files.hpp"
+#include "core/base/files.hpp"
 #include "service/worker/messages.hpp"
 
 namespace kiln::worker {

@@ -1,4 +1,4 @@
-#include "cache/valkey/resp.hpp"
+#include "cache/shared/valkey/resp.hpp"
 
 #include <utility>
 

@@ -3,8 +3,8 @@
 #include <mutex>
 #include <random>
 
-#include "cache/store.hpp"
-#include "core/limits.hpp"
+#include "cache/store/store.hpp"
+#include "core/base/limits.hpp"
 
 namespace kiln::test {
 
@@ -32,7 +32,7 @@ inline JobOutput output_of(unsigned number, std::size_t size = 2000, unsigned ve
   JobOutput output;
   output.outcome.reads.files["/src/gain.h"] = {FileState::Status::found,
                                                digest_of(std::to_string(version)), 1};
-  output.outcome.log = concat("log of ", number);
+  output.outcome.log = fmt::format("log of {}", number);
   std::string bytes = noise(std::uint64_t{version} << 32U | number, size);
   output.add({{.arch = "sm_90", .blob = digest_of(bytes), .kernels = {"scale"}}, bytes});
   return output;

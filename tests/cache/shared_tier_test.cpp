@@ -1,4 +1,4 @@
-#include "cache/shared_tier.hpp"
+#include "cache/shared/shared_tier.hpp"
 
 #include <catch2/generators/catch_generators.hpp>
 #include <csignal>
@@ -168,7 +168,7 @@ TEST_CASE("A full Valkey still serves what it has, and holds no job up", "[share
 }
 
 TEST_CASE("A replica, a Sentinel or a full server does not pass for sharing", "[shared]") {
-  const std::string nowhere = concat(free_port());
+  const std::string nowhere = fmt::format("{}", free_port());
   using Flags = std::vector<std::string>;
   for (const auto& [flags, cause] :
        {std::pair{Flags{"--replicaof", "127.0.0.1", nowhere}, "READONLY"},
@@ -191,7 +191,7 @@ TEST_CASE("Several hosts that are no cluster are not taken for one", "[shared]")
   const ValkeyServer first;
   const ValkeyServer second;
 
-  SharingNode node{concat(first.url(), ",127.0.0.1:", second.port())};
+  SharingNode node{fmt::format("{},127.0.0.1:{}", first.url(), second.port())};
 
   CHECK_FALSE(node->is_sharing());
   CHECK_THAT(node.reports.text(), ContainsSubstring("not in a cluster"));
@@ -200,7 +200,7 @@ TEST_CASE("Several hosts that are no cluster are not taken for one", "[shared]")
 TEST_CASE("A node logs in as its user, and uses its database", "[shared]") {
   const ValkeyServer valkey{{"--user", "kiln", "on", ">secret", "~kiln1:*", "+@all"}};
 
-  CHECK(SharingNode{concat("valkey://kiln:secret@127.0.0.1:", valkey.port(), "/3")}.shares());
+  CHECK(SharingNode{fmt::format("valkey://kiln:secret@127.0.0.1:{}/3", valkey.port())}.shares());
 
   CHECK(valkey.command({"-n", "3", "KEYS", "kiln1:o:*"}) != "");
   CHECK(valkey.command({"DBSIZE"}) == "0");
@@ -208,7 +208,7 @@ TEST_CASE("A node logs in as its user, and uses its database", "[shared]") {
 
 TEST_CASE("A node sends no command that a sharding proxy refuses, such as HELLO", "[shared]") {
   const ValkeyServer valkey{{"--requirepass", "secret"}};
-  const SharingNode node{concat("valkey://:secret@127.0.0.1:", valkey.port())};
+  const SharingNode node{fmt::format("valkey://:secret@127.0.0.1:{}", valkey.port())};
   const NoteKey list{sha256("list")};
 
   CHECK(node.shares());

@@ -3,7 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <csignal>
 
-#include "cache/shared_tier.hpp"
+#include "cache/shared/shared_tier.hpp"
 #include "tests/cache/samples.hpp"
 #include "tests/support/valkey.hpp"
 

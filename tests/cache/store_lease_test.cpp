@@ -1,4 +1,4 @@
-#include "cache/store_lease.hpp"
+#include "cache/store/store_lease.hpp"
 
 #include <algorithm>
 #include <future>

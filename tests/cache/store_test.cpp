@@ -1,4 +1,4 @@
-#include "cache/store.hpp"
+#include "cache/store/store.hpp"
 
 #include <sys/resource.h>
 
@@ -6,7 +6,7 @@
 #include <csignal>
 #include <fstream>
 
-#include "cache/compression.hpp"
+#include "cache/store/compression.hpp"
 #include "tests/cache/samples.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/matchers.hpp"

@@ -1,6 +1,6 @@
 #include "tests/support/valkey_cluster.hpp"
 
-#include "cache/valkey/topology.hpp"
+#include "cache/shared/valkey/topology.hpp"
 #include "tests/cache/sharing_node.hpp"
 #include "tests/support/matchers.hpp"
 
@@ -32,10 +32,11 @@ std::string id_of(const ValkeyServer& server) {
 }  // namespace
 
 TEST_CASE("Keys have the slots that Valkey gives them", "[shared]") {
-  const ValkeyServer valkey{{"--cluster-enabled", "yes", "--cluster-port", concat(free_port())}};
+  const ValkeyServer valkey{
+      {"--cluster-enabled", "yes", "--cluster-port", fmt::format("{}", free_port())}};
 
   for (const char* key : {"kiln1:retired", "", "a{tag}b", "a{}{tag}", "a{{tag}}", "}{", "\xff"}) {
-    CHECK(concat(slot_of(key)) == valkey.command({"CLUSTER", "KEYSLOT", key}));
+    CHECK(fmt::format("{}", slot_of(key)) == valkey.command({"CLUSTER", "KEYSLOT", key}));
   }
 }
 
@@ -44,10 +45,10 @@ TEST_CASE("A node finds its keys at each step of their slot's migration", "[shar
   SharingNode node{cluster.url()};
   const NoteKey list{sha256("list")};
   const std::string name = "kiln1:n:alice:" + to_hex(list);
-  const std::string slot = concat(slot_of(name));
+  const std::string slot = fmt::format("{}", slot_of(name));
   std::vector<std::string> items;
   const auto keeps_list = [&] {
-    items.insert(items.begin(), concat(items.size()));
+    items.insert(items.begin(), fmt::format("{}", items.size()));
     node->add_to_list(alice, list, {items.data(), 1}, 10);
     return node->list(alice, list) == items;
   };
@@ -62,7 +63,8 @@ TEST_CASE("A node finds its keys at each step of their slot's migration", "[shar
   REQUIRE(from.command({"CLUSTER", "SETSLOT", slot, "MIGRATING", id_of(to)}) == "OK");
   CHECK(keeps_list());
 
-  REQUIRE(from.command({"MIGRATE", "127.0.0.1", concat(to.port()), name, "0", "60000"}) == "OK");
+  REQUIRE(from.command(
+              {"MIGRATE", "127.0.0.1", fmt::format("{}", to.port()), name, "0", "60000"}) == "OK");
   CHECK(keeps_list());
   CHECK_THAT(from.command({"INFO", "errorstats"}), ContainsSubstring("errorstat_ASK"));
 

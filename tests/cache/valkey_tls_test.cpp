@@ -7,7 +7,7 @@ namespace {
 using namespace std::chrono_literals;
 
 std::string url_of(const ValkeyServer& valkey) {
-  return concat("valkeys://localhost:", valkey.port());
+  return fmt::format("valkeys://localhost:{}", valkey.port());
 }
 
 }  // namespace
@@ -19,7 +19,7 @@ TEST_CASE("Valkey over TLS takes the right password, authority and host name", "
   const ValkeyServer valkey{{"--tls-cert-file", certificate, "--tls-key-file", certificate + ".key",
                              "--tls-auth-clients", "no", "--requirepass", "s3cret"}};
   const auto url = [&](const char* rest) {
-    return concat("valkeys://:", rest, ':', valkey.port());
+    return fmt::format("valkeys://:{}:{}", rest, valkey.port());
   };
 
   CHECK(SharingNode{url("s3cret@localhost"), 30s, {.ca_file = certificate}}.shares());

@@ -1,7 +1,7 @@
-#include "cache/working_sets.hpp"
+#include "cache/sets/working_sets.hpp"
 
-#include "cache/set_archive.hpp"
-#include "core/codec.hpp"
+#include "cache/sets/set_archive.hpp"
+#include "core/base/codec.hpp"
 #include "tests/cache/samples.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/valkey.hpp"
@@ -18,7 +18,7 @@ const std::vector<protocol::ToolkitInfo> usual{this_build};
 SetMember member_of(unsigned number, const std::vector<protocol::ToolkitInfo>& offered = usual) {
   SetMember member{.key = key_of(number),
                    .reads = digest_of(output_of(number).outcome.reads),
-                   .inputs = InputsDigest{sha256(concat("inputs ", number))},
+                   .inputs = InputsDigest{sha256(fmt::format("inputs {}", number))},
                    .toolkit = this_build.fingerprint,
                    .release = std::string{kiln_version()}};
   for (const auto& toolkit : offered) member.toolkits_offered.push_back(toolkit.fingerprint);

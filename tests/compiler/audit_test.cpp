@@ -1,6 +1,6 @@
 #include <random>
 
-#include "service/audit_budget.hpp"
+#include "service/kinds/compile/audit_budget.hpp"
 #include "tests/compiler/bare_nvrtc.hpp"
 #include "tests/support/faulty_nvrtc.hpp"
 

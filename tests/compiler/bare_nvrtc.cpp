@@ -4,11 +4,11 @@
 #include <regex>
 
 #include "compiler/nvrtc.hpp"
-#include "core/compile_options.hpp"
-#include "core/elf.hpp"
-#include "core/paths.hpp"
-#include "core/text.hpp"
-#include "service/toolkit_search.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/elf.hpp"
+#include "core/options/compile_options.hpp"
+#include "core/source/paths.hpp"
+#include "service/toolkits/toolkit_search.hpp"
 
 namespace kiln::test {
 namespace {
@@ -41,7 +41,7 @@ std::string fetch_text(const Nvrtc::Getter& getter, nvrtcProgram program) {
 Words toolkit_includes() {
   Words words;
   for (const std::string& directory : toolkit().include_directories) {
-    words.insert(words.end(), {"-I" + directory, concat("-I", directory, "/cccl")});
+    words.insert(words.end(), {"-I" + directory, fmt::format("-I{}/cccl", directory)});
   }
   return words;
 }
@@ -140,12 +140,13 @@ void Kiln::precompile(CompileRequest request) const {
 
 CompileRequest variant_of(CompileRequest request) {
   static int variants = 0;
-  request.source += concat("// ", ++variants, '\n');
+  request.source += fmt::format("// {}\n", ++variants);
   return request;
 }
 
 std::string storing(std::string_view expression, std::string_view lines) {
-  return concat(lines, "extern \"C\" __global__ void k(int* p) { *p = ", expression, "; }\n");
+  return fmt::format("{}extern \"C\" __global__ void k(int* p) {{ *p = {}; }}\n", lines,
+                     expression);
 }
 
 }  // namespace kiln::test

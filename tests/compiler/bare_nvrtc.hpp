@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/protocol.hpp"
+#include "core/protocol/protocol.hpp"
 #include "kiln/client.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/service.hpp"

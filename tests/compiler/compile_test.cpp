@@ -1,6 +1,6 @@
 #include <catch2/generators/catch_generators.hpp>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "tests/compiler/bare_nvrtc.hpp"
 
 namespace kiln::test {
@@ -97,7 +97,7 @@ TEST_CASE("A file gives the same kernel however it was saved", "[compiler][toolk
   const auto clean = code_of(kiln.bytes(kiln.compile({.source = read_case("encoding/plain.cu")})));
   std::vector<std::string> texts{std::string{trim(read_case("encoding/plain.cu"))}};
   for (const char* name : {"crlf", "latin1", "bom", "utf16"}) {
-    texts.push_back(read_case(concat("encoding/", name, ".cu")));
+    texts.push_back(read_case(fmt::format("encoding/{}.cu", name)));
   }
   for (const std::string& text : texts) {
     CAPTURE(printable(text));
@@ -164,7 +164,7 @@ TEST_CASE("Real libraries give bare NVRTC's code, with a precompiled header too"
                  "include"});
   CAPTURE(kernel.library);
   CompileRequest request{
-      .source = concat(kernel.includes, "__global__ void k(int* p) {", kernel.body, "\n}\n"),
+      .source = fmt::format("{}__global__ void k(int* p) {{{}\n}}\n", kernel.includes, kernel.body),
       .options = {"-std=c++17", "-default-device"}};
   if (kernel.client_directory) {
     const auto directory = source_directory() / ".env/tools" / kernel.client_directory;

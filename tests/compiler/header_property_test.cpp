@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "tests/compiler/bare_nvrtc.hpp"
 #include "tests/support/property.hpp"
 
@@ -17,18 +17,18 @@ class RandomProject {
   explicit RandomProject(unsigned seed) : random_{seed} {
     for (const char* directory : directories) fs::create_directories(disk_ / directory);
     for (unsigned level = 0; level < levels; ++level) {
-      disk_.write(concat("last/", name(level)), text(level));
+      disk_.write(fmt::format("last/{}", name(level)), text(level));
     }
     relink_directory();
     for (int edits = 0; edits < 12; ++edits) edit();
     // The includes after the first line of code meet what a precompiled header has seen.
-    lines_ = concat("#define LAST 0\n#include <h0.h>\n", include(1), "struct Code;\n", include(1),
-                    include(2), include(3));
+    lines_ = fmt::format("#define LAST 0\n#include <h0.h>\n{}struct Code;\n{}{}{}", include(1),
+                         include(1), include(2), include(3));
   }
 
   CompileRequest request() {
     const auto searched = [&](const char* name) { return "-I" + (disk_ / name).string(); };
-    return {.source = storing(concat("LAST + ", below(3)), lines_),
+    return {.source = storing(fmt::format("LAST + {}", below(3)), lines_),
             .path = disk_ / "src/k.cu",
             .options = {searched("first"), searched("link"), searched("last")},
             .emit = Kind::ptx};
@@ -70,40 +70,50 @@ class RandomProject {
                                           "last", "last/sub", "spare", "spare/sub"};
 
   unsigned below(std::size_t count) { return static_cast<unsigned>(random_() % count); }
-  static std::string name(unsigned level) { return concat('h', level, ".h"); }
+  static std::string name(unsigned level) { return fmt::format("h{}.h", level); }
   std::string place(unsigned level) {
-    return concat(directories.at(below(directories.size())), '/', name(level));
+    return fmt::format("{}/{}", directories.at(below(directories.size())), name(level));
   }
 
   std::string include(unsigned lowest) {
     if (lowest >= levels) return "";
     const std::string header = name(lowest + below(levels - lowest));
     constexpr std::array routes{"./", "sub/", "../", "sub/../", "../link/", "../last/"};
-    const std::string routed = concat('"', routes.at(below(routes.size())), header, '"');
+    const std::string routed = fmt::format(R"("{}{}")", routes.at(below(routes.size())), header);
     switch (below(5)) {
       case 0:
-        return concat("#include <", header, ">\n");
+        return fmt::format("#include <{}>\n", header);
       case 1:
-        return concat("#include \"", header, "\"\n");
+        return fmt::format("#include \"{}\"\n", header);
       case 2:
-        return concat("#undef PICK\n#define PICK \"", header, "\"\n#include PICK\n");
+        return fmt::format("#undef PICK\n#define PICK \"{}\"\n#include PICK\n", header);
       default:
-        return concat("#if __has_include(", routed, ")\n#include ", routed, "\n#endif\n");
+        return fmt::format("#if __has_include({})\n#include {}\n#endif\n", routed, routed);
     }
   }
 
   /// The PTX shows whether it was read, whether twice, and whether last.
   std::string text(unsigned level) {
     const unsigned id = 1000 + below(9000);
-    const std::string next = concat('<', name(level), '>');
-    return concat(
+    const std::string next = fmt::format("<{}>", name(level));
+    return fmt::format(
+        "{}{}{}{}#ifndef READ_{}\n"
+        "#define READ_{}\n"
+        "__device__ int read_{};\n"
+        "#elif !defined(AGAIN_{})\n"
+        "#define AGAIN_{}\n"
+        "__device__ int again_{};\n"
+        "#endif\n"
+        "{}#undef LAST\n"
+        "#define LAST {}\n",
         below(3) ? "#pragma once\n" : "", include(level + 1), below(2) ? include(level + 1) : "",
         below(4) ? ""
-                 : concat("#if !defined(NEXT_", id, ") && __has_include_next(", next,
-                          ")\n#define NEXT_", id, "\n#include_next ", next, "\n#endif\n"),
-        "#ifndef READ_", id, "\n#define READ_", id, "\n__device__ int read_", id, ";\n",
-        "#elif !defined(AGAIN_", id, ")\n#define AGAIN_", id, "\n__device__ int again_", id, ";\n",
-        "#endif\n", below(40) ? "" : "#warning\n", "#undef LAST\n#define LAST ", id, '\n');
+                 : fmt::format("#if !defined(NEXT_{}) && __has_include_next({})\n"
+                               "#define NEXT_{}\n"
+                               "#include_next {}\n"
+                               "#endif\n",
+                               id, next, id, next),
+        id, id, id, id, id, id, below(40) ? "" : "#warning\n", id);
   }
 
   std::string link(unsigned level, const std::string& path) {
@@ -114,14 +124,14 @@ class RandomProject {
       below(2) ? fs::create_symlink(target, disk_ / path)
                : fs::create_hard_link(target, disk_ / path);
     }
-    return concat("link ", path, " to ", target.string());
+    return fmt::format("link {} to {}", path, target.string());
   }
 
   std::string relink_directory() {
     const char* target = directories.at(below(directories.size()));
     fs::remove(disk_ / "link");
     fs::create_directory_symlink(target, disk_ / "link");
-    return concat("point link at ", target);
+    return fmt::format("point link at {}", target);
   }
 
   std::string change_quietly(const std::string& path) {

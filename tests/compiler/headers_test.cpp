@@ -1,10 +1,10 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <future>
 
-#include "client/compile_call.hpp"
+#include "client/session/compile_call.hpp"
 #include "client/transport/connection.hpp"
-#include "core/codec.hpp"
-#include "core/text.hpp"
+#include "core/base/codec.hpp"
+#include "core/base/text.hpp"
 #include "tests/compiler/bare_nvrtc.hpp"
 
 namespace kiln::test {
@@ -24,7 +24,7 @@ CompileRequest case_request(std::string_view source, std::string_view directory)
 
 /// A source in `src`, whose kernel stores the GAIN of `gain.h` in `inc`.
 CompileRequest project(const TempDir& disk, int gain) {
-  disk.write("inc/gain.h", concat("#define GAIN ", gain, '\n'));
+  disk.write("inc/gain.h", fmt::format("#define GAIN {}\n", gain));
   return {.source = storing("GAIN", "#include \"gain.h\"\n"),
           .path = disk / "src/k.cu",
           .options = {include_option(disk / "inc")}};
@@ -34,8 +34,8 @@ TEST_CASE("A computed include follows the bytes, not the place", "[headers][tool
   const Kiln kiln;
   for (const auto& [directory, number, compiles] :
        {std::tuple{"v1", 3, 1U}, std::tuple{"v1_moved", 3, 1U}, std::tuple{"v2", 5, 2U}}) {
-    CHECK(kiln.stored_number(case_request("computed_include/k.cu",
-                                          concat("computed_include/", directory))) == number);
+    CHECK(kiln.stored_number(case_request(
+              "computed_include/k.cu", fmt::format("computed_include/{}", directory))) == number);
     CHECK(kiln.service.stat("compiles") == compiles);
   }
 }
@@ -51,7 +51,7 @@ TEST_CASE("Relative includes work on disk and in memory", "[headers][toolkits]")
        {std::pair{"k", 7}, std::pair{"dot", 7}, std::pair{"twice", 7}, std::pair{"siblings", 12}}) {
     CAPTURE(name);
     const auto request =
-        case_request(concat("relative_include/", name, ".cu"), "relative_include/tree");
+        case_request(fmt::format("relative_include/{}.cu", name), "relative_include/tree");
     CHECK(kiln.stored_number(request) == number);
     CHECK(kiln.stored_number({.source = request.source, .headers = Headers{files}}) == number);
   }
@@ -182,9 +182,9 @@ TEST_CASE("Headers above two include directories are two files", "[headers][tool
   const Kiln kiln;
   const TempDir disk;
   for (const auto& [name, value] : {std::pair{"a", 1}, std::pair{"b", 20}, std::pair{"c", 300}}) {
-    disk.write(concat(name, "/config.h"),
-               concat("#pragma once\n#warning\nconstexpr int ", name, " = ", value, ";\n"));
-    disk.write(concat(name, "/include/", name, ".h"), "#include \"../config.h\"\n");
+    disk.write(fmt::format("{}/config.h", name),
+               fmt::format("#pragma once\n#warning\nconstexpr int {} = {};\n", name, value));
+    disk.write(fmt::format("{}/include/{}.h", name, name), "#include \"../config.h\"\n");
   }
   const CompileRequest request{
       .source = storing("a + b + c", "#include <a.h>\n#include <b.h>\n#include \"../config.h\"\n"),
@@ -208,8 +208,8 @@ TEST_CASE("Headers above two directories that a prefix map puts side by side are
       kiln.stored_number(
           {.source = storing("A + B", "#include <a.h>\n#include <b.h>\n"),
            .options = {include_option(disk / "x/inc"), include_option(disk / "y/inc"), "-lineinfo"},
-           .prefix_map = {concat((disk / "x/inc").string(), '=', parent, "a"),
-                          concat((disk / "y/inc").string(), '=', parent, "b")}}) == 21);
+           .prefix_map = {fmt::format("{}={}a", (disk / "x/inc").string(), parent),
+                          fmt::format("{}={}b", (disk / "y/inc").string(), parent)}}) == 21);
 }
 
 TEST_CASE("Blanks around an option are no part of its path, as with NVRTC", "[headers]") {
@@ -256,7 +256,7 @@ TEST_CASE("No character of a file's name breaks a compile", "[headers]") {
     CAPTURE(printable(name));
     disk.write(name + "/gain.h", "__device__ __noinline__ int gain() { return 3; }\n");
     const CompileRequest request{.source = storing("gain()", "#include \"gain.h\"\n"),
-                                 .path = disk / concat(name, '/', name, ".cu"),
+                                 .path = disk / fmt::format("{}/{}.cu", name, name),
                                  .options = {"-lineinfo"}};
     CHECK(kiln.compile(request).value().kernels == Words{"k"});
   }
@@ -315,8 +315,8 @@ TEST_CASE("Kernels that include the same many headers see every change to them",
   const TempDir disk;
   std::string includes;
   for (int i = 0; i < 40; ++i) {
-    disk.write(concat("inc/part", i, ".h"), "");
-    includes += concat("#include <part", i, ".h>\n");
+    disk.write(fmt::format("inc/part{}.h", i), "");
+    includes += fmt::format("#include <part{}.h>\n", i);
   }
   disk.write("inc/gain.h", "#define GAIN 3\n");
   disk.write("other/gain.h", "#define GAIN 5\n");
@@ -327,7 +327,8 @@ TEST_CASE("Kernels that include the same many headers see every change to them",
   int kernels = 0;
   const auto gain_beside = [&](std::string_view directory) {
     const auto artifact = client.compile(
-        {.source = storing("GAIN", concat(includes, "#include \"gain.h\"\n// ", ++kernels, '\n')),
+        {.source =
+             storing("GAIN", fmt::format("{}#include \"gain.h\"\n// {}\n", includes, ++kernels)),
          .path = disk / directory / "k.cu",
          .options = {"-arch=sm_90", include_option(disk / "first"), include_option(disk / "inc")}});
     return artifact.value().handle;
@@ -339,7 +340,7 @@ TEST_CASE("Kernels that include the same many headers see every change to them",
   CHECK(gain_beside("src") == three);
 
   const auto gain_picked = [&](std::string_view header) {
-    const std::string lines = concat(includes, "#define PICK <", header, ">\n#include PICK\n");
+    const std::string lines = fmt::format("{}#define PICK <{}>\n#include PICK\n", includes, header);
     const auto before = kiln.service.stat("compiles");
     const auto artifact = client.compile(
         {.source = storing("GAIN", lines),

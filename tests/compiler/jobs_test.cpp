@@ -7,7 +7,7 @@
 #include <csignal>
 #include <future>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "service/worker/sandbox.hpp"
 #include "tests/compiler/bare_nvrtc.hpp"
 
@@ -83,14 +83,14 @@ TEST_CASE("No source or option reaches the service's files", "[sandbox][toolkits
   const auto post = [&](const std::string& source, const std::string& option) {
     return kiln.service.post(
         "/v1/compile",
-        concat(R"({"source":")", source, R"(","options":["-arch=sm_90",")", option, "\"]}"));
+        fmt::format(R"({{"source":"{}","options":["-arch=sm_90","{}"]}})", source, option));
   };
   const std::string kernel = "__global__ void k() {}";
   REQUIRE(post(kernel, "-w").status == 200);
 
   for (const auto& [source, option] : std::vector<std::pair<std::string, std::string>>{
-           {concat("#include <", secret, '>'), "-w"},
-           {concat("#include <../../../../../../../..", secret, '>'), "-I/usr"},
+           {fmt::format("#include <{}>", secret), "-w"},
+           {fmt::format("#include <../../../../../../../..{}>", secret), "-I/usr"},
            {"#include <secret.h>", "-I" + disk.path().string()},
            {kernel, "--pre-include=" + secret}}) {
     CAPTURE(source, option);

@@ -6,8 +6,8 @@
 
 #include <array>
 
-#include "client/files/disk.hpp"
-#include "core/text.hpp"
+#include "client/headers/disk.hpp"
+#include "core/base/text.hpp"
 #include "tests/compiler/bare_nvrtc.hpp"
 
 namespace kiln::test {
@@ -28,12 +28,16 @@ TEST_CASE("A __has_include behind macros follows the file as it comes and goes",
         std::pair{"", "BY_OPTION"}}) {
     CAPTURE(macros, condition);
     const TempDir disk;
-    disk.write("lib/macros.h", concat(macros, '\n'));
-    const CompileRequest request{
-        .source = storing("V", concat("#include \"../lib/macros.h\"\n#if ", condition,
-                                      "\n#define V 2\n#else\n#define V 1\n#endif\n")),
-        .path = disk.write("src/k.cu", ""),
-        .options = {"-DBY_OPTION=__has_include(\"tuning.h\")"}};
+    disk.write("lib/macros.h", fmt::format("{}\n", macros));
+    const CompileRequest request{.source = storing("V", fmt::format("#include \"../lib/macros.h\"\n"
+                                                                    "#if {}\n"
+                                                                    "#define V 2\n"
+                                                                    "#else\n"
+                                                                    "#define V 1\n"
+                                                                    "#endif\n",
+                                                                    condition)),
+                                 .path = disk.write("src/k.cu", ""),
+                                 .options = {"-DBY_OPTION=__has_include(\"tuning.h\")"}};
     const auto check_against_nvrtc = [&] {
       const Artifact artifact = client.compile(request).value();
       CHECK(code_of(kiln.bytes(artifact)) == code_of(compile_bare(request).bytes));

@@ -6,9 +6,9 @@
 
 #include <iostream>
 
-#include "client/session.hpp"
+#include "client/session/session.hpp"
 #include "compiler/prefixes.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "tests/compiler/bare_nvrtc.hpp"
 #include "tests/compiler/random_programs.hpp"
 #include "tests/support/property.hpp"
@@ -28,10 +28,10 @@ class Comparison {
     for (const auto& [name, text] : family_.on_disk) {
       const std::array<timespec, 2> epoch{};  // Which is the time that a job sees.
       ::utimensat(AT_FDCWD, disk_.write(name, text).c_str(), epoch.data(), 0);
-      headers_ += concat("---- ", name, '\n', text, '\n');
+      headers_ += fmt::format("---- {}\n{}\n", name, text);
     }
     for (const auto& [name, text] : family_.in_memory) {
-      headers_ += concat("---- in memory: ", name, '\n', text, '\n');
+      headers_ += fmt::format("---- in memory: {}\n{}\n", name, text);
     }
     // Only a drop-in's in-memory headers keep their names in line information.
     if (family_.records_paths || seed % 2 == 0) manner_ = {family_.in_memory};

@@ -1,7 +1,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include "compiler/prefixes.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "tests/compiler/bare_nvrtc.hpp"
 
 namespace kiln::test {
@@ -196,12 +196,13 @@ TEST_CASE("Precompiled headers stay within their memory, and with their tenant",
   const TempDir disk;
   const std::string one(32, '1');
   const std::string other(32, '2');
-  const auto tokens = disk.write("tokens", concat(one, " one admin\n", other, " other admin\n"));
+  const auto tokens =
+      disk.write("tokens", fmt::format("{} one admin\n{} other admin\n", one, other));
   Kiln kiln{{"--pch-memory", "14M", "--tokens", tokens}};  // Room for one.
   const CompileRequest half{.source = "#include <cuda_fp16.h>\n"};
   const auto uses_header = [&](std::string_view code) {
     const std::uint64_t before = kiln.service.stat("pch_used");
-    kiln.compile({.source = concat(half.source, code)}).value();
+    kiln.compile({.source = fmt::format("{}{}", half.source, code)}).value();
     return kiln.service.stat("pch_used") > before;
   };
   kiln.service.token = one;

@@ -1,6 +1,6 @@
 #include "tests/compiler/random_programs.hpp"
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::test {
 namespace {
@@ -162,7 +162,7 @@ const Pieces extra_options{
 }  // namespace
 
 ProgramFamily::ProgramFamily(unsigned seed) : random_{seed} {
-  options = {concat("-DFAMILY=", seed), pick(extra_options)};
+  options = {fmt::format("-DFAMILY={}", seed), pick(extra_options)};
   if (one_in(3)) options.emplace_back("-w");  // A prefix that warns is not precompiled.
   records_paths = one_in(5);
   if (records_paths) options.emplace_back(one_in(2) ? "-G" : "-lineinfo");
@@ -176,8 +176,9 @@ ProgramFamily::ProgramFamily(unsigned seed) : random_{seed} {
   for (auto includes = 1 + random_() % 2; includes > 0; --includes) {
     start_ += some(comments, 2) + some(macros, 2) + (one_in(3) ? pick(pragmas) : "");
     if (one_in(12)) start_ += pick(breaks);
-    start_ += one_in(5) ? concat("#ifndef ABSENT\n", include_line(), some(pragmas, 1), "#endif\n")
-                        : include_line();
+    start_ += one_in(5)
+                  ? fmt::format("#ifndef ABSENT\n{}{}#endif\n", include_line(), some(pragmas, 1))
+                  : include_line();
   }
   if (one_in(8)) {
     const auto& [open, rest] = open_ends[random_() % open_ends.size()];
@@ -188,7 +189,8 @@ ProgramFamily::ProgramFamily(unsigned seed) : random_{seed} {
 }
 
 ProgramFamily::Program ProgramFamily::next() {
-  Program program{.name = concat(std::string(1 + random_() % 3, 'k'), ".cu"), .source = start_};
+  Program program{.name = fmt::format("{}.cu", std::string(1 + random_() % 3, 'k')),
+                  .source = start_};
   std::string& source = program.source;
   if (one_in(3)) source += some(pragmas, 1) + some(macros, 1) + some(comments, 1) + some(breaks, 1);
   if (ending_.empty() && one_in(8)) source += "#include <cuda_fp16.h>\n";
@@ -203,7 +205,7 @@ ProgramFamily::Program ProgramFamily::next() {
     return program;
   }
   source += pick({probes.front()}) + some(probes, 6);
-  if (one_in(6)) source += concat("#include <", pick(header_names_), ">\n", pick(probes));
+  if (one_in(6)) source += fmt::format("#include <{}>\n{}", pick(header_names_), pick(probes));
   if (one_in(12)) source += pick(mistakes);
   source +=
       pick({"extern \"C\" __device__ int twice(int x) { return 2 * x; }\n"
@@ -216,9 +218,10 @@ ProgramFamily::Program ProgramFamily::next() {
 }
 
 std::string ProgramFamily::pick(const Pieces& pieces) {
-  const std::string number = concat(++serial_);
+  const std::string number = fmt::format("{}", ++serial_);
   std::string text;
-  for (const char c : pieces[random_() % pieces.size()]) text += c == '@' ? number : concat(c);
+  for (const char c : pieces[random_() % pieces.size()])
+    text += c == '@' ? number : fmt::format("{}", c);
   return text;
 }
 
@@ -230,7 +233,8 @@ std::string ProgramFamily::some(const Pieces& pieces, unsigned most) {
 
 std::string ProgramFamily::add_header() {
   std::string text = some(macros, 2) + some(pragmas, 1) + some(comments, 1);
-  if (!header_names_.empty() && one_in(3)) text += concat("#include <", pick(header_names_), ">\n");
+  if (!header_names_.empty() && one_in(3))
+    text += fmt::format("#include <{}>\n", pick(header_names_));
   text += some(declarations, 3) + '\n';
   if (one_in(6)) text += pick(breaks);
   if (one_in(12)) text += pick(traps);
@@ -241,7 +245,7 @@ std::string ProgramFamily::add_header() {
   const std::string guard = pick({"GUARD_@"});
   if (!one_in(6)) {
     text = one_in(2) ? "#pragma once\n" + text
-                     : concat("#ifndef ", guard, "\n#define ", guard, '\n', text, "#endif\n");
+                     : fmt::format("#ifndef {}\n#define {}\n{}#endif\n", guard, guard, text);
   }
   if (one_in(6)) text.pop_back();
   (one_in(3) ? in_memory : on_disk).push_back({name, std::move(text)});
@@ -252,9 +256,9 @@ std::string ProgramFamily::include_line() {
   const std::string name = add_header();
   // `kiln::Headers` also lie beside the source, and a log would name them by that.
   const bool is_on_disk = !on_disk.empty() && on_disk.back().name == name;
-  if (is_on_disk && one_in(2)) return concat("#include \"", name, "\" // Why.\n");
-  return pick({concat("#include <", name, "> // Why.\n"),
-               concat("#define HEADER_@ <", name, ">\n#include HEADER_@\n")});
+  if (is_on_disk && one_in(2)) return fmt::format("#include \"{}\" // Why.\n", name);
+  return pick({fmt::format("#include <{}> // Why.\n", name),
+               fmt::format("#define HEADER_@ <{}>\n#include HEADER_@\n", name)});
 }
 
 }  // namespace kiln::test

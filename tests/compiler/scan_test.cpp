@@ -1,6 +1,6 @@
-#include "client/files/directives.hpp"
-#include "client/files/macro_table.hpp"
-#include "core/text.hpp"
+#include "client/headers/directives.hpp"
+#include "client/headers/macro_table.hpp"
+#include "core/base/text.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kiln::test {
@@ -10,7 +10,7 @@ std::string spelled(const std::vector<Include>& includes) {
   std::vector<std::string> names;
   names.reserve(includes.size());
   for (const auto& [name, is_quoted, is_next] : includes) {
-    names.push_back(concat(is_next ? "next" : "", is_quoted ? '"' : '<', name));
+    names.push_back(fmt::format("{}{}{}", is_next ? "next" : "", is_quoted ? '"' : '<', name));
   }
   std::ranges::sort(names);
   return join(names, " ");

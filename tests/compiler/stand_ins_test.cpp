@@ -6,8 +6,8 @@
 #include <regex>
 #include <set>
 
-#include "core/text.hpp"
-#include "service/toolkit_search.hpp"
+#include "core/base/text.hpp"
+#include "service/toolkits/toolkit_search.hpp"
 #include "tests/compiler/bare_nvrtc.hpp"
 
 // The stand-in's own string functions, as host code.
@@ -33,7 +33,7 @@ bool has_in_cccl(std::string_view name) {
 std::set<std::string> excuses_for_cccl() {
   std::string source;
   for (const char* name : {"cmath", "numbers"}) {
-    if (has_in_cccl(name)) source += concat("#include <cuda/std/", name, ">\n");
+    if (has_in_cccl(name)) source += fmt::format("#include <cuda/std/{}>\n", name);
   }
   const std::string log = compile_bare({.source = source}).log;
   const std::regex warning{"warning #([0-9]+)"};
@@ -66,12 +66,13 @@ struct StandIns {
   /// Includes just these headers, between two other texts, and uses each.
   CompileRequest using_all(const Words& names, std::string_view before = "",
                            std::string_view after = "") const {
-    std::string source = concat(before, "#define STD ", names.at(0).ends_with(".h") ? "" : "std");
+    std::string source =
+        fmt::format("{}#define STD {}", before, names.at(0).ends_with(".h") ? "" : "std");
     for (const std::string& name : names) {
-      REQUIRE_THAT(uses, ContainsSubstring(concat("#ifdef ", switch_of(name), '\n')));
-      source += concat("\n#include <", name, ">\n#define ", switch_of(name));
+      REQUIRE_THAT(uses, ContainsSubstring(fmt::format("#ifdef {}\n", switch_of(name))));
+      source += fmt::format("\n#include <{}>\n#define {}", name, switch_of(name));
     }
-    return {.source = concat(source, '\n', after, "#line 1\n", uses), .emit = Kind::ptx};
+    return {.source = fmt::format("{}\n{}#line 1\n{}", source, after, uses), .emit = Kind::ptx};
   }
 
   void check(CompileRequest request) const {
@@ -193,7 +194,7 @@ TEST_CASE("The stand-in's string functions agree with the C library's", "[stand-
   std::strncpy(theirs.data(), a, 12);
   CHECK(ours == theirs);
   stand_in::strncat(stand_in::strcat(stand_in::strcpy(ours.data(), b), a), b, 2);
-  const std::string joined = concat(b, a, std::string_view{b}.substr(0, 2), '\0');
+  const std::string joined = fmt::format("{}{}{}{}", b, a, std::string_view{b}.substr(0, 2), '\0');
   theirs.replace(0, joined.size(), joined);
   CHECK(ours == theirs);
   stand_in::memmove(&ours[2], &ours[size], 10);

@@ -6,8 +6,8 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <functional>
 
-#include "client/files/disk.hpp"
-#include "core/text.hpp"
+#include "client/headers/disk.hpp"
+#include "core/base/text.hpp"
 #include "tests/compiler/bare_nvrtc.hpp"
 
 namespace {
@@ -66,13 +66,14 @@ TEST_CASE("A hit behind many -I directories does not look for every header in ea
   CompileRequest request{.emit = Kind::ptx};
   for (int i = 0; i < directories; ++i) {
     request.options.push_back("-I" +
-                              disk.write(concat('d', i, "/other.h"), "").parent_path().string());
+                              disk.write(fmt::format("d{}/other.h", i), "").parent_path().string());
   }
   std::string includes;
   fs::path newest;
   for (int i = 0; i < headers; ++i) {
-    newest = disk.write(concat('d', directories - 1, "/h", i, ending), "#undef V\n#define V 1\n");
-    includes += concat("#include <h", i, ending, ">\n");
+    newest =
+        disk.write(fmt::format("d{}/h{}{}", directories - 1, i, ending), "#undef V\n#define V 1\n");
+    includes += fmt::format("#include <h{}{}>\n", i, ending);
   }
   request.source = storing("V", includes);
   const Handle one = kiln.compile(request).value().handle;
@@ -87,7 +88,7 @@ TEST_CASE("A hit behind many -I directories does not look for every header in ea
   CHECK(looks < headers * directories / 2);
 
   // A header that shadows the last is seen, also one whose link only now leads to a file.
-  const fs::path shadow = disk / concat("d3/h", headers - 1, ending);
+  const fs::path shadow = disk / fmt::format("d3/h{}{}", headers - 1, ending);
   fs::create_directories(shadow.parent_path());
   fs::create_symlink(disk / "later.h", shadow);
   CHECK(client.compile(request).value().handle == one);

@@ -1,4 +1,4 @@
-#include "service/toolkit_search.hpp"
+#include "service/toolkits/toolkit_search.hpp"
 #include "tests/compiler/bare_nvrtc.hpp"
 
 namespace kiln::test {

@@ -1,8 +1,8 @@
-#include "core/codec.hpp"
+#include "core/base/codec.hpp"
 
 #include <random>
 
-#include "core/protocol.hpp"
+#include "core/protocol/protocol.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kiln {

@@ -1,4 +1,4 @@
-#include "core/files.hpp"
+#include "core/base/files.hpp"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -9,7 +9,7 @@
 #include <csignal>
 #include <functional>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/matchers.hpp"
 
@@ -40,7 +40,7 @@ TEST_CASE("An output leaves the drafts of another container with the same proces
   const TempDir disk;
   std::vector<fs::path> drafts;
   for (int serial = 1; serial <= 200; ++serial) {
-    drafts.push_back(disk.write(concat(".kiln-", ::getpid(), '-', serial), "theirs"));
+    drafts.push_back(disk.write(fmt::format(".kiln-{}-{}", ::getpid(), serial), "theirs"));
   }
 
   write_file(disk / "out", "ours").value();
@@ -75,7 +75,7 @@ TEST_CASE("An output goes through whatever stands at its path", "[core][files]")
   }
   SECTION("a descriptor, as in -o /dev/stdout > file") {
     const Descriptor held{::open(real.c_str(), O_RDONLY)};
-    write_file(concat("/dev/fd/", held.get()), "new").value();
+    write_file(fmt::format("/dev/fd/{}", held.get()), "new").value();
     CHECK(read_all(held.get(), "held", 100).value() == "new");
   }
   SECTION("a file in a directory that cannot be written") {

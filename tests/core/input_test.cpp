@@ -1,10 +1,10 @@
 #include <catch2/generators/catch_generators.hpp>
 
-#include "core/compile_options.hpp"
-#include "core/file_table.hpp"
-#include "core/header_tree.hpp"
-#include "core/source_text.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/options/compile_options.hpp"
+#include "core/source/file_table.hpp"
+#include "core/source/header_tree.hpp"
+#include "core/source/source_text.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace kiln::test {

@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "cache/set_archive.hpp"
-#include "core/version.hpp"
+#include "cache/sets/set_archive.hpp"
+#include "core/base/version.hpp"
 #include "kiln/client.hpp"
 #include "tests/support/flood.hpp"
 #include "tests/support/matchers.hpp"

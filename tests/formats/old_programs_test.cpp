@@ -1,8 +1,8 @@
 // What was built against the first release still works: a program with today's libkiln.so, and a
 // client with today's service.
 
-#include "core/codec.hpp"
-#include "core/digest.hpp"
+#include "core/base/codec.hpp"
+#include "core/base/digest.hpp"
 #include "tests/support/gpu.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/service.hpp"

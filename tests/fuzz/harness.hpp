@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::fuzz {
 
@@ -34,7 +34,7 @@ constexpr std::array all_harnesses{&options,     &includes, &device_code, &recor
 
 /// For what must hold of any input.
 inline void expect(bool holds, std::source_location at = std::source_location::current()) {
-  if (!holds) throw std::logic_error{concat("broken at ", at.file_name(), ':', at.line())};
+  if (!holds) throw std::logic_error{fmt::format("broken at {}:{}", at.file_name(), at.line())};
 }
 
 }  // namespace kiln::fuzz

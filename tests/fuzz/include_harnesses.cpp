@@ -1,7 +1,7 @@
-#include "client/files/macro_table.hpp"
-#include "client/files/path_map.hpp"
+#include "client/headers/macro_table.hpp"
+#include "client/headers/path_map.hpp"
 #include "compiler/prefixes.hpp"
-#include "core/limits.hpp"
+#include "core/base/limits.hpp"
 #include "tests/fuzz/harness.hpp"
 
 namespace kiln::fuzz {

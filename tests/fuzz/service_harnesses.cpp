@@ -1,18 +1,18 @@
-#include "cache/compression.hpp"
-#include "cache/set_archive.hpp"
-#include "cache/valkey/address.hpp"
+#include "cache/sets/set_archive.hpp"
+#include "cache/shared/valkey/address.hpp"
+#include "cache/store/compression.hpp"
 #include "client/transport/server_address.hpp"
-#include "core/codec.hpp"
+#include "core/base/codec.hpp"
+#include "service/api/json_requests.hpp"
+#include "service/api/tokens.hpp"
 #include "service/daemon/units.hpp"
-#include "service/http/json_requests.hpp"
-#include "service/http/tokens.hpp"
 #include "tests/fuzz/harness.hpp"
 
 namespace kiln::fuzz {
 namespace {
 
 std::string with_checksum(std::string_view body) {
-  return concat("kiln set 1\n", digest_of(body).view(), body);
+  return fmt::format("kiln set 1\n{}{}", digest_of(body).view(), body);
 }
 
 std::string table_of_contents(std::string_view entry) {
@@ -58,13 +58,14 @@ void feed_requests(std::string_view bytes) {
   if (const auto address = parse_valkey_address(bytes)) expect(!address->hosts.empty());
   if (const auto tokens = http::Tokens::parse(bytes)) expect(!tokens->find(""));
   if (const auto duration = parse_duration(bytes)) expect(duration->count() >= 0);
-  if (const auto size = parse_size(bytes)) expect(parse_size(concat(*size)).has_value());
+  if (const auto size = parse_size(bytes)) expect(parse_size(fmt::format("{}", *size)).has_value());
 }
 
 Seeds request_seeds() {
   return {R"({"source": "\u00e9", "options": ["-G"], "headers": {"a.h": ""}, "emit": "ptx"})",
-          concat(R"({"inputs": [{"base64": "AAEC", "label": "a"}, ")", to_string(Handle{}),
-                 R"("], "keep_globals": [], "toolkit": null})"),
+          fmt::format("{{\"inputs\": [{{\"base64\": \"AAEC\", \"label\": \"a\"}}, \"{}\"], "
+                      "\"keep_globals\": [], \"toolkit\": null}}",
+                      to_string(Handle{})),
           "https://[::1]:8443/kiln",
           "unix:/run/kiln.sock",
           "valkeys://user:p%40ss@cache:6380/2",

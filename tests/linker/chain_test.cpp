@@ -1,7 +1,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include "client/transport/connection.hpp"
-#include "core/codec.hpp"
+#include "core/base/codec.hpp"
 #include "tests/linker/workbench.hpp"
 
 namespace kiln::test {
@@ -19,14 +19,15 @@ Artifact link_fifty(const Workbench& bench, Kind kind, const std::string& last_b
   std::string declarations;
   std::string sum = "0";
   for (std::size_t i = 0; i < group * group; ++i) {
-    const std::string function = concat("__device__ int f", i, "()");
-    const std::string body = i + 1 == group * group ? last_body : concat("{ return ", i, "; }");
+    const std::string function = fmt::format("__device__ int f{}()", i);
+    const std::string body =
+        i + 1 == group * group ? last_body : fmt::format("{{ return {}; }}", i);
     requests.push_back({.source = function + body, .options = options});
     declarations += function + ";";
-    sum += concat(" + f", i, "()");
+    sum += fmt::format(" + f{}()", i);
   }
   requests.push_back(
-      {.source = concat(declarations, "__global__ void k(int* p) { *p = ", sum, ";}"),
+      {.source = fmt::format("{}__global__ void k(int* p) {{ *p = {};}}", declarations, sum),
        .options = options});
 
   const Client client = bench.newcomer();
@@ -122,8 +123,8 @@ TEST_CASE_METHOD(Workbench, "Changing one fragment of fifty redoes it and the li
     const auto compiles = service.stat("compiles");
     const auto links = service.stat("links");
     CHECK(link_fifty(*this, Kind::ltoir, last_body).kernels.size() == 1);
-    return concat(service.stat("compiles") - compiles, " compiles, ", service.stat("links") - links,
-                  " links");
+    return fmt::format("{} compiles, {} links", service.stat("compiles") - compiles,
+                       service.stat("links") - links);
   };
 
   CHECK(work_for("{ return 100; }") == "50 compiles, 8 links");
@@ -139,7 +140,7 @@ TEST_CASE("One service serves several toolkits, and shares nothing between them"
                          "--toolkit", installed / "cuda-13.5"}};
   const auto compile = [&](const char* name, const char* toolkit, Kind kind = Kind::ltoir,
                            const char* arch = "-arch=sm_90") {
-    return bench.client.compile({.source = read_case(concat("link/", name)),
+    return bench.client.compile({.source = read_case(fmt::format("link/{}", name)),
                                  .options = {arch, kind == Kind::ltoir ? "-dlto" : "-rdc=true"},
                                  .toolkit = toolkit});
   };
@@ -164,7 +165,7 @@ TEST_CASE("One service serves several toolkits, and shares nothing between them"
   CHECK(compile("lib.cu", "", Kind::cubin, "-arch=sm_70")->toolkit == "12.9");
 
   const auto names = [](const char* first, const char* second) {
-    return Catch::Matchers::Matches(concat("(?=.*", first, ").*", second, ".*"));
+    return Catch::Matchers::Matches(fmt::format("(?=.*{}).*{}.*", first, second));
   };
   CHECK_THAT(error_of(link_with("13.5", old)).message, names("12.9", "13.5"));
   CHECK_THAT(error_of(link_with("12.9", middle)).message, names("13.2", "12.9"));

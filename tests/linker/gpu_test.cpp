@@ -23,7 +23,7 @@ Numbers launch(const Workbench& bench, const Artifact& artifact, std::string_vie
 }
 
 std::string multiplier(int factor) {
-  return concat("extern \"C\" __device__ int twice(int x) { return ", factor, " * x; }");
+  return fmt::format(R"(extern "C" __device__ int twice(int x) {{ return {} * x; }})", factor);
 }
 
 constexpr int round_trips = 500;

@@ -1,7 +1,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
-#include "core/inspect.hpp"
-#include "core/limits.hpp"
+#include "core/base/limits.hpp"
+#include "core/binary/inspect.hpp"
 #include "tests/linker/workbench.hpp"
 
 namespace kiln::test {
@@ -330,9 +330,13 @@ TEST_CASE_PERSISTENT_FIXTURE(Workbench, "Pruning drops only what the caller gave
 TEST_CASE_METHOD(Workbench,
                  "A fatbin of 100 MiB comes out and goes in, and a far larger input does not",
                  "[linker][limits]") {
-  const std::string table =
-      concat(".version 8.0\n.target sm_90\n.address_size 64\n.visible .global .b8 table[",
-             100 * limits::mib, "] = {1};\n.visible .entry k() { ret; }\n");
+  const std::string table = fmt::format(
+      ".version 8.0\n"
+      ".target sm_90\n"
+      ".address_size 64\n"
+      ".visible .global .b8 table[{}] = {{1}};\n"
+      ".visible .entry k() {{ ret; }}\n",
+      100 * limits::mib);
   const std::string fatbin = bytes(link({table}, {"-arch=sm_90", "-r"}, Kind::fatbin).value());
 
   CHECK(fatbin.size() > 100 * limits::mib);

@@ -1,8 +1,8 @@
 #include <catch2/generators/catch_generators.hpp>
 
-#include "core/inspect.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/inspect.hpp"
 #include "linker/linker.hpp"
 #include "linker/policy/input_names.hpp"
 #include "linker/policy/mitigation.hpp"
@@ -76,7 +76,8 @@ TEST_CASE("Only an incremental LTO link before 13.6 gets -no-cache, and gets it 
   if (says_lto) asked.emplace_back("-lto");
   CAPTURE(to_string(version), asked, lto);
 
-  const Record input = record(lto ? Kind::ltoir : Kind::cubin, "sm_90", concat(version.major));
+  const Record input =
+      record(lto ? Kind::ltoir : Kind::cubin, "sm_90", fmt::format("{}", version.major));
   const auto plan = decide(wishes(asked), {input}, version);
 
   if (relocatable && incremental == Incremental::refused) {

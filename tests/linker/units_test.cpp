@@ -10,7 +10,7 @@ namespace kiln::test {
 namespace {
 
 std::string body_of(const std::string& ptx, const std::string& kernel) {
-  const std::size_t start = ptx.find(concat(".entry ", kernel, '('));
+  const std::size_t start = ptx.find(fmt::format(".entry {}(", kernel));
   REQUIRE(start != std::string::npos);
   return ptx.substr(start, ptx.find("\n}", start) - start);
 }
@@ -24,7 +24,7 @@ const std::string map_source = R"(
 std::vector<CompileRequest> units_of_one_name(const TempDir& disk, std::string_view where) {
   std::vector<CompileRequest> units;
   for (const std::string step : {"1111", "2222"}) {
-    const std::string definition = concat("#define STEP ", step, '\n');
+    const std::string definition = fmt::format("#define STEP {}\n", step);
     disk.write(step + "/step.h", where == "header" ? definition : "");
     units.push_back({.source = (where == "source" ? definition : "") + map_source,
                      .path = disk / (step + "/op.cu"),
@@ -88,8 +88,9 @@ TEST_CASE("A name leads to a kernel in all of a fatbin, also if each target read
 
 CompileRequest dividing(const std::string& kernel, Words options) {
   options.insert(options.end(), {"-arch=sm_90", "-dlto"});
-  return {.source = concat("extern \"C\" __global__ void ", kernel,
-                           "(float* p) { p[0] = p[1] / p[2]; p[3] = p[4] * p[5] + p[6]; }"),
+  return {.source = fmt::format("extern \"C\" __global__ void {}(float* p) {{ p[0] = p[1] / p[2]; "
+                                "p[3] = p[4] * p[5] + p[6]; }}",
+                                kernel),
           .options = std::move(options)};
 }
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/elf.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/elf.hpp"
 #include "kiln/client.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/service.hpp"
@@ -21,8 +21,9 @@ inline LinkInput named(std::string label, LinkInput input) {
 
 /// A sample from an nvcc whose output that nvJitLink can read.
 inline std::string made_by_nvcc(Version nvjitlink, std::string_view name) {
-  const std::string made_by = nvjitlink < Version{12, 9} ? "12.1" : concat(nvjitlink.major);
-  return read_case(concat("nvcc/cuda-", made_by, '/', name));
+  const std::string made_by =
+      nvjitlink < Version{12, 9} ? "12.1" : fmt::format("{}", nvjitlink.major);
+  return read_case(fmt::format("nvcc/cuda-{}/{}", made_by, name));
 }
 
 /// The real service, and short ways to ask it for fragments and links.

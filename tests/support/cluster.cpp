@@ -1,6 +1,6 @@
 #include "tests/support/cluster.hpp"
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::test {
 
@@ -11,16 +11,18 @@ Cluster::Cluster(unsigned size, std::vector<std::string> flags) {
   while (nodes.size() < size) nodes.emplace_back(flags);
   std::string upstream = "upstream kiln { keepalive 64;\n";
   for (const Service& node : nodes) {
-    upstream += concat("server ", node.address().substr(node.address().rfind('/') + 1),
-                       " fail_timeout=1s;\n");
+    upstream += fmt::format("server {} fail_timeout=1s;\n",
+                            node.address().substr(node.address().rfind('/') + 1));
   }
   balancer_.emplace([&](const std::string& address) {
-    return concat(upstream, "}\nserver { listen ", address, R"(; client_max_body_size 320m;
-      location / {
+    return fmt::format(R"({}}}
+server {{ listen {}; client_max_body_size 320m;
+      location / {{
         proxy_pass http://kiln; proxy_http_version 1.1; proxy_read_timeout 30m;
         proxy_set_header Connection ""; proxy_set_header Host $http_host;
         proxy_next_upstream error timeout non_idempotent;
-      }})");
+      }}}})",
+                       upstream, address);
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "kiln/client.hpp"
 #include "tests/support/service.hpp"
 
@@ -13,10 +13,11 @@ inline std::string toolkit() {
 
 /// All have one prefix.
 inline CompileRequest kernel(unsigned number) {
-  return {.source = concat("#include <h.h>\n__global__ void k", number, "(int* p) { *p = N; }\n"),
-          .headers = {{"h.h", "#define N 1111\n"}},
-          .options = {"-arch=sm_90"},
-          .emit = Kind::ptx};
+  return {
+      .source = fmt::format("#include <h.h>\n__global__ void k{}(int* p) {{ *p = N; }}\n", number),
+      .headers = {{"h.h", "#define N 1111\n"}},
+      .options = {"-arch=sm_90"},
+      .emit = Kind::ptx};
 }
 
 inline bool is_right(const Service& service, const Result<Artifact>& artifact) {

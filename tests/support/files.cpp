@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "core/files.hpp"
+#include "core/base/files.hpp"
 
 namespace kiln::test {
 

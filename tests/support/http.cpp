@@ -4,7 +4,7 @@
 
 #include "client/transport/channel.hpp"
 #include "client/transport/socket.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "tests/support/process.hpp"
 
 namespace kiln::test {
@@ -12,10 +12,11 @@ namespace kiln::test {
 std::string to_string(const HttpRequest& request) {
   auto headers = request.headers;
   headers.emplace("Host", "localhost");
-  if (request.method != "GET") headers.emplace("Content-Length", concat(request.body.size()));
-  std::string text = concat(request.method, ' ', request.target, " HTTP/1.1\r\n");
-  for (const auto& [name, value] : headers) text += concat(name, ": ", value, "\r\n");
-  return concat(text, "\r\n", request.body);
+  if (request.method != "GET")
+    headers.emplace("Content-Length", fmt::format("{}", request.body.size()));
+  std::string text = fmt::format("{} {} HTTP/1.1\r\n", request.method, request.target);
+  for (const auto& [name, value] : headers) text += fmt::format("{}: {}\r\n", name, value);
+  return fmt::format("{}\r\n{}", text, request.body);
 }
 
 HttpClient::HttpClient(const std::string& address)

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "kiln/client.hpp"
 #include "tests/support/files.hpp"
 
@@ -16,17 +16,19 @@ class MarkedKernels {
 
   void set_mark(std::string mark) {
     mark_ = std::move(mark);
-    directory_.write("include/mark.h", concat("#define MARK \"", mark_, "\"\n"));
+    directory_.write("include/mark.h", fmt::format("#define MARK \"{}\"\n", mark_));
   }
 
   const TempDir& directory() const { return directory_; }
 
   CompileRequest request(unsigned number, Kind emit = Kind::cubin) const {
-    return {.source = concat("#include <mark.h>\n__device__ char label", number, "[] = \"<", number,
-                             " \" MARK \">\";\nextern \"C\" __global__ void k", number,
-                             "(char* out) { *out = label", number, "[threadIdx.x]; }\n"),
+    return {.source = fmt::format(
+                "#include <mark.h>\n"
+                "__device__ char label{}[] = \"<{} \" MARK \">\";\n"
+                "extern \"C\" __global__ void k{}(char* out) {{ *out = label{}[threadIdx.x]; }}\n",
+                number, number, number, number),
             .path = directory_ / "marked.cu",
-            .options = {"-arch=sm_90", concat("-I", (directory_ / "include").string())},
+            .options = {"-arch=sm_90", fmt::format("-I{}", (directory_ / "include").string())},
             .emit = emit};
   }
 
@@ -34,9 +36,9 @@ class MarkedKernels {
   std::string fault_in(const Client& client, const Result<Artifact>& artifact,
                        unsigned number) const {
     const auto bytes = artifact ? client.bytes(artifact->handle) : artifact.error();
-    if (!bytes) return concat("kernel ", number, ": ", to_string(bytes.error()), '\n');
-    const bool is_right = bytes->find(concat('<', number, ' ', mark_, '>')) != std::string::npos;
-    return is_right ? "" : concat("kernel ", number, ": wrong bytes\n");
+    if (!bytes) return fmt::format("kernel {}: {}\n", number, to_string(bytes.error()));
+    const bool is_right = bytes->find(fmt::format("<{} {}>", number, mark_)) != std::string::npos;
+    return is_right ? "" : fmt::format("kernel {}: wrong bytes\n", number);
   }
 
   /// Compiles the kernels from `first` up to `end`, and says what is wrong with any.

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "tests/support/valkey.hpp"
 
 namespace kiln::test {
@@ -12,11 +12,12 @@ Nginx::Nginx(const std::function<std::string(const std::string& address)>& serve
   std::string start = ::geteuid() == 0 ? "user root root;\n" : "";
   start += "daemon off; master_process off; pid nginx.pid; events {}\nhttp { access_log off;\n";
   for (const char* use : {"client_body", "proxy", "fastcgi", "uwsgi", "scgi"}) {
-    start += concat(use, "_temp_path ", use, ";\n");
+    start += fmt::format("{}_temp_path {};\n", use, use);
   }
   for (int attempt = 0; attempt < 3; ++attempt) {
-    address_ = concat("127.0.0.1:", free_port());
-    const auto config = directory_.write("nginx.conf", concat(start, servers(address_), '}'));
+    address_ = fmt::format("127.0.0.1:{}", free_port());
+    const auto config =
+        directory_.write("nginx.conf", fmt::format("{}{}}}", start, servers(address_)));
     process_.emplace(
         Command{{tool("nginx"), "-e", "stderr", "-p", directory_.path(), "-c", config}});
     // It writes this file once it listens.

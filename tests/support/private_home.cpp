@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "core/home.hpp"
+#include "core/system/home.hpp"
 
 namespace kiln::test {
 

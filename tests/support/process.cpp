@@ -9,7 +9,7 @@
 #include <csignal>
 #include <thread>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::test {
 namespace {
@@ -23,7 +23,7 @@ Descriptor memory_file(std::string_view content = {}) {
 }
 
 std::string content_of(const Descriptor& file) {
-  return read_file(concat("/proc/self/fd/", file.get())).value();
+  return read_file(fmt::format("/proc/self/fd/{}", file.get())).value();
 }
 
 std::vector<std::string> environment_of(const Command& command) {
@@ -35,7 +35,7 @@ std::vector<std::string> environment_of(const Command& command) {
     if (!is_setting && !command.environment.contains(name)) entries.push_back(text);
   }
   for (const auto& [name, value] : command.environment) {
-    if (value) entries.push_back(concat(name, '=', *value));
+    if (value) entries.push_back(fmt::format("{}={}", name, *value));
   }
   return entries;
 }
@@ -54,7 +54,7 @@ Process::Process(const Command& command) : out_{memory_file()}, err_{memory_file
   std::vector<std::string> entries = environment_of(command);
   const std::vector<char*> arguments = pointers_to(words);
   const std::vector<char*> environment = pointers_to(entries);
-  const std::string complaint = concat("cannot run ", words.at(0), '\n');
+  const std::string complaint = fmt::format("cannot run {}\n", words.at(0));
 
   pid_ = ::fork();
   if (pid_ < 0) throw_system_error("fork");

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "core/files.hpp"
+#include "core/base/files.hpp"
 
 namespace kiln::test {
 

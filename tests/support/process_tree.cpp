@@ -4,13 +4,13 @@
 
 #include <filesystem>
 
-#include "core/files.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::test {
 
 std::optional<ProcessState> state_of(pid_t process) {
-  const auto line = read_file(concat("/proc/", process, "/stat"));
+  const auto line = read_file(fmt::format("/proc/{}/stat", process));
   if (!line || line->empty()) return std::nullopt;
   const auto fields = split(std::string_view{*line}.substr(line->rfind(')') + 1), ' ');
   // By their numbers in proc(5), where the name is the second.
@@ -44,7 +44,7 @@ std::vector<pid_t> descendants_of(pid_t process) {
 
 std::size_t open_descriptors(pid_t process) {
   return std::ranges::distance(
-      std::filesystem::directory_iterator{concat("/proc/", process, "/fd")});
+      std::filesystem::directory_iterator{fmt::format("/proc/{}/fd", process)});
 }
 
 }  // namespace kiln::test

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::test {
 

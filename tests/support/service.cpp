@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::test {
 
@@ -61,17 +61,17 @@ void Service::restart() {
 
 std::uint64_t Service::stat(std::string_view name) const {
   const std::string body = get("/v1/stats").body;
-  const std::string key = concat('"', name, "\":");
+  const std::string key = fmt::format(R"("{}":)", name);
   const std::size_t at = body.find(key);
-  if (at == std::string::npos) throw std::runtime_error{concat("no ", key, " in ", body)};
+  if (at == std::string::npos) throw std::runtime_error{fmt::format("no {} in {}", key, body)};
   return std::stoull(body.substr(at + key.size()));
 }
 
 std::uint64_t Service::metric(std::string_view name) const {
   const std::string body = get("/metrics").body;
-  const std::string key = concat('\n', name, ' ');
+  const std::string key = fmt::format("\n{} ", name);
   const std::size_t at = body.find(key);
-  if (at == std::string::npos) throw std::runtime_error{concat("no ", name, " in ", body)};
+  if (at == std::string::npos) throw std::runtime_error{fmt::format("no {} in {}", name, body)};
   return std::stoull(body.substr(at + key.size()));
 }
 

@@ -3,7 +3,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::test {
 
@@ -45,7 +45,7 @@ ValkeyServer::ValkeyServer(std::vector<std::string> flags) : flags_{std::move(fl
 }
 
 std::string ValkeyServer::url() const {
-  return concat("valkey://127.0.0.1:", port_);
+  return fmt::format("valkey://127.0.0.1:{}", port_);
 }
 
 void ValkeyServer::restart() {
@@ -69,7 +69,7 @@ bool ValkeyServer::start() {
   Command server{{tool("valkey-server"), directory_.write("valkey.conf", ""), "--bind", "127.0.0.1",
                   "--save", "", "--repl-diskless-sync-delay", "0", "--unixsocket",
                   directory_ / "socket", "--dir", directory_.path(), tls ? "--tls-port" : "--port",
-                  concat(port_), tls ? "--port" : "--tls-port", "0"}};
+                  fmt::format("{}", port_), tls ? "--port" : "--tls-port", "0"}};
   server.arguments.insert(server.arguments.end(), flags_.begin(), flags_.end());
   process_.emplace(server);
   const char* ready = contains(flags_, "--sentinel") ? "+monitor" : "Ready to accept";

@@ -3,7 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <ranges>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::test {
 namespace {
@@ -13,7 +13,7 @@ bool is_primary(const ValkeyServer& server) {
 }
 
 std::string address_of(const ValkeyServer& server) {
-  return concat("127.0.0.1:", server.port());
+  return fmt::format("127.0.0.1:{}", server.port());
 }
 
 /// Runs `valkey-cli --cluster`.
@@ -29,7 +29,7 @@ ValkeyCluster::ValkeyCluster(Replicas replicas) {
   const unsigned copies = replicas == Replicas::none ? 0 : 1;
   std::vector<std::string> create{"create"};
   while (servers.size() < shards * (1 + copies)) create.push_back(address_of(start_server()));
-  create.insert(create.end(), {"--cluster-replicas", concat(copies)});
+  create.insert(create.end(), {"--cluster-replicas", fmt::format("{}", copies)});
   manage(create);
   wait_until_ready();
   for (const ValkeyServer& replica : servers | std::views::drop(shards)) {
@@ -61,8 +61,8 @@ void ValkeyCluster::wait_for_failover() {
 
 ValkeyServer& ValkeyCluster::start_server() {
   // The default port for the cluster's own traffic, 10000 above the other, may be taken.
-  return servers.emplace_back(
-      std::vector<std::string>{"--cluster-enabled", "yes", "--cluster-port", concat(free_port())});
+  return servers.emplace_back(std::vector<std::string>{"--cluster-enabled", "yes", "--cluster-port",
+                                                       fmt::format("{}", free_port())});
 }
 
 void ValkeyCluster::wait_until_ready() const {

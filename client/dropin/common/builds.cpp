@@ -1,12 +1,12 @@
 #include "client/dropin/common/builds.hpp"
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::dropin {
 
 std::string name_of_build(const Library& kind, const protocol::LibraryInfo& build) {
-  return concat(kind.title, build.version ? ' ' + to_string(build.version) : "",
-                build.build_id.empty() ? " (no build id)" : " (build " + build.build_id + ')');
+  return fmt::format("{}{}{}", kind.title, build.version ? ' ' + to_string(build.version) : "",
+                     build.build_id.empty() ? " (no build id)" : " (build " + build.build_id + ')');
 }
 
 std::string names_of_builds(const Library& kind, std::span<const protocol::ToolkitInfo> toolkits) {
@@ -16,7 +16,7 @@ std::string names_of_builds(const Library& kind, std::span<const protocol::Toolk
     const std::string name = name_of_build(kind, build);
     if ((build.version || !build.build_id.empty()) && !contains(names, name)) names.push_back(name);
   }
-  return names.empty() ? concat("no ", kind.title) : join(names, " and ");
+  return names.empty() ? fmt::format("no {}", kind.title) : join(names, " and ");
 }
 
 }  // namespace kiln::dropin

@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "core/files.hpp"
-#include "core/paths.hpp"
+#include "core/base/files.hpp"
+#include "core/source/paths.hpp"
 
 namespace kiln::dropin {
 namespace {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/protocol.hpp"
+#include "core/protocol/protocol.hpp"
 
 namespace kiln::dropin {
 

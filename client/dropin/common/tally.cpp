@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
-#include "core/files.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::dropin {
 namespace {
@@ -29,7 +29,7 @@ std::string some_of(const Details& details, std::string_view separator) {
   for (const std::string_view detail : details) {
     if (seen.insert(detail).second && shown.size() < most) shown.emplace_back(detail);
   }
-  if (seen.size() > most) shown.push_back(concat(seen.size() - most, " more"));
+  if (seen.size() > most) shown.push_back(fmt::format("{} more", seen.size() - most));
   return join(shown, separator);
 }
 
@@ -39,7 +39,8 @@ void add_to_tally(const std::string& path, Event event, std::string_view detail)
   if (path.empty()) return;
   // Opened each time, since a program may close any descriptor that it does not know.
   const Descriptor file{::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW)};
-  if (file) write_all(file.get(), concat(static_cast<char>(event), printable(detail), '\n'));
+  if (file)
+    write_all(file.get(), fmt::format("{}{}\n", static_cast<char>(event), printable(detail)));
 }
 
 std::string summarise_tally(std::string_view content) {
@@ -49,12 +50,14 @@ std::string summarise_tally(std::string_view content) {
     saved += parse_number<std::int32_t>(milliseconds).value_or(0);
   }
   const auto counted = [&](Event event, std::string_view noun) {
-    return concat(events[event].size(), ' ', noun, events[event].size() == 1 ? ", " : "s, ");
+    return fmt::format("{} {}{}", events[event].size(), noun,
+                       events[event].size() == 1 ? ", " : "s, ");
   };
   const std::int64_t tenths = std::max<std::int64_t>(saved + 50, 0) / 100;
-  return concat(counted(Event::hit, "hit"), counted(Event::compiled, "compile"),
-                events[Event::error].empty() ? "" : counted(Event::error, "compile error"),
-                counted(Event::fallback, "fallback"), tenths / 10, '.', tenths % 10, " s saved");
+  return fmt::format("{}{}{}{}{}.{} s saved", counted(Event::hit, "hit"),
+                     counted(Event::compiled, "compile"),
+                     events[Event::error].empty() ? "" : counted(Event::error, "compile error"),
+                     counted(Event::fallback, "fallback"), tenths / 10, tenths % 10);
 }
 
 std::string explain_tally(std::string_view content) {
@@ -67,8 +70,10 @@ std::string explain_tally(std::string_view content) {
   }
   if (events.contains(Event::unreached)) return some_of(events.at(Event::unreached), " | ");
   if (events.contains(Event::loaded)) {
-    return concat("the program loaded ", some_of(events.at(Event::loaded), " and "),
-                  ", but finished no compile or link; a cache of its own may have answered first");
+    return fmt::format(
+        "the program loaded {}, but finished no compile or link; a cache of its own may have "
+        "answered first",
+        some_of(events.at(Event::loaded), " and "));
   }
   return "no process was seen to load NVRTC or nvJitLink; the program may not use them, have them "
          "linked in statically, or start its workers without LD_PRELOAD and KILN_RUN_TALLY";

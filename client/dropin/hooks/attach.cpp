@@ -8,8 +8,8 @@
 #include "client/dropin/hooks/hook.hpp"
 #include "client/dropin/hooks/redirect.hpp"
 #include "client/dropin/shim/real_library.hpp"
-#include "core/shared_library.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/system/shared_library.hpp"
 
 namespace kiln::dropin {
 namespace {
@@ -83,7 +83,8 @@ Result<void> attach(const Library& kind, const LoadedImage& image) {
   const auto slot = take_slot(
       std::make_unique<Attached>(image.base(), image.path(), real_library(kind, image, functions)));
   if (!slot) {
-    return Error{ErrorCode::too_large, concat(slot_count, " such libraries are loaded already")};
+    return Error{ErrorCode::too_large,
+                 fmt::format("{} such libraries are loaded already", slot_count)};
   }
   const std::vector<Hook> hooks = &kind == &nvrtc ? nvrtc_hooks() : nvjitlink_hooks();
   std::vector<Redirection> redirections;
@@ -111,14 +112,14 @@ void kiln_attach(const kiln::dropin::LoadedImage* library) noexcept try {
   const std::string_view version = library->symbol_version();
   if (is_dropin(library->path())) return;
   const Library& kind = version.starts_with("libnvrtc.") ? nvrtc : nvjitlink;
-  const std::string name = kiln::concat(kind.title, ' ', kiln::quote(library->path()));
+  const std::string name = fmt::format("{} {}", kind.title, kiln::quote(library->path()));
   const std::string tally = variable(tally_variable);
   const auto attached = has_dropin_for(version) ? kiln::Result<void>{} : attach(kind, *library);
   if (attached) {
     add_to_tally(tally, Event::loaded, name);
   } else {
     add_to_tally(tally, Event::unreached,
-                 kiln::concat("cannot attach to ", name, ": ", attached.error().message));
+                 fmt::format("cannot attach to {}: {}", name, attached.error().message));
   }
 } catch (const std::exception& fault) {
   kiln::dropin::tell(fault.what());

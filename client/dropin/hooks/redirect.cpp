@@ -6,7 +6,7 @@
 #include <cstring>
 #include <map>
 
-#include "core/files.hpp"
+#include "core/base/files.hpp"
 
 namespace kiln::dropin {
 namespace {

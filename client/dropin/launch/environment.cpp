@@ -1,7 +1,7 @@
 #include "client/dropin/launch/environment.hpp"
 
 #include "client/dropin/common/places.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::dropin {
 namespace {
@@ -11,12 +11,15 @@ namespace fs = std::filesystem;
 Result<std::string> library_to_preload() {
   const fs::path prefix = fs::canonical("/proc/self/exe").parent_path().parent_path();
   std::string file = prefix / "lib" / dropin_folder / "libkiln-run.so";
-  if (!fs::exists(file)) return Error{ErrorCode::unsupported, concat("Kiln has no ", quote(file))};
+  if (!fs::exists(file))
+    return Error{ErrorCode::unsupported, fmt::format("Kiln has no {}", quote(file))};
   // LD_PRELOAD has no way to quote its separators.
   if (file.find_first_of(": ") != std::string::npos) {
-    return Error{ErrorCode::unsupported,
-                 concat("LD_PRELOAD cannot name ", quote(file),
-                        ", which has a space or a colon in it; install Kiln elsewhere")};
+    return Error{
+        ErrorCode::unsupported,
+        fmt::format(
+            "LD_PRELOAD cannot name {}, which has a space or a colon in it; install Kiln elsewhere",
+            quote(file))};
   }
   return file;
 }

@@ -8,9 +8,9 @@
 #include <csignal>
 #include <fstream>
 
-#include "core/files.hpp"
-#include "core/paths.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/source/paths.hpp"
 
 namespace kiln::dropin {
 namespace {
@@ -100,7 +100,7 @@ class Search {
   std::optional<FoundLibrary> installed(const Library& kind) {
     for (const fs::path& directory : directories(kind)) {
       for (const char* major : majors) {
-        const std::string soname = concat(kind.stem, major);
+        const std::string soname = fmt::format("{}{}", kind.stem, major);
         if (is_real_library(directory / soname)) return {{kind, soname, directory / soname}};
       }
     }
@@ -135,21 +135,21 @@ class Search {
 
 Result<FoundLibrary> named_by_variable(const Library& kind, const std::string& file) {
   for (const char* major : majors) {
-    const std::string soname = concat(kind.stem, major);
+    const std::string soname = fmt::format("{}{}", kind.stem, major);
     if (base_name(file).starts_with(soname) && is_real_library(file)) {
       return FoundLibrary{kind, soname, file};
     }
   }
   return Error{ErrorCode::bad_request,
-               concat(kind.variable, " is ", quote(file), ", which is not NVIDIA's ", kind.stem,
-                      majors[1], " or ", kind.stem, majors[0])};
+               fmt::format("{} is {}, which is not NVIDIA's {}{} or {}{}", kind.variable,
+                           quote(file), kind.stem, majors[1], kind.stem, majors[0])};
 }
 
 }  // namespace
 
 Result<std::vector<FoundLibrary>> find_program_libraries(const std::string& program) {
   if (!program.empty() && ::access(on_path(program).c_str(), X_OK) != 0) {
-    return Error{ErrorCode::bad_request, concat("there is no program ", quote(program))};
+    return Error{ErrorCode::bad_request, fmt::format("there is no program {}", quote(program))};
   }
   Search search{program};
   std::vector<FoundLibrary> libraries;

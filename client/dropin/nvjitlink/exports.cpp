@@ -5,7 +5,7 @@
 #include "client/dropin/nvjitlink/link.hpp"
 #include "client/dropin/shim/shadows.hpp"
 #include "client/dropin/shim/toolkit.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "linker/policy/mitigation.hpp"
 
 using namespace kiln::dropin;

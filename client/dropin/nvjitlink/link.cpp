@@ -1,11 +1,11 @@
 #include "client/dropin/nvjitlink/link.hpp"
 
 #include "client/dropin/shim/toolkit.hpp"
-#include "core/elf.hpp"
-#include "core/files.hpp"
-#include "core/inspect.hpp"
-#include "core/ptx.hpp"
-#include "core/text.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/elf.hpp"
+#include "core/binary/inspect.hpp"
+#include "core/binary/ptx.hpp"
 #include "linker/policy/input_names.hpp"
 #include "linker/policy/link_policy.hpp"
 
@@ -75,10 +75,12 @@ bool Link::attempt(const std::function<Result<void>()>& step) noexcept try {
 Result<void> Link::take(Input input) {
   const std::string label = input.name ? quote(*input.name) : "an input";
   auto record = describe(input.bytes);
-  if (!record) return Error{record.error().code, concat(label, ": ", record.error().message)};
+  if (!record)
+    return Error{record.error().code, fmt::format("{}: {}", label, record.error().message)};
   input.record = *std::move(record);
   if (!is_served_as(input.type, input.record.kind)) {
-    return unhandled(concat(label, " is a host object or a library, or not of its stated type"));
+    return unhandled(
+        fmt::format("{} is a host object or a library, or not of its stated type", label));
   }
   const auto given = parse_link_options(options_);
   if (!given) return given.error();
@@ -92,7 +94,7 @@ Result<void> Link::take(Input input) {
   // Up to 12.4 a second definition is refused as it is added, and the link goes on without it.
   for (const auto& [name, type, linkage, defined] : symbols_in(input.bytes, input.record.kind)) {
     if (defined && linkage == Symbol::Linkage::global && !defined_.insert(name).second) {
-      return unhandled(concat(label, " defines ", list_symbols({name}), " a second time"));
+      return unhandled(fmt::format("{} defines {} a second time", label, list_symbols({name})));
     }
   }
 

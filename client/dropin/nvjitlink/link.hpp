@@ -8,7 +8,7 @@
 #include "client/dropin/nvjitlink/exports.hpp"
 #include "client/dropin/shim/real_library.hpp"
 #include "client/dropin/shim/remote.hpp"
-#include "core/link_options.hpp"
+#include "core/options/link_options.hpp"
 
 namespace kiln::dropin {
 

@@ -2,8 +2,8 @@
 
 #include "client/dropin/nvrtc/recorded_log.hpp"
 #include "client/dropin/shim/toolkit.hpp"
-#include "core/paths.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/source/paths.hpp"
 
 namespace kiln::dropin {
 namespace {
@@ -33,10 +33,11 @@ Result<void> check_served_alike(const CompileRequest& request, const CompileOpti
   }
   if (request.path.ends_with('/') || request.path.find("//") != std::string::npos ||
       harmless_path(request.path) != request.path) {
-    return unhandled(concat("the program is named ", quote(request.path)));
+    return unhandled(fmt::format("the program is named {}", quote(request.path)));
   }
   for (const std::string& option : options.dropped) {
-    if (!can_be_dropped(option, nvrtc)) return unhandled(concat("it is given ", quote(option)));
+    if (!can_be_dropped(option, nvrtc))
+      return unhandled(fmt::format("it is given {}", quote(option)));
   }
   for (const char* option : {"--enable-tile", "--tile-only", "--default-tile", "--tile-preview"}) {
     if (options.has(option)) return unhandled("Kiln does not keep Tile IR");

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "core/paths.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/source/paths.hpp"
 
 namespace kiln::dropin {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "core/compile_options.hpp"
+#include "core/options/compile_options.hpp"
 
 namespace kiln::dropin {
 

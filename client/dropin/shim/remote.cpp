@@ -8,9 +8,9 @@
 #include "client/dropin/common/builds.hpp"
 #include "client/dropin/shim/lasting.hpp"
 #include "client/dropin/shim/library_variables.hpp"
-#include "core/codec.hpp"
+#include "core/base/codec.hpp"
+#include "core/base/text.hpp"
 #include "core/json/objects.hpp"
-#include "core/text.hpp"
 
 namespace kiln::dropin {
 namespace {
@@ -50,7 +50,7 @@ Remote::Remote()
 Result<void> Remote::supervise(const RealLibrary& library, Call<void> attempt,
                                const Cancelled& cancelled) {
   for (const char* name : library_variables) {
-    if (std::getenv(name)) return unhandled(concat(name, " is set, which no job would see"));
+    if (std::getenv(name)) return unhandled(fmt::format("{} is set, which no job would see", name));
   }
   {
     const std::scoped_lock lock{mutex_};
@@ -108,7 +108,7 @@ Result<void> Remote::with_toolkit(const RealLibrary& library, Version version,
   if (!chosen_toolkit().empty()) return attempt(session_, chosen_toolkit());
 
   if (library.build_id().empty()) {
-    return unhandled(concat(quote(library.path()), " has no build id to know it by"));
+    return unhandled(fmt::format("{} has no build id to know it by", quote(library.path())));
   }
   const std::string toolkit = "build:" + library.build_id();
   auto outcome = attempt(session_, toolkit);
@@ -116,7 +116,7 @@ Result<void> Remote::with_toolkit(const RealLibrary& library, Version version,
   if (!session_.connection().is_private()) {
     Error lack = lack_of(library, version);
     if (!session_.connection().fall_back()) {
-      lack.message += concat("; ", advice_on_missing_build);
+      lack.message += fmt::format("; {}", advice_on_missing_build);
       return lack;
     }
     tell_once(library, "the private service", lack);
@@ -128,8 +128,8 @@ Result<void> Remote::with_toolkit(const RealLibrary& library, Version version,
 }
 
 Error Remote::lack_of(const RealLibrary& library, Version version) {
-  std::string message = concat("the service lacks the build of ", quote(library.path()), ", ",
-                               name_of_build(library.kind(), {version, library.build_id()}));
+  std::string message = fmt::format("the service lacks the build of {}, {}", quote(library.path()),
+                                    name_of_build(library.kind(), {version, library.build_id()}));
   if (const auto toolkits = toolkits_of(session_)) {
     message += ", and has " + names_of_builds(library.kind(), *toolkits);
   }
@@ -168,18 +168,19 @@ Result<void> Remote::check_health() {
   const boost::json::value stats = boost::json::parse(*reply, malformed);
   const auto* queued = stats.find_pointer("/queued", malformed);
   if (queued && *queued == 0) return {};
-  return Error{ErrorCode::busy, concat("the service at ", settings.server, " is busy")};
+  return Error{ErrorCode::busy, fmt::format("the service at {} is busy", settings.server)};
 }
 
 void Remote::count(const protocol::Answer& answer, Clock::duration waited) const {
   const auto saved =
       milliseconds{answer.job_milliseconds} - std::chrono::duration_cast<milliseconds>(waited);
-  answer.cached ? add_to_tally(tally_, Event::hit, concat(saved.count())) : count(Event::compiled);
+  answer.cached ? add_to_tally(tally_, Event::hit, fmt::format("{}", saved.count()))
+                : count(Event::compiled);
 }
 
 void Remote::fall_back(const RealLibrary& library, const Error& reason) {
   add_to_tally(tally_, Event::fallback, reason.message);
-  tell_once(library, concat("the program's own ", library.kind().title), reason);
+  tell_once(library, fmt::format("the program's own {}", library.kind().title), reason);
 }
 
 void Remote::tell_once(const RealLibrary& library, const std::string& substitute,
@@ -187,7 +188,7 @@ void Remote::tell_once(const RealLibrary& library, const std::string& substitute
   if (const std::scoped_lock lock{mutex_};
       !told_.emplace(library.path(), substitute, reason.code).second)
     return;
-  tell(concat("using ", substitute, ": ", reason.message));
+  tell(fmt::format("using {}: {}", substitute, reason.message));
 }
 
 Result<std::vector<protocol::ToolkitInfo>> toolkits_of(Session& session) {

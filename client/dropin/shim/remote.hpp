@@ -11,7 +11,7 @@
 #include "client/dropin/common/tally.hpp"
 #include "client/dropin/shim/real_library.hpp"
 #include "client/dropin/shim/threads.hpp"
-#include "client/session.hpp"
+#include "client/session/session.hpp"
 
 namespace kiln::dropin {
 

@@ -3,7 +3,7 @@
 #include "client/dropin/common/places.hpp"
 #include "client/dropin/shim/lasting.hpp"
 #include "client/dropin/shim/remote.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::dropin {
 namespace {
@@ -15,12 +15,13 @@ Result<ToolkitInfo> look_up(Session& session, const std::string& name, const Lib
   if (!toolkits) return toolkits.error();
   for (ToolkitInfo& toolkit : *toolkits) {
     const auto& [version, build_id] = toolkit.*kind.part;
-    if (version && (parse_version(name) == version || name == concat(version.major) ||
+    if (version && (parse_version(name) == version || name == fmt::format("{}", version.major) ||
                     name == "build:" + build_id || name == to_hex(toolkit.fingerprint))) {
       return std::move(toolkit);
     }
   }
-  return Error{ErrorCode::no_toolkit, concat("the service has no toolkit named ", quote(name))};
+  return Error{ErrorCode::no_toolkit,
+               fmt::format("the service has no toolkit named {}", quote(name))};
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/dropin/shim/real_library.hpp"
-#include "core/protocol.hpp"
+#include "core/protocol/protocol.hpp"
 
 namespace kiln::dropin {
 

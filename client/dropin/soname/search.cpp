@@ -8,9 +8,9 @@
 #include "client/dropin/shim/lasting.hpp"
 #include "client/dropin/shim/real_library.hpp"
 #include "client/dropin/soname/loaded_objects.hpp"
-#include "core/paths.hpp"
-#include "core/shared_library.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/source/paths.hpp"
+#include "core/system/shared_library.hpp"
 
 namespace kiln::dropin {
 namespace {
@@ -104,7 +104,7 @@ std::string copy_linked_by(const void* address) {
   }
   // Code that does not import the symbol has it from `dlsym`, for a library that it named.
   for (const char* symbol : own_kind().symbols) {
-    if (caller->symbols.find(concat('\0', symbol, '\0')) != std::string_view::npos) {
+    if (caller->symbols.find(fmt::format("{}{}{}", '\0', symbol, '\0')) != std::string_view::npos) {
       return global_definer(symbol);
     }
   }
@@ -113,8 +113,8 @@ std::string copy_linked_by(const void* address) {
 
 /// Some of NVIDIA's wheels do not say where this lies, and leave it to whoever loads NVRTC.
 void load_builtins(const RealLibrary& library) {
-  std::ignore = SharedLibrary::open(
-      concat(parent_of(library.path()), "/libnvrtc-builtins.so.", to_string(library.version())));
+  std::ignore = SharedLibrary::open(fmt::format(
+      "{}/libnvrtc-builtins.so.{}", parent_of(library.path()), to_string(library.version())));
 }
 
 /// The first that can be opened. If there is none, it says so, and gives one without functions.
@@ -131,8 +131,8 @@ std::unique_ptr<RealLibrary> open_first(const Files& files) {
       return real;
     }
   }
-  tell(
-      concat("cannot find NVIDIA's ", own_soname(), "; set ", own_kind().variable, " to its path"));
+  tell(fmt::format("cannot find NVIDIA's {}; set {} to its path", own_soname(),
+                   own_kind().variable));
   return std::make_unique<RealLibrary>(own_kind(), "", "", [](const char*) { return nullptr; });
 }
 

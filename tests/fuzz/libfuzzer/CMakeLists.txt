@@ -9,17 +9,17 @@ find_package(OpenSSL 3 REQUIRED)
 find_library(zstd zstd REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS
-  ${root}/cache/compression.cpp ${root}/cache/set_archive.cpp ${root}/cache/set_roster.cpp
-  ${root}/cache/valkey/address.cpp ${root}/cache/valkey/resp.cpp ${root}/cache/valkey/topology.cpp
-  ${root}/client/files/directives.cpp ${root}/client/files/macro_table.cpp
-  ${root}/client/files/path_map.cpp ${root}/client/transport/server_address.cpp
+  ${root}/cache/store/compression.cpp ${root}/cache/sets/set_archive.cpp ${root}/cache/sets/set_roster.cpp
+  ${root}/cache/shared/valkey/address.cpp ${root}/cache/shared/valkey/resp.cpp ${root}/cache/shared/valkey/topology.cpp
+  ${root}/client/headers/directives.cpp ${root}/client/headers/macro_table.cpp
+  ${root}/client/headers/path_map.cpp ${root}/client/transport/server_address.cpp
   ${root}/compiler/prefixes.cpp ${root}/compiler/virtual_tree.cpp
-  ${root}/core/*.cpp ${root}/core/json/boost_json.cpp
+  ${root}/core/*/*.cpp
   ${root}/linker/policy/*.cpp
   ${root}/service/daemon/units.cpp
-  ${root}/service/http/base64.cpp ${root}/service/http/json_fields.cpp
-  ${root}/service/http/json_requests.cpp ${root}/service/http/message.cpp
-  ${root}/service/http/tokens.cpp
+  ${root}/service/api/base64.cpp ${root}/service/api/json_fields.cpp
+  ${root}/service/api/json_requests.cpp ${root}/service/http/message.cpp
+  ${root}/service/api/tokens.cpp
   ${root}/tests/fuzz/*_harnesses.cpp ${root}/tests/support/files.cpp)
 add_executable(kiln-fuzz entry.cpp ${sources})
 set_target_properties(kiln-fuzz PROPERTIES CXX_STANDARD 20 CXX_SCAN_FOR_MODULES OFF)

@@ -17,7 +17,7 @@ const kiln::fuzz::Harness* chosen = nullptr;
 void plant_seeds(const std::filesystem::path& corpus) {
   int number = 0;
   for (const std::string& seed : chosen->seeds()) {
-    std::ofstream{corpus / kiln::concat("seed-", ++number), std::ios::binary} << seed;
+    std::ofstream{corpus / fmt::format("seed-{}", ++number), std::ios::binary} << seed;
   }
 }
 
@@ -27,7 +27,7 @@ void plant_seeds(const std::filesystem::path& corpus) {
 extern "C" int LLVMFuzzerInitialize(int* count, char*** values) {
   const std::span arguments{*values, static_cast<std::size_t>(*count)};
   for (const auto* harness : kiln::fuzz::all_harnesses) {
-    if (kiln::contains(arguments, kiln::concat("--harness=", harness->name))) chosen = harness;
+    if (kiln::contains(arguments, fmt::format("--harness={}", harness->name))) chosen = harness;
   }
   if (!chosen) {
     for (const auto* harness : kiln::fuzz::all_harnesses) std::cout << harness->name << '\n';

@@ -1,0 +1,256 @@
+#include "cache/sets/working_sets.hpp"
+
+#include "cache/sets/set_archive.hpp"
+#include "core/base/codec.hpp"
+
+namespace kiln {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t most_newcomers = 65'536;
+/// A program is waiting, and can ask for the rest one by one.
+constexpr std::chrono::seconds prefetch_patience{2};
+
+Error unknown_set(std::string_view name) {
+  return {ErrorCode::not_found,
+          fmt::format("there is no working set {}; a program makes one by running with KILN_SET",
+                      quote(name))};
+}
+
+std::optional<Outcome> outcome_of(const SetMember& member, std::vector<Outcome> outcomes) {
+  for (Outcome& outcome : outcomes) {
+    if (digest_of(outcome.reads) == member.reads) return std::move(outcome);
+  }
+  return std::nullopt;
+}
+
+/// A Store or a SharedTier.
+template <class Tier>
+std::optional<JobOutput> result_in(Tier& tier, const Tenant& tenant, const SetMember& member) {
+  auto outcome = outcome_of(member, tier.outcomes(tenant, member.key));
+  return outcome ? tier.with_products(tenant, *std::move(outcome)) : std::nullopt;
+}
+
+bool is_running(const Fingerprint& toolkit, WorkingSets::Toolkits toolkits) {
+  return std::ranges::count(toolkits, toolkit, &protocol::ToolkitInfo::fingerprint) > 0;
+}
+
+/// Whether the member's request would get the same key now. That is so if its toolkit still runs,
+/// and every toolkit on offer now was on offer then, in the same order.
+bool has_current_key(const SetMember& member, WorkingSets::Toolkits toolkits,
+                     WorkingSets::Toolkits loaded) {
+  if (member.release != kiln_version()) return false;
+  if (member.toolkits_offered.empty()) return is_running(member.toolkit, loaded);
+  if (!is_running(member.toolkit, toolkits)) return false;
+  auto offered = member.toolkits_offered.begin();
+  return std::ranges::all_of(toolkits, [&](const protocol::ToolkitInfo& toolkit) {
+    offered = std::find(offered, member.toolkits_offered.end(), toolkit.fingerprint);
+    return offered != member.toolkits_offered.end();
+  });
+}
+
+}  // namespace
+
+WorkingSets::WorkingSets(Store& store, SharedTier* shared, Report report)
+    : store_{store},
+      shared_{shared},
+      report_{std::move(report)},
+      roster_{store, shared},
+      writer_{[this] { write_in_background(); }} {}
+
+WorkingSets::~WorkingSets() {
+  {
+    const std::scoped_lock lock{mutex_};
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  writer_.join();
+  write_newcomers();
+}
+
+void WorkingSets::join(const Tenant& tenant, const std::string& name, SetMember member) {
+  const std::scoped_lock lock{mutex_};
+  if (newcomer_count_ == most_newcomers) return;
+  newcomers_[{tenant, name}].push_back(std::move(member));
+  if (++newcomer_count_ == 1) wake_.notify_one();
+}
+
+std::vector<SetSummary> WorkingSets::list(const Tenant& tenant) {
+  write_newcomers();
+  std::vector<SetSummary> sets;
+  for (const std::string& name : roster_.names(tenant)) {
+    const std::size_t count = roster_.members(tenant, name).size();
+    if (count > 0)
+      sets.push_back({name, count, store_.is_pinned(tenant, SetRoster::note_of(name))});
+  }
+  return sets;
+}
+
+protocol::Prefetch WorkingSets::prefetch(const Tenant& tenant, const std::string& name,
+                                         Toolkits offered, Toolkits loaded,
+                                         const HasRoom& has_room) {
+  const auto deadline = Clock::now() + prefetch_patience;
+  protocol::Prefetch prefetch;
+  std::map<BlobDigest, std::uint32_t> read_set_numbers;
+  std::size_t total = 0;
+  for (const SetMember& member : members(tenant, name)) {
+    if (!member.inputs || !has_current_key(member, offered, loaded)) continue;
+    const Reach reach = Clock::now() < deadline ? Reach::shared_tier : Reach::store;
+    auto output = result_of(tenant, member, reach);
+    if (!output) continue;
+
+    Outcome& outcome = output->outcome;
+    const auto [number, is_new] = read_set_numbers.emplace(member.reads, read_set_numbers.size());
+    if (is_new) total += prefetch.read_sets.emplace_back(encode(outcome.reads)).size();
+    total += outcome.log.size();
+    for (const Product& product : output->products) total += product.bytes.size();
+    if (total > limits::prefetch_bytes || (has_room && !has_room(total))) break;
+    prefetch.results.push_back({*member.inputs,
+                                number->second,
+                                {.products = std::move(output->products),
+                                 .cached = true,
+                                 .log = std::move(outcome.log),
+                                 .options = std::move(outcome.options),
+                                 .job_milliseconds = outcome.milliseconds}});
+  }
+  return prefetch;
+}
+
+Result<SetSummary> WorkingSets::pin(const Tenant& tenant, const std::string& name) {
+  const std::vector<SetMember> all = members(tenant, name);
+  if (all.empty()) return unknown_set(name);
+  if (shared_) {
+    for (const SetMember& member : all) result_of(tenant, member, Reach::shared_tier);
+  }
+  const std::scoped_lock lock{write_mutex_};
+  roster_.add(tenant, name, all);
+  return pin_stored(tenant, name);
+}
+
+Result<SetSummary> WorkingSets::unpin(const Tenant& tenant, const std::string& name) {
+  const std::size_t count = members(tenant, name).size();
+  const NoteKey note = SetRoster::note_of(name);
+  const std::scoped_lock lock{write_mutex_};
+  if (count == 0 && !store_.is_pinned(tenant, note)) return unknown_set(name);
+  if (auto unpinned = store_.unpin(tenant, note); !unpinned) return unpinned.error();
+  return SetSummary{name, count};
+}
+
+Result<std::string> WorkingSets::export_set(const Tenant& tenant, const std::string& name,
+                                            const HasRoom& has_room) {
+  const std::vector<SetMember> all = members(tenant, name);
+  if (all.empty()) return unknown_set(name);
+  ArchiveWriter writer{name};
+  std::size_t total = 0;
+  for (const SetMember& member : all) {
+    auto output = result_of(tenant, member, Reach::shared_tier);
+    if (!output) continue;
+    for (const Product& product : output->products) total += product.bytes.size();
+    if (has_room && !has_room(total)) break;
+    if (auto added = writer.add({member, *std::move(output)}); !added) return added.error();
+  }
+  return writer.finish();
+}
+
+Result<SetImport> WorkingSets::import_set(const Tenant& tenant, std::string_view file,
+                                          Toolkits toolkits) {
+  auto archive = read_archive(file);
+  if (!archive) return archive.error();
+  SetImport imported{.set = {archive->name}, .results = archive->entries.size()};
+  std::vector<SetMember> newcomers;
+  for (auto& [member, output] : archive->entries) {
+    // The file's epochs are another service's.
+    output.outcome.epoch = store_.retirements().epoch(tenant);
+    const bool is_retired = store_.retirements().is_retired(tenant, member.key, output.outcome);
+    const JobOutput stored = store_.put(tenant, member.key, std::move(output));
+    if (shared_) shared_->publish(tenant, member.key, stored);
+    if (!is_running(member.toolkit, toolkits)) ++imported.without_toolkit;
+    if (member.release != kiln_version()) ++imported.of_other_release;
+    if (!is_retired) newcomers.push_back(std::move(member));
+  }
+  {
+    const std::scoped_lock lock{write_mutex_};
+    add(tenant, archive->name, newcomers);
+  }
+
+  if (!store_.stats().writable) {
+    return Error{ErrorCode::busy, "the service's disk cannot be written at present"};
+  }
+  const auto is_stored = [&](const SetMember& member) {
+    return result_of(tenant, member, Reach::store).has_value();
+  };
+  if (!std::ranges::all_of(newcomers, is_stored)) {
+    return Error{ErrorCode::too_large, "the set does not fit in the service's --cache-size"};
+  }
+  imported.set.results = members(tenant, archive->name).size();
+  imported.set.pinned = store_.is_pinned(tenant, SetRoster::note_of(archive->name));
+  return imported;
+}
+
+std::vector<SetMember> WorkingSets::members(const Tenant& tenant, const std::string& name) {
+  write_newcomers();
+  return roster_.members(tenant, name);
+}
+
+std::optional<JobOutput> WorkingSets::result_of(const Tenant& tenant, const SetMember& member,
+                                                Reach reach) {
+  if (auto stored = result_in(store_, tenant, member)) return stored;
+  auto fetched =
+      shared_ && reach == Reach::shared_tier ? result_in(*shared_, tenant, member) : std::nullopt;
+  if (!fetched) return std::nullopt;
+  return store_.put(tenant, member.key, *std::move(fetched));
+}
+
+void WorkingSets::write_in_background() {
+  std::unique_lock lock{mutex_};
+  while (!stopping_) {
+    wake_.wait(lock, [this] { return stopping_ || newcomer_count_ > 0; });
+    lock.unlock();
+    const auto started = Clock::now();
+    write_newcomers();
+    // A list is rewritten whole, so a long one gathers more newcomers in between.
+    const auto rest = 10 * (Clock::now() - started);
+    lock.lock();
+    wake_.wait_for(lock, rest, [this] { return stopping_; });
+  }
+}
+
+void WorkingSets::write_newcomers() {
+  const std::scoped_lock writing{write_mutex_};
+  Newcomers waiting;
+  {
+    const std::scoped_lock lock{mutex_};
+    waiting.swap(newcomers_);
+    newcomer_count_ = 0;
+  }
+  for (auto& [set, newcomers] : waiting) {
+    std::ranges::reverse(newcomers);
+    add(set.first, set.second, newcomers);
+  }
+}
+
+void WorkingSets::add(const Tenant& tenant, const std::string& name,
+                      const std::vector<SetMember>& newcomers) {
+  const bool changed = roster_.add(tenant, name, newcomers);
+  if (!changed || !store_.is_pinned(tenant, SetRoster::note_of(name))) return;
+  if (const auto pinned = pin_stored(tenant, name); !pinned) {
+    report_(fmt::format("the newest results of the working set {} are not pinned: {}", quote(name),
+                        pinned.error().message));
+  }
+}
+
+Result<SetSummary> WorkingSets::pin_stored(const Tenant& tenant, const std::string& name) {
+  std::vector<KeyedOutcome> outcomes;
+  for (const SetMember& member : SetRoster{store_, nullptr}.members(tenant, name)) {
+    if (auto outcome = outcome_of(member, store_.outcomes_to_pin(tenant, member.key))) {
+      outcomes.push_back({member.key, *std::move(outcome)});
+    }
+  }
+  auto pinned = store_.pin(tenant, SetRoster::note_of_names(), {});
+  if (pinned) pinned = store_.pin(tenant, SetRoster::note_of(name), outcomes);
+  if (!pinned) return pinned.error();
+  return SetSummary{name, outcomes.size(), true};
+}
+
+}  // namespace kiln

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <span>
+#include <thread>
+
+#include "cache/sets/set_roster.hpp"
+
+namespace kiln {
+
+struct SetSummary {
+  std::string name;
+  std::size_t results = 0;
+  bool pinned = false;
+};
+
+struct SetImport {
+  SetSummary set;
+  std::size_t results = 0;
+  std::size_t without_toolkit = 0;   ///< No request finds these until their toolkit's build runs.
+  std::size_t of_other_release = 0;  ///< Requests may have other keys by now.
+};
+
+/// The results that programs used, by the name that each gave: to prefetch, pin or export together.
+/// Safe to share between threads. All but `join` may block on the disk and the shared tier.
+class WorkingSets {
+ public:
+  using Toolkits = std::span<const protocol::ToolkitInfo>;
+
+  /// Asked before each result is taken, with the bytes of all results so far. False gives up, and
+  /// what is returned then is incomplete.
+  using HasRoom = std::function<bool(std::size_t)>;
+
+  /// `shared` may be null. Both must outlive this.
+  WorkingSets(Store& store, SharedTier* shared, Report report);
+  /// Writes down those who joined.
+  ~WorkingSets();
+
+  void join(const Tenant& tenant, const std::string& name, SetMember member);
+
+  std::vector<SetSummary> list(const Tenant& tenant);
+  /// Empty for a set that is not known, as before its program's first run. The caller's requests
+  /// choose from `offered`, or name the build of one of `loaded`.
+  protocol::Prefetch prefetch(const Tenant& tenant, const std::string& name, Toolkits offered,
+                              Toolkits loaded = {}, const HasRoom& has_room = {});
+
+  /// Keeps the set's results on this node, those that join later too.
+  Result<SetSummary> pin(const Tenant& tenant, const std::string& name);
+  Result<SetSummary> unpin(const Tenant& tenant, const std::string& name);
+
+  /// The file of set_archive.hpp, with those results that are still to be had.
+  Result<std::string> export_set(const Tenant& tenant, const std::string& name,
+                                 const HasRoom& has_room = {});
+  /// Stores nothing unless the whole file is sound.
+  Result<SetImport> import_set(const Tenant& tenant, std::string_view file, Toolkits toolkits);
+
+ private:
+  using Newcomers = std::map<std::pair<Tenant, std::string>, std::vector<SetMember>>;
+  enum class Reach : std::uint8_t { store, shared_tier };
+
+  std::vector<SetMember> members(const Tenant& tenant, const std::string& name);
+  std::optional<JobOutput> result_of(const Tenant& tenant, const SetMember& member, Reach reach);
+  void write_in_background();
+  void write_newcomers();
+  // These need `write_mutex_`.
+  void add(const Tenant& tenant, const std::string& name, const std::vector<SetMember>& newcomers);
+  Result<SetSummary> pin_stored(const Tenant& tenant, const std::string& name);
+
+  Store& store_;
+  SharedTier* shared_;
+  const Report report_;
+  SetRoster roster_;
+  std::mutex write_mutex_;
+
+  std::mutex mutex_;  // Never held across the disk.
+  Newcomers newcomers_;
+  std::size_t newcomer_count_ = 0;
+  bool stopping_ = false;
+  std::condition_variable wake_;
+  std::thread writer_;
+};
+
+}  // namespace kiln

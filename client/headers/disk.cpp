@@ -1,0 +1,98 @@
+#include "client/headers/disk.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <chrono>
+
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+
+namespace kiln {
+namespace {
+
+std::int64_t nanoseconds_of(const timespec& time) {
+  // Far times may wrap, which still tells one from another.
+  constexpr std::uint64_t per_second = 1'000'000'000;
+  return static_cast<std::int64_t>(time.tv_sec * per_second + time.tv_nsec);
+}
+
+Stamp stamp_from(const struct stat& status) {
+  const Inode inode{status.st_dev, status.st_ino};
+  if (S_ISDIR(status.st_mode)) return {Stamp::Type::directory, inode};
+  if (!S_ISREG(status.st_mode)) return {Stamp::Type::other};
+  return {Stamp::Type::file, inode, status.st_size, nanoseconds_of(status.st_mtim),
+          nanoseconds_of(status.st_ctim)};
+}
+
+std::string cache_key(const Stamp& stamp) {
+  return fmt::format("{}:{}", stamp.inode.first, stamp.inode.second);
+}
+
+bool is_denied(int error) {
+  return error == EACCES || error == EPERM;
+}
+
+struct Reading {
+  Stamp stamp;  ///< From before the bytes were read, so a change in between shows later.
+  std::string bytes;
+};
+
+Result<Reading> read_header(const std::string& path) {
+  // By now the path may be a pipe, which must not keep the caller waiting.
+  const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  struct stat status{};
+  if (!file || ::fstat(file.get(), &status) != 0) {
+    return Error{is_denied(errno) ? ErrorCode::forbidden : ErrorCode::bad_input, errno_text()};
+  }
+  auto bytes = read_all(file.get(), path, limits::source_bytes);
+  if (!bytes) return bytes.error();
+  return Reading{stamp_from(status), *std::move(bytes)};
+}
+
+}  // namespace
+
+Stamp Stamp::of(const std::string& path) {
+  return of(AT_FDCWD, path.empty() ? "." : path.c_str());
+}
+
+Stamp Stamp::of(int directory, const char* path) {
+  struct stat status{};
+  if (::fstatat(directory, path, &status, 0) == 0) return stamp_from(status);
+  if (is_denied(errno)) return {Type::denied};
+  const bool is_absent =
+      errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG;
+  return {is_absent ? Type::nothing : Type::unknown};
+}
+
+bool Stamp::is_settled() const {
+  using namespace std::chrono;
+  const auto long_ago = system_clock::now().time_since_epoch() - seconds{2};
+  return type != Type::unknown && nanoseconds{std::max(modified, changed)} < long_ago;
+}
+
+Result<std::shared_ptr<const ScannedFile>> HeaderReader::scan(const std::string& path,
+                                                              const Stamp& stamp) {
+  if (auto known = settled_.find(cache_key(stamp)); known && (*known)->stamp == stamp) {
+    return *std::move(known);
+  }
+  const bool was_settled = stamp.is_settled();
+  const auto reading = read_header(path);
+  if (!reading) return reading.error();
+  auto file = std::make_shared<const ScannedFile>(
+      ScannedFile{reading->stamp, digest_of(reading->bytes), scan_directives(reading->bytes)});
+
+  if (was_settled && file->stamp == stamp) {
+    settled_.put(cache_key(stamp), file, file->directives.memory_bytes());
+  }
+  return file;
+}
+
+std::optional<std::string> HeaderReader::bytes(const std::string& path, const ScannedFile& file) {
+  auto reading = read_header(path);
+  if (reading && digest_of(reading->bytes) == file.digest) return std::move(reading->bytes);
+  settled_.erase(cache_key(file.stamp));
+  return std::nullopt;
+}
+
+}  // namespace kiln

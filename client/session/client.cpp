@@ -1,0 +1,251 @@
+#include "kiln/client.hpp"
+
+#include <atomic>
+#include <thread>
+
+#include "client/gpu/device.hpp"
+#include "client/gpu/load.hpp"
+#include "client/gpu/loaded_libraries.hpp"
+#include "client/session/build.hpp"
+#include "client/session/default_target.hpp"
+#include "client/session/memo.hpp"
+#include "client/session/origins.hpp"
+#include "client/session/session.hpp"
+#include "core/base/codec.hpp"
+#include "core/base/files.hpp"
+
+namespace kiln {
+namespace {
+
+using SharedProduct = std::shared_ptr<const Product>;
+
+/// The GPU that a request without an architecture is for. It can differ from thread to thread.
+std::optional<Gpu> default_gpu(const ClientSettings& settings, const auto& request) {
+  if (!settings.arch.empty() || !takes_default_target(request)) return std::nullopt;
+  const auto gpu = current_gpu();
+  return gpu ? std::optional{*gpu} : std::nullopt;
+}
+
+std::string gpu_of_this_thread(const ClientSettings& settings, const auto& request) {
+  const auto gpu = default_gpu(settings, request);
+  return gpu ? to_string(gpu->arch) : "";
+}
+
+template <class... Fields>
+std::string memo_key(const Fields&... fields) {
+  return encode(std::vector{encode(fields)...});
+}
+
+/// The handles that a call is in the middle of restoring, outermost first.
+using Restoring = std::vector<Handle>;
+
+Purpose purpose_of(const Restoring& restoring) {
+  return restoring.empty() ? Purpose::usual : Purpose::restore;
+}
+
+bool is_gone(const auto& result) {
+  return !result && result.error().code == ErrorCode::handle_gone;
+}
+
+}  // namespace
+
+struct Client::State {
+  explicit State(ClientSettings settings) : session{std::move(settings)} {}
+
+  std::string key_of(const CompileRequest& request) const {
+    const auto& [source, path, headers, names, options, emit, toolkit, prefix_map, stand_ins,
+                 dependencies] = request;
+    return memo_key(gpu_of_this_thread(session.settings(), request), source, path,
+                    headers.content() ? headers.content()->digest : BlobDigest{}, names, options,
+                    emit, toolkit, prefix_map, stand_ins, dependencies);
+  }
+
+  std::string key_of(const LinkRequest& request) const {
+    const auto& [inputs, options, emit, toolkit, keep_kernels, keep_globals] = request;
+    std::vector<protocol::LinkInput> named;
+    for (const auto& [content, label] : inputs) {
+      if (const auto* bytes = std::get_if<std::string>(&content)) {
+        named.push_back({digest_of(*bytes), label});
+      } else {
+        named.push_back({std::get<Handle>(content), label});
+      }
+    }
+    return memo_key(gpu_of_this_thread(session.settings(), request), named, options, emit, toolkit,
+                    keep_kernels, keep_globals);
+  }
+
+  Result<Memo::Entry> ask(const CompileRequest& request, const Restoring& restoring = {}) {
+    auto compiled = session.compile(request, nullptr, purpose_of(restoring));
+    if (!compiled) return compiled.error();
+    return Memo::Entry{keep(std::move(compiled->answer), request), std::move(compiled->evidence)};
+  }
+
+  // NOLINTBEGIN(misc-no-recursion): `Restoring` grows with each level, and holds no handle twice.
+  Result<Memo::Entry> ask(const LinkRequest& request, const Restoring& restoring = {}) {
+    auto answer = session.link(request, purpose_of(restoring));
+    if (is_gone(answer))
+      answer = session.link(request, purpose_of(restoring), recover_inputs(request, restoring));
+    if (!answer) return answer.error();
+    return Memo::Entry{keep(*std::move(answer), request)};
+  }
+
+  /// Inputs travel with the request as far as they fit, since each call may reach another node of a
+  /// fleet. The service makes the rest again.
+  std::vector<Product> recover_inputs(const LinkRequest& request, const Restoring& restoring) {
+    std::vector<Product> inputs;
+    std::size_t room = limits::source_bytes / 2;
+    for (const LinkInput& input : request.inputs) {
+      const auto* handle = std::get_if<Handle>(&input.content);
+      if (!handle) continue;
+      const auto found = product(*handle, restoring);
+      if (found && (*found)->bytes.size() <= room) {
+        room -= inputs.emplace_back(**found).bytes.size();
+      } else if (found) {
+        restore(*handle, restoring);
+      }
+    }
+    return inputs;
+  }
+
+  Result<SharedProduct> product(const Handle& handle, const Restoring& restoring = {}) {
+    if (auto known = products.find(handle)) return *std::move(known);
+    auto fetched = session.product(handle);
+    if (is_gone(fetched) && restore(handle, restoring)) {
+      if (auto restored = products.find(handle)) return *std::move(restored);
+      fetched = session.product(handle);  // It is too large to keep.
+    }
+    if (!fetched) return fetched.error();
+    return keep(handle, *std::move(fetched));
+  }
+
+  /// Has the service make an evicted handle again. False if the request is forgotten, or gives
+  /// something else by now.
+  bool restore(const Handle& handle, Restoring restoring) {
+    const auto request = origins.recall(handle);
+    // A link that changes nothing has itself for an input.
+    if (!request || std::ranges::count(restoring, handle) > 0) return false;
+    restoring.push_back(handle);
+    const auto again = std::visit([&](const auto& each) { return ask(each, restoring); }, *request);
+    if (again && again->artifact.handle == handle) return true;
+    memo.forget(std::visit([&](const auto& each) { return key_of(each); }, *request));
+    return false;
+  }
+  // NOLINTEND(misc-no-recursion)
+
+  Artifact keep(protocol::Answer answer, const auto& request) {
+    Artifact artifact = to_artifact(answer.products.front().record);
+    artifact.cached = answer.cached;
+    artifact.log = std::move(answer.log);
+    artifact.options = std::move(answer.options);
+    artifact.dependencies = std::move(answer.dependencies);
+    origins.remember(artifact.handle, request);
+    if (!answer.products.front().bytes.empty()) {
+      keep(artifact.handle, std::move(answer.products.front()));
+    }
+    return artifact;
+  }
+
+  SharedProduct keep(const Handle& handle, Product product) {
+    auto shared = std::make_shared<const Product>(std::move(product));
+    // A very large one stays too, if alone: it is about to be asked for, and dear to fetch again.
+    products.put(handle, shared, std::min(shared->bytes.size() + overhead, product_memory));
+    return shared;
+  }
+
+  static constexpr std::size_t overhead = 1024;
+  static constexpr std::size_t product_memory = 64 * limits::mib;
+
+  Session session;
+  Memo memo;
+  Origins origins;
+  LruCache<Handle, SharedProduct> products{product_memory};
+  LoadedLibraries libraries;
+};
+
+Client::Client(ClientSettings settings) : state_{std::make_shared<State>(std::move(settings))} {}
+
+Result<Artifact> Client::compile(const CompileRequest& request) const {
+  if (request.emit == Kind::fatbin) return compile_fatbin(*this, request);
+  return state_->memo.answer(state_->key_of(request), [&] { return state_->ask(request); });
+}
+
+Result<Artifact> Client::link(const LinkRequest& request) const {
+  return state_->memo.answer(state_->key_of(request), [&] { return state_->ask(request); });
+}
+
+std::future<Result<Artifact>> Client::compile_async(CompileRequest request) const {
+  const auto gpu = default_gpu(state_->session.settings(), request);
+  return std::async(std::launch::async, [client = *this, gpu, job = std::move(request)] {
+    const CallersGpu callers{gpu};
+    return client.compile(job);
+  });
+}
+
+std::future<Result<Artifact>> Client::link_async(LinkRequest request) const {
+  const auto gpu = default_gpu(state_->session.settings(), request);
+  return std::async(std::launch::async, [client = *this, gpu, job = std::move(request)] {
+    const CallersGpu callers{gpu};
+    return client.link(job);
+  });
+}
+
+std::vector<Result<Artifact>> Client::compile_all(
+    const std::vector<CompileRequest>& requests) const {
+  // They only wait, so their number follows the service's cores and not this machine's.
+  constexpr std::size_t most_threads = 64;
+  std::vector<Result<Artifact>> results(requests.size());
+  std::optional<Gpu> gpu;
+  for (const CompileRequest& request : requests) {
+    if (!gpu) gpu = default_gpu(state_->session.settings(), request);
+  }
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    const CallersGpu callers{gpu};
+    for (std::size_t at = next++; at < requests.size(); at = next++) {
+      results[at] = compile(requests[at]);
+    }
+  };
+  std::vector<std::future<void>> helpers;
+  while (helpers.size() + 1 < std::min(requests.size(), most_threads)) {
+    helpers.push_back(std::async(std::launch::async, work));
+  }
+  work();
+  for (auto& helper : helpers) helper.get();
+  return results;
+}
+
+Result<Explanation> Client::explain(const CompileRequest& request) const {
+  return state_->session.explain(request);
+}
+
+Result<Artifact> Client::inspect(const Handle& handle) const {
+  const auto record = state_->session.record(handle);
+  if (record) return to_artifact(*record);
+  if (!is_gone(record)) return record.error();
+  const auto restored = state_->product(handle);
+  if (!restored) return restored.error();
+  return to_artifact((*restored)->record);
+}
+
+Result<std::string> Client::bytes(const Handle& handle) const {
+  const auto product = state_->product(handle);
+  if (!product) return product.error();
+  return (*product)->bytes;
+}
+
+Result<Library> Client::load(const Handle& handle) const {
+  return state_->libraries.load(handle, [&] {
+    const auto product = state_->product(handle);
+    return product ? load_state(*product) : product.error();
+  });
+}
+
+Result<LinkInput> LinkInput::file(const std::string& path) {
+  auto bytes = read_file(path);
+  if (!bytes) return bytes.error();
+  LinkInput input{*std::move(bytes)};
+  input.label = path;
+  return input;
+}
+
+}  // namespace kiln

@@ -1,0 +1,166 @@
+#include "client/session/compile_call.hpp"
+
+#include "client/headers/in_memory_names.hpp"
+#include "core/base/codec.hpp"
+#include "core/base/text.hpp"
+#include "core/source/paths.hpp"
+
+namespace kiln {
+namespace {
+
+/// The first of `paths` that could be the header which the log says was not found.
+std::optional<std::string> not_opened(std::string_view log, std::span<const std::string> paths) {
+  constexpr std::string_view complaint = "open source file \"";
+  const std::size_t at = log.rfind(complaint);
+  if (at == std::string_view::npos) return std::nullopt;
+  log.remove_prefix(at + complaint.size());
+  const std::string end = tidy_path(log.substr(0, log.find('"')));
+  const auto path =
+      std::ranges::find_if(paths, [&](const auto& each) { return each.ends_with(end); });
+  return path == paths.end() ? std::nullopt : std::optional{*path};
+}
+
+}  // namespace
+
+CompileCall::Files::Files(const CompileCall& call)
+    : snapshot{call.memory_.reader, call.paths_},
+      walk{snapshot, call.paths_, call.options_, call.headers_.content()} {}
+
+CompileCall::CompileCall(DiskMemory& memory, protocol::CompileRequest request,
+                         CompileOptions options, PathMap paths, Headers headers)
+    : memory_{memory},
+      request_{std::move(request)},
+      options_{std::move(options)},
+      paths_{std::move(paths)},
+      headers_{std::move(headers)} {
+  protocol::CompileInputs& inputs = request_.inputs;
+  inputs.program = paths_.program();
+  inputs.directory = paths_.working_directory();
+  inputs.options = to_words(options_);
+  if (const auto* content = headers_.content()) inputs.header_tree = content->digest;
+  walk_start_ = WalkStart::of(inputs, options_);
+  repeat_ = memory_.walks.recall(walk_start_, paths_);
+  if (repeat_) {
+    request_.file_table = repeat_->walk->digest;
+  } else {
+    look_at_disk();
+  }
+}
+
+void CompileCall::look_at_disk() {
+  IncludeWalk& walk = files_.emplace(*this).walk;
+  walk.start(request_.inputs.source, request_.inputs.named_headers);
+  topic_ = walk.topic();
+  if (topic_ && asked_.empty()) asked_ = memory_.asked.recall(*topic_);
+  for (const std::string& path : asked_) walk.answer(path);
+  state_table();
+}
+
+void CompileCall::state_table() {
+  table_ = encode(snapshot().table());
+  request_.file_table = digest_of(table_);
+  memory_.walks.remember(walk_start_, files_->walk, snapshot(), *request_.file_table);
+  // A table that fits into the same packet is cheaper to send than to be asked for.
+  constexpr std::size_t small = 1024;
+  if (table_.size() <= small) uploads_.add(table_);
+}
+
+Result<void> CompileCall::meet(const protocol::Need& need) {
+  request_.envelope.after_job |= need.ran_job;
+  uploads_.next_round(need);
+  if (!files_) {
+    look_at_disk();
+    if (request_.file_table != repeat_->walk->digest) return {};  // The need is out of date.
+  }
+
+  for (const BlobDigest& digest : need.blobs) {
+    std::optional<std::string> bytes;
+    if (digest == request_.file_table) {
+      bytes = table_;
+    } else if (digest == request_.inputs.header_tree) {
+      bytes = headers_.content()->encoded;
+    } else if (snapshot().has(digest)) {
+      bytes = snapshot().bytes(digest);
+    } else {
+      return Error{.message = "the service asks for bytes that the request does not name"};
+    }
+    if (!bytes) {  // The file has changed since it was hashed.
+      look_at_disk();
+      return {};
+    }
+    if (!uploads_.add(*std::move(bytes))) break;
+  }
+
+  answer(need.paths);
+  return {};
+}
+
+bool CompileCall::agrees_with(const ReadSet& reads) {
+  const Comparison comparison = compare(reads, &table());
+  if (!comparison.may_agree() || comparison.agrees()) return comparison.agrees();
+  answer(comparison.unanswered);
+  return compare(reads, &table()).agrees();
+}
+
+void CompileCall::answer(const std::vector<std::string>& paths) {
+  if (paths.empty()) return;
+  if (!files_) look_at_disk();
+  for (const std::string& path : paths) {
+    if (files_->walk.answer(path)) asked_.push_back(path);
+  }
+  if (topic_) memory_.asked.remember(*topic_, asked_);
+  state_table();
+}
+
+Result<void> CompileCall::check_names_stay_apart(const std::string& program) const {
+  const auto& included = files_ ? files_->walk.names_included() : repeat_->walk->names_included;
+  const auto& identities = files_ ? snapshot().identities() : repeat_->walk->identities;
+  const auto name =
+      name_reached_by_path(program, request_.inputs.named_headers,
+                           {paths_, options_.pre_includes, included, table(), identities});
+  if (!name) return {};
+  return Error{ErrorCode::unsupported,
+               fmt::format("{} is in memory, and is also reached as a file", quote(*name))};
+}
+
+Evidence CompileCall::evidence() const {
+  Evidence evidence = files_ ? snapshot().evidence() : repeat_->evidence;
+  if (options_.records_paths()) evidence.add(".", Stamp::of("."));
+  return evidence;
+}
+
+protocol::Answer CompileCall::for_caller(protocol::Answer answer) const {
+  answer.log = paths_.with_real_paths(answer.log);
+  for (std::string& path : answer.dependencies) path = paths_.real(path);
+  std::ranges::sort(answer.dependencies);
+  const auto repeats = std::ranges::unique(answer.dependencies);
+  answer.dependencies.erase(repeats.begin(), repeats.end());
+  return answer;
+}
+
+Explanation CompileCall::for_caller(Explanation explanation) const {
+  for (Difference& difference : explanation.differences) {
+    difference.subject = paths_.with_real_paths(difference.subject);
+  }
+  return explanation;
+}
+
+Error CompileCall::for_caller(Error error) const {
+  if (files_ && error.code == ErrorCode::header_withheld) {
+    for (const auto& [path, reason] : snapshot().reasons_withheld()) {
+      if (error.message.find(quote(path)) != std::string::npos) error.message += ": " + reason;
+    }
+  }
+  if (error.code == ErrorCode::compile_error) {
+    if (const auto path =
+            not_opened(error.log, files_ ? snapshot().denied() : repeat_->walk->denied)) {
+      error.code = ErrorCode::header_withheld;
+      error.message = fmt::format("cannot read the header {}: Permission denied", quote(*path));
+    }
+  }
+  error.message = to_valid_utf8(paths_.with_real_paths(error.message));
+  error.log = paths_.with_real_paths(error.log);
+  return error;
+}
+
+}  // namespace kiln

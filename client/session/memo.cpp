@@ -1,0 +1,42 @@
+#include "client/session/memo.hpp"
+
+namespace kiln {
+
+Result<Artifact> Memo::answer(const std::string& key, const std::function<Result<Entry>()>& ask) {
+  if (auto known = recall(key)) return *std::move(known);
+  const auto end = [&](Memo* memo) { memo->end_turn(key); };
+  const std::unique_ptr<Memo, decltype(end)> turn{take_turn(key) ? this : nullptr, end};
+  if (auto known = recall(key)) return *std::move(known);
+
+  auto entry = ask();
+  if (!entry) return entry.error();
+  Artifact artifact = entry->artifact;
+  entry->artifact.cached = true;
+  constexpr std::size_t per_part = 192;
+  const std::size_t parts = 8 + entry->evidence.size() + artifact.names.size() +
+                            artifact.kernels.size() + artifact.dependencies.size();
+  entries_.put(key, std::make_shared<const Entry>(*std::move(entry)),
+               2 * key.size() + artifact.log.size() + per_part * parts);
+  return artifact;
+}
+
+std::optional<Artifact> Memo::recall(const std::string& key) {
+  const auto entry = entries_.find(key);
+  if (!entry || !(*entry)->evidence.still_holds()) return std::nullopt;
+  return (*entry)->artifact;
+}
+
+bool Memo::take_turn(const std::string& key) {
+  std::unique_lock lock{mutex_};
+  if (being_asked_.insert(key).second) return true;
+  turn_ended_.wait(lock, [&] { return !being_asked_.contains(key); });
+  return false;
+}
+
+void Memo::end_turn(const std::string& key) {
+  const std::scoped_lock lock{mutex_};
+  being_asked_.erase(key);
+  turn_ended_.notify_all();
+}
+
+}  // namespace kiln

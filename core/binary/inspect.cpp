@@ -1,0 +1,171 @@
+#include "core/binary/inspect.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "core/binary/elf.hpp"
+#include "core/binary/fatbin.hpp"
+#include "core/binary/ltoir.hpp"
+#include "core/binary/ptx.hpp"
+
+namespace kiln {
+namespace {
+
+constexpr std::string_view lto_prefix = "lto_";
+
+/// Adds up what the pieces of device code in one file show.
+class Contents {
+ public:
+  Result<void> add_cubin(std::string_view bytes) { return add(Kind::cubin, read_cubin(bytes)); }
+  Result<void> add_ptx(std::string_view bytes) { return add(Kind::ptx, read_ptx(bytes)); }
+
+  Result<void> add_fatbin(const Fatbin& fatbin) {
+    for (const FatbinEntry& entry : fatbin.entries) {
+      if (entry.bytes.empty() || entry.form.kind == Kind::ltoir) {
+        forms_.push_back(entry.form);
+        continue;
+      }
+      auto added = entry.form.kind == Kind::cubin ? add_cubin(entry.bytes) : add_ptx(entry.bytes);
+      if (!added) return added;
+    }
+    return {};
+  }
+
+  Record record(Kind kind) const {
+    return {.kind = kind,
+            .arch = list_forms(forms_),
+            .toolkit = toolkit_ ? to_string(toolkit_) : "",
+            .kernels = kernels_of(symbols_),
+            .unresolved = unresolved_of(symbols_)};
+  }
+
+ private:
+  template <class Module>
+  Result<void> add(Kind kind, Result<Module> module) {
+    if (!module) return module.error();
+    forms_.push_back({kind, module->architecture});
+    toolkit_ = std::max(toolkit_, module->toolkit);
+    std::ranges::move(module->symbols, std::back_inserter(symbols_));
+    return {};
+  }
+
+  std::vector<CodeForm> forms_;
+  Version toolkit_;
+  Symbols symbols_;
+};
+
+Result<Record> describe_module(Kind kind, std::string_view bytes) {
+  Contents contents;
+  const auto added = kind == Kind::cubin ? contents.add_cubin(bytes) : contents.add_ptx(bytes);
+  if (!added) return added.error();
+  return contents.record(kind);
+}
+
+Result<Record> describe_fatbins(Kind kind, const std::vector<Fatbin>& fatbins) {
+  Contents contents;
+  for (const Fatbin& fatbin : fatbins) {
+    if (const auto added = contents.add_fatbin(fatbin); !added) return added.error();
+  }
+  return contents.record(kind);
+}
+
+Result<Record> describe_fatbin(std::string_view bytes) {
+  const auto fatbin = read_fatbin(bytes);
+  if (!fatbin) return fatbin.error();
+  if (bytes.find_first_not_of('\0', fatbin->bytes.size()) != std::string_view::npos) {
+    return Error{ErrorCode::bad_input, "the fatbin is followed by bytes that are not part of it"};
+  }
+  return describe_fatbins(Kind::fatbin, {*fatbin});
+}
+
+Result<Record> describe_elf(std::string_view bytes) {
+  const auto file = read_elf(bytes);
+  if (!file) return file.error();
+  if (file->is_cuda) return describe_module(Kind::cubin, bytes);
+  const auto object = read_host_object(bytes);
+  if (!object) return object.error();
+  return describe_fatbins(Kind::object, object->fatbins);
+}
+
+Result<Record> describe_library(std::string_view bytes) {
+  const auto objects = read_static_library(bytes);
+  if (!objects) return objects.error();
+  std::vector<Fatbin> fatbins;
+  for (const HostObject& object : *objects) {
+    fatbins.insert(fatbins.end(), object.fatbins.begin(), object.fatbins.end());
+  }
+  return describe_fatbins(Kind::library, fatbins);
+}
+
+Result<Record> describe_ltoir(std::string_view bytes) {
+  const auto header = read_ltoir_header(bytes);
+  if (!header) return header.error();
+  return Record{.kind = Kind::ltoir,
+                .arch = to_string(header->architecture),
+                .toolkit = header->release ? fmt::format("{}", header->release.major) : ""};
+}
+
+Result<Record> describe_pack(std::string_view bytes) {
+  const auto pack = read_lto_pack(bytes);
+  if (!pack) return pack.error();
+  return Record{.kind = Kind::ltoir,
+                .arch = pack->arch,
+                .toolkit = pack->toolkit,
+                .kernels = pack->kernels,
+                .unresolved = pack->unresolved};
+}
+
+Result<Record> describe_content(std::string_view bytes) {
+  if (is_elf(bytes)) return describe_elf(bytes);
+  if (is_ltoir(bytes)) return describe_ltoir(bytes);
+  if (is_lto_pack(bytes)) return describe_pack(bytes);
+  if (is_fatbin(bytes)) return describe_fatbin(bytes);
+  if (is_static_library(bytes)) return describe_library(bytes);
+  if (is_ptx(bytes)) return describe_module(Kind::ptx, bytes);
+  if (bytes.empty()) return Error{ErrorCode::bad_input, "the input is empty"};
+  return Error{
+      ErrorCode::bad_input,
+      "the input is not a cubin, PTX, LTO-IR, a fatbin, a host object or a static library"};
+}
+
+}  // namespace
+
+Result<Record> describe(std::string_view bytes) {
+  auto record = describe_content(bytes);
+  if (record) record->blob = digest_of(bytes);
+  return record;
+}
+
+std::vector<CodeForm> forms_of(const Record& record) {
+  std::vector<CodeForm> forms;
+  for (const std::string_view name : split(record.arch, ',')) {
+    const bool lto = name.starts_with(lto_prefix);
+    const auto architecture = parse_architecture(lto ? name.substr(lto_prefix.size()) : name);
+    if (!architecture) continue;
+    const Kind native = architecture->code == Architecture::Code::ptx ? Kind::ptx : Kind::cubin;
+    forms.push_back({lto || record.kind == Kind::ltoir ? Kind::ltoir : native, *architecture});
+  }
+  return forms;
+}
+
+std::vector<Architecture> architectures_of(const Record& record) {
+  std::vector<Architecture> architectures;
+  for (const CodeForm& form : forms_of(record)) {
+    if (form.kind != Kind::ltoir) architectures.push_back(form.architecture);
+  }
+  return architectures;
+}
+
+std::string list_forms(std::vector<CodeForm> forms) {
+  std::ranges::sort(forms);
+  forms.erase(std::ranges::unique(forms).begin(), forms.end());
+  std::vector<std::string> names;
+  for (const CodeForm& form : forms) {
+    std::string name = to_string(form.architecture);
+    if (form.kind == Kind::ltoir) name.replace(0, name.find('_') + 1, lto_prefix);
+    names.push_back(std::move(name));
+  }
+  return join(names, ",");
+}
+
+}  // namespace kiln

@@ -1,0 +1,152 @@
+#pragma once
+
+// The messages between libkiln and kilnd, in the encoding of codec.hpp. They use the same routes
+// as JSON does; the media type of a request, or its Accept header, chooses. A failure is a status
+// of 400 or more with an `Error` as its body.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/base/version.hpp"
+#include "core/protocol/record.hpp"
+#include "kiln/explanation.hpp"
+
+namespace kiln::protocol {
+
+constexpr std::string_view media_type = "application/vnd.kiln.v1";
+/// The same encoding, for a request that has a field which 0.1.0 lacks. Later services refuse a
+/// field that they do not know. That one would skip it, but it refuses this type.
+constexpr std::string_view strict_media_type = "application/vnd.kiln.v2";
+/// The header in which a service names its release. 0.1.0 sends none.
+constexpr std::string_view version_header = "Kiln-Version";
+
+struct ToolkitChoice {
+  /// "13", "13.2", a fingerprint, or "build:" and a library's build id. Empty for the best fit.
+  std::string name;
+  Version driver;  ///< The caller's driver, if it is known.
+};
+
+/// The headers that are found without `-I`.
+enum class BuiltinHeaders : std::uint8_t { all, without_stand_ins, none };
+
+/// Empty for a value that is not one of the above.
+constexpr std::string_view name_of(BuiltinHeaders headers) {
+  switch (headers) {
+    case BuiltinHeaders::all:
+      return "toolkit and stand-ins";
+    case BuiltinHeaders::without_stand_ins:
+      return "toolkit";
+    case BuiltinHeaders::none:
+      return "none";
+  }
+  return {};
+}
+
+/// A header as `nvrtcCreateProgram` takes it: matched by its exact name, ahead of any directory.
+struct NamedHeader {
+  std::string name;
+  std::string text;
+};
+
+/// All that decides a compile, apart from the toolkit's build and the caller's files.
+struct CompileInputs {
+  std::string source;
+  /// The source's path and the working directory as the compiler is to see them. A bare name, and
+  /// an empty directory, get neutral ones.
+  std::string program;
+  std::string directory;
+  std::vector<std::string> options;
+  std::vector<std::string> names;
+  std::optional<Kind> emit;  ///< Unset: what the options imply, or a cubin.
+  ToolkitChoice toolkit;
+  std::optional<BlobDigest> header_tree;  ///< An encoded `HeaderTree`.
+  std::vector<NamedHeader> named_headers;
+  BuiltinHeaders builtin_headers = BuiltinHeaders::all;
+  bool keep_ptx = false;  ///< Adds the PTX of a cubin as a second product.
+};
+
+/// What a request carries and wants back. None of it changes the result.
+struct Envelope {
+  std::vector<std::string> blobs;  ///< Bytes that the request names by digest.
+  bool wants_bytes = false;
+  bool wants_dependencies = false;
+  bool after_job = false;  ///< An earlier round of this request ran the job, so this is no hit.
+  std::string set;         ///< The working set that the result joins, if any.
+  /// Inputs of a link whose handles the service said were gone.
+  std::vector<Product> products;
+  bool recache = false;  ///< Run the job whatever is stored, and store its result instead.
+};
+
+/// POST /v1/compile gives a `Reply`; POST /v1/explain gives an `ExplainReply`.
+struct CompileRequest {
+  CompileInputs inputs;
+  std::optional<BlobDigest> file_table;  ///< An encoded `FileTable`. Unset: no files.
+  Envelope envelope;
+};
+
+struct LinkInput {
+  std::variant<Handle, BlobDigest> content;
+  std::string label;  ///< How messages name it. Not part of the key.
+};
+
+/// What a link keeps when it prunes, as symbols or as name expressions of its inputs.
+struct Keep {
+  std::optional<std::vector<std::string>> kernels;  ///< Unset: all of them.
+  std::optional<std::vector<std::string>> globals;  ///< Unset: all of them.
+};
+
+/// POST /v1/link gives a `Reply`.
+struct LinkRequest {
+  std::vector<LinkInput> inputs;
+  std::vector<std::string> options;
+  std::optional<Kind> emit;
+  ToolkitChoice toolkit;
+  Keep keep;
+  Envelope envelope;
+  std::string gpu;  ///< The caller's architecture, if it is known. For a link without `-arch`.
+};
+
+struct Answer {
+  std::vector<Product> products;  ///< Never empty. With bytes only if they were wanted.
+  bool cached = false;
+  std::string log;
+  std::vector<std::string> options;
+  std::vector<std::string> dependencies;  ///< As the compiler saw them, if they were wanted.
+  std::uint32_t job_milliseconds = 0;
+};
+
+/// Send the request again, with these added.
+struct Need {
+  std::vector<std::string> paths;  ///< To be answered in the file table.
+  std::vector<BlobDigest> blobs;
+  bool ran_job = false;
+};
+
+using Reply = std::variant<Answer, Need>;
+
+using ExplainReply = std::variant<Explanation, Need>;
+
+// GET /v1/artifacts/HANDLE gives a `Product`, and GET /v1/records/HANDLE a `Record`.
+
+struct LibraryInfo {
+  Version version;  ///< 0.0 if the toolkit lacks the library.
+  std::string build_id;
+};
+
+/// GET /v1/toolkits gives a list of these, newest first.
+struct ToolkitInfo {
+  Version version;
+  Fingerprint fingerprint;
+  std::string directory;
+  LibraryInfo nvrtc;
+  LibraryInfo nvjitlink;
+  LibraryInfo nvfatbin;
+  std::vector<std::uint32_t> architectures;
+  std::vector<std::string> problems;      ///< What the self-test found missing.
+  std::vector<std::string> sandbox_gaps;  ///< Empty if jobs run under both Landlock and seccomp.
+};
+
+}  // namespace kiln::protocol

@@ -1,0 +1,42 @@
+#pragma once
+
+// What libkiln and kilnd share of working sets, beside the messages of protocol.hpp.
+
+#include "core/base/limits.hpp"
+#include "core/protocol/protocol.hpp"
+
+namespace kiln {
+
+/// Stands for a request apart from the caller's files and the toolkit's build. A client cannot make
+/// a result's key, but it can make this.
+using InputsDigest = Digest<struct OfRequestInputs>;
+
+InputsDigest digest_of(const protocol::CompileInputs& inputs);
+InputsDigest digest_of(protocol::LinkRequest request);
+
+Result<void> check_set_name(std::string_view name);
+/// Such as "/v1/sets/NAME/pin".
+std::string set_route(std::string_view name, std::string_view action);
+
+namespace limits {
+constexpr std::size_t set_name_bytes = 200;
+constexpr std::size_t set_members = 10'000;       ///< Past this the oldest leave the set.
+constexpr std::size_t prefetch_bytes = 64 * mib;  ///< The rest of a set is asked for one by one.
+}  // namespace limits
+
+namespace protocol {
+
+struct PrefetchedResult {
+  InputsDigest inputs;
+  std::uint32_t reads = 0;  ///< Which of `Prefetch::read_sets` the caller's files must agree with.
+  Answer answer;            ///< With bytes, and without dependencies.
+};
+
+/// GET /v1/sets/NAME/results gives this: what the service would answer to those requests now.
+struct Prefetch {
+  std::vector<std::string> read_sets;  ///< Each an encoded `ReadSet`. Many results share one.
+  std::vector<PrefetchedResult> results;
+};
+
+}  // namespace protocol
+}  // namespace kiln

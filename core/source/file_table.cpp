@@ -1,0 +1,75 @@
+#include "core/source/file_table.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace kiln {
+namespace {
+
+using Status = FileState::Status;
+
+constexpr FileState nothing_there;
+
+/// Checks that two numberings of files group the same paths together.
+class IdentityMatcher {
+ public:
+  bool match(std::uint32_t theirs, std::uint32_t ours) {
+    return ours_of_.try_emplace(theirs, ours).first->second == ours &&
+           theirs_of_.try_emplace(ours, theirs).first->second == theirs;
+  }
+
+ private:
+  std::unordered_map<std::uint32_t, std::uint32_t> ours_of_;
+  std::unordered_map<std::uint32_t, std::uint32_t> theirs_of_;
+};
+
+}  // namespace
+
+const FileState* FileTable::find(const std::string& path) const {
+  if (const auto entry = files.find(path); entry != files.end()) {
+    return entry->second.status == Status::no_directory ? &nothing_there : &entry->second;
+  }
+  std::string above = path;
+  for (auto slash = above.rfind('/'); slash != std::string::npos; slash = above.rfind('/')) {
+    above.resize(slash);
+    const auto entry = files.find(above);
+    if (entry != files.end() && entry->second.status == Status::no_directory) return &nothing_there;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> ReadSet::found_paths() const {
+  std::vector<std::string> paths;
+  for (const auto& [path, file] : files) {
+    if (file.digest) paths.push_back(path);
+  }
+  return paths;
+}
+
+Comparison compare(const ReadSet& reads, const FileTable* table) {
+  Comparison comparison;
+  IdentityMatcher identities;
+  for (const auto& [path, then] : reads.files) {
+    const FileState* now = table ? table->find(path) : &nothing_there;
+    if (!now) {
+      comparison.unanswered.push_back(path);
+    } else if (now->status == Status::withheld) {
+      comparison.withheld.push_back(path);
+    } else if (now->status != then.status || now->digest != then.digest ||
+               (then.status == Status::found && !identities.match(then.identity, now->identity))) {
+      comparison.different.push_back(path);
+    }
+  }
+  return comparison;
+}
+
+bool is_what_a_job_would_read(const ReadSet& reads, const FileTable* table) {
+  const Comparison comparison = compare(reads, table);
+  const auto was_found = [&](const std::string& path) {
+    return reads.files.at(path).status == Status::found;
+  };
+  return comparison.different.empty() && std::ranges::none_of(comparison.unanswered, was_found) &&
+         std::ranges::none_of(comparison.withheld, was_found);
+}
+
+}  // namespace kiln

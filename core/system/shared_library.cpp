@@ -1,0 +1,108 @@
+#include "core/system/shared_library.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+
+#include <span>
+
+#include "core/base/digest.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/elf.hpp"
+
+namespace kiln {
+namespace {
+
+const link_map& map_of(void* handle) {
+  link_map* map = nullptr;
+  ::dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map));
+  return *map;
+}
+
+std::string_view build_id_in(std::string_view notes, std::size_t alignment) {
+  const auto padded = [&](std::size_t size) { return (size + alignment - 1) & ~(alignment - 1); };
+  ElfW(Nhdr) note{};
+  while (notes.size() >= sizeof note) {
+    std::memcpy(&note, notes.data(), sizeof note);
+    const std::size_t description = padded(sizeof note + note.n_namesz);
+    if (description + note.n_descsz > notes.size()) break;
+    if (note.n_type == NT_GNU_BUILD_ID && notes.substr(sizeof note).starts_with("GNU")) {
+      return notes.substr(description, note.n_descsz);
+    }
+    notes.remove_prefix(std::min(notes.size(), padded(description + note.n_descsz)));
+  }
+  return {};
+}
+
+/// A library as the loader has mapped it.
+struct Image {
+  ElfW(Addr) base = 0;
+  std::span<const ElfW(Phdr)> segments;
+
+  std::string_view bytes_of(const ElfW(Phdr) & segment) const {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers.
+    return {reinterpret_cast<const char*>(base + segment.p_vaddr), segment.p_filesz};
+  }
+};
+
+Image image_at(ElfW(Addr) base) {
+  Image image{base};
+  const auto visit = [](dl_phdr_info* object, std::size_t, void* context) {
+    Image& wanted = *static_cast<Image*>(context);
+    if (object->dlpi_addr != wanted.base) return 0;
+    wanted.segments = {object->dlpi_phdr, object->dlpi_phnum};
+    return 1;
+  };
+  ::dl_iterate_phdr(visit, &image);
+  return image;
+}
+
+/// Where the file's section table has the note.
+std::optional<std::size_t> offset_of_build_id(const std::string& path) {
+  const MappedFile file{Descriptor{::open(path.c_str(), O_RDONLY | O_CLOEXEC)}};
+  const auto elf = read_elf(file.bytes());
+  const std::string_view note = elf ? elf->section(".note.gnu.build-id") : "";
+  if (note.empty()) return std::nullopt;
+  return note.data() - file.bytes().data();
+}
+
+}  // namespace
+
+Result<SharedLibrary> SharedLibrary::open(const std::string& path_or_soname) {
+  void* handle = ::dlopen(path_or_soname.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (!handle) return Error{ErrorCode::no_toolkit, printable(::dlerror())};
+  return SharedLibrary{handle};
+}
+
+void* SharedLibrary::address_of(const char* name) const {
+  return ::dlsym(handle_, name);
+}
+
+std::string SharedLibrary::path() const {
+  return map_of(handle_).l_name;
+}
+
+std::string SharedLibrary::build_id() const {
+  return build_id_at(map_of(handle_).l_addr, path());
+}
+
+std::string build_id_at(std::uintptr_t base, const std::string& path) {
+  const Image image = image_at(base);
+  for (const auto& segment : image.segments) {
+    if (segment.p_type != PT_NOTE) continue;
+    const auto id = build_id_in(image.bytes_of(segment), segment.p_align == 8 ? 8 : 4);
+    if (!id.empty()) return to_hex(id);
+  }
+  // NVIDIA's wheels up to 12.8 moved the note and left its segment behind. The file only says where
+  // to look, since it may be another by now.
+  const auto offset = offset_of_build_id(path);
+  for (const auto& segment : image.segments) {
+    if (offset && segment.p_type == PT_LOAD && *offset - segment.p_offset < segment.p_filesz) {
+      return to_hex(build_id_in(image.bytes_of(segment).substr(*offset - segment.p_offset), 4));
+    }
+  }
+  return {};
+}
+
+}  // namespace kiln

@@ -1,0 +1,31 @@
+#include "core/toolkit/toolkit_name.hpp"
+
+#include "core/base/text.hpp"
+
+namespace kiln {
+namespace {
+
+constexpr std::string_view build_prefix = "build:";
+
+}  // namespace
+
+bool goes_by(const protocol::ToolkitInfo& toolkit, const protocol::LibraryInfo& library,
+             std::string_view name) {
+  if (name.empty()) return true;
+  if (name.starts_with(build_prefix)) {
+    return !library.build_id.empty() && name.substr(build_prefix.size()) == library.build_id;
+  }
+  return parse_version(name) == library.version ||
+         parse_number<std::uint32_t>(name) == library.version.major ||
+         name == to_hex(toolkit.fingerprint);
+}
+
+bool goes_by(const protocol::ToolkitInfo& toolkit, std::string_view name) {
+  return goes_by(toolkit, toolkit.nvrtc, name) || goes_by(toolkit, toolkit.nvjitlink, name);
+}
+
+bool names_one_build(std::string_view name) {
+  return name.starts_with(build_prefix) || name.size() == 2 * sizeof(Fingerprint);
+}
+
+}  // namespace kiln

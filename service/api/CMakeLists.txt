@@ -1,0 +1,13 @@
+find_package(spdlog REQUIRED)
+
+kiln_library(kiln_api DIRECTORIES . ../http
+  PUBLIC kiln_service kiln_json Boost::headers spdlog::spdlog
+  PRIVATE OpenSSL::SSL)
+
+# The status page's files, as string literals.
+foreach(file page/index.html page/style.css page/script.js)
+  file(READ ${file} content)
+  file(CONFIGURE OUTPUT ${file}.inc CONTENT "R\"page(@content@)page\"\n" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+endforeach()
+target_include_directories(kiln_api PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

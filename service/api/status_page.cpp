@@ -1,0 +1,46 @@
+#include "service/api/status_page.hpp"
+
+#include "core/base/text.hpp"
+#include "service/api/base64.hpp"
+
+namespace kiln::http {
+namespace {
+
+constexpr std::string_view markup =
+#include "page/index.html.inc"
+    ;
+constexpr std::string_view style =
+#include "page/style.css.inc"
+    ;
+constexpr std::string_view script =
+#include "page/script.js.inc"
+    ;
+
+std::string allow_only(std::string_view content) {
+  return fmt::format("'sha256-{}'", to_base64(digest_of(content).view()));
+}
+
+Response assemble() {
+  std::string page{markup};
+  const auto fill = [&](std::string_view end_tag, std::string_view content) {
+    page.insert(page.rfind(end_tag), content);
+  };
+  fill("</style>", style);
+  fill("</script>", script);
+  // Should a caller's text ever become markup, the browser still runs and fetches none of it.
+  return {.media_type = "text/html; charset=utf-8",
+          .body = std::move(page),
+          .fields = fmt::format("Content-Security-Policy: default-src 'none'; connect-src 'self'; "
+                                "img-src data:; base-uri 'none'; form-action 'none'; "
+                                "frame-ancestors 'none'; style-src {}; script-src {}\r\n",
+                                allow_only(style), allow_only(script))};
+}
+
+}  // namespace
+
+Response status_page() {
+  static const Response page = assemble();
+  return page;
+}
+
+}  // namespace kiln::http

@@ -1,0 +1,46 @@
+#include "service/kinds/compile/recipe.hpp"
+
+#include "compiler/stand_ins.hpp"
+#include "core/base/text.hpp"
+
+namespace kiln {
+namespace {
+
+/// Raised when equal recipes stop giving equal results, which makes every stored compile a miss.
+constexpr std::string_view schema = "2";
+
+}  // namespace
+
+Recipe recipe_of(const CompileJob& job, const std::optional<BlobDigest>& header_tree,
+                 const protocol::ToolkitInfo& toolkit) {
+  Recipe recipe{
+      {"toolkit", "",
+       fmt::format("{} {}", to_string(toolkit.version), to_hex(toolkit.fingerprint))},
+      {"output", "", fmt::format("{}{}", name_of(job.emit), job.keep_ptx ? " and ptx" : "")},
+      {"source", "", to_hex(digest_of(job.source))},
+      {"program", "", job.files.program},
+      {"directory", "", job.files.directory},
+      {"built-in headers", "", std::string{name_of(job.builtin_headers)}},
+  };
+  if (job.builtin_headers == protocol::BuiltinHeaders::all) {
+    recipe.push_back({"stand-ins", "", to_hex(stand_ins_digest())});
+  }
+  if (header_tree) recipe.push_back({"in-memory headers", "", to_hex(*header_tree)});
+  for (const auto& [name, text] : job.files.named_headers) {
+    recipe.push_back({"header", name, to_hex(digest_of(text))});
+  }
+  for (const std::string& name : job.names) recipe.push_back({"name", name, name});
+  for (const std::string& word : to_words(job.options)) {
+    recipe.push_back({"option", word.substr(0, word.find('=')), word});
+  }
+  return recipe;
+}
+
+ResultKey key_of(const Recipe& recipe) {
+  KeyBuilder key;
+  key.add("compile", schema);
+  for (const auto& [what, subject, value] : recipe) key.add(what, subject).add("is", value);
+  return key.finish<ResultKey>();
+}
+
+}  // namespace kiln

@@ -1,0 +1,38 @@
+#include "service/kinds/request_blobs.hpp"
+
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+
+namespace kiln {
+
+Result<void> RequestBlobs::add(std::vector<std::string> uploads) {
+  for (std::string& bytes : uploads) {
+    if (bytes.size() > limits::blob_bytes) {
+      return Error{ErrorCode::too_large, fmt::format("a file is larger than the limit of {} MiB",
+                                                     limits::blob_bytes / limits::mib)};
+    }
+    const BlobDigest digest = digest_of(bytes);
+    uploads_[digest] = std::move(bytes);
+  }
+  return {};
+}
+
+std::size_t RequestBlobs::upload_bytes() const {
+  std::size_t total = 0;
+  for (const auto& [digest, bytes] : uploads_) total += bytes.size();
+  return total;
+}
+
+bool RequestBlobs::has(const BlobDigest& digest) const {
+  return uploads_.contains(digest) || unwritten_->find(key_of(digest)) ||
+         store_.has_blob(tenant_, digest);
+}
+
+std::optional<std::string> RequestBlobs::get(const BlobDigest& digest) const {
+  const auto uploaded = uploads_.find(digest);
+  if (uploaded != uploads_.end()) return uploaded->second;
+  if (const auto waiting = unwritten_->find(key_of(digest))) return **waiting;
+  return store_.blob(tenant_, digest);
+}
+
+}  // namespace kiln

@@ -1,0 +1,245 @@
+#include "service/pool/fork_server.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <spdlog/spdlog.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstring>
+#include <thread>
+
+#include "core/base/codec.hpp"
+#include "core/base/text.hpp"
+
+namespace kiln {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using worker::Channel;
+
+/// Nothing else of the service's environment reaches a job, since none of it is in the key.
+std::vector<std::string> worker_environment() {
+  std::vector<std::string> variables{"TZ=UTC0", "LC_ALL=C", "CUDA_CACHE_DISABLE=1"};
+  if (const char* path = std::getenv("LD_LIBRARY_PATH")) {
+    variables.push_back(fmt::format("LD_LIBRARY_PATH={}", path));
+  }
+  return variables;
+}
+
+worker::JobLimits limits_of(const WorkerSettings& settings) {
+  // The deadline comes first. This is for a job that outlives whoever keeps the deadline.
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(settings.job_timeout).count() + 1;
+  const unsigned cores = std::max(1U, std::thread::hardware_concurrency());
+  return {settings.job_memory, static_cast<std::uint64_t>(seconds) * cores};
+}
+
+bool is_sound(const JobOutput& output, const worker::Job& job) {
+  const Outcome& outcome = output.outcome;
+  const auto* compile = std::get_if<CompileJob>(&job);
+  const bool makes_pch = compile && compile->pch.step == PchPlan::Step::make;
+  return (outcome.error || makes_pch) == outcome.handles.empty() &&
+         std::ranges::equal(output.products, outcome.handles, is_intact);
+}
+
+std::uint64_t next_serial() {
+  static std::atomic<std::uint64_t> count = 0;
+  return ++count;
+}
+
+}  // namespace
+
+ForkServer::ForkServer(const WorkerSettings& settings)
+    : settings_{settings}, serial_{next_serial()} {}
+
+Result<std::shared_ptr<ForkServer>> ForkServer::start(const worker::ToolkitFiles& files,
+                                                      const WorkerSettings& settings) {
+  std::shared_ptr<ForkServer> self{new ForkServer{settings}};
+  self->libraries_ =
+      MappedFiles{{files.nvrtc, files.builtins, files.linker.nvjitlink, files.linker.nvfatbin}};
+  if (auto spawned = self->spawn(); !spawned) return spawned.error();
+
+  const auto deadline = Clock::now() + std::chrono::minutes{2};
+  self->control_.send(encode(worker::Start{files, limits_of(settings)}));
+  const auto reply = self->control_.receive([&] { return Clock::now() < deadline; });
+  const worker::Started started =
+      (reply ? decode<worker::Started>(reply->bytes) : std::nullopt)
+          .value_or(Error{.message = "kiln-worker died or hung while loading it"});
+  if (const auto* error = std::get_if<Error>(&started)) {
+    return Error{ErrorCode::no_toolkit, fmt::format("the toolkit in {} is unusable: {}",
+                                                    quote(files.directory), error->message)};
+  }
+
+  self->info_ = std::get<protocol::ToolkitInfo>(started);
+  if (settings.sandbox == SandboxMode::require && !self->info_.sandbox_gaps.empty()) {
+    return Error{
+        ErrorCode::unsupported,
+        fmt::format("jobs cannot be sandboxed ({}); --sandbox best-effort runs them all the same",
+                    join(self->info_.sandbox_gaps, "; "))};
+  }
+  self->fork_spares();
+  return self;
+}
+
+ForkServer::~ForkServer() {
+  if (pid_ == 0) return;
+  ::kill(pid_, SIGKILL);
+  TEMP_FAILURE_RETRY(::waitpid(pid_, nullptr, 0));
+}
+
+Result<void> ForkServer::spawn() {
+  auto [ours, theirs] = Channel::pair();
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, theirs.descriptor(), worker::control_descriptor);
+  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  ::posix_spawn_file_actions_addclosefrom_np(&actions, worker::control_descriptor + 1);
+  // In a process group of its own, Ctrl-C lets the service drain instead of killing its jobs.
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+
+  std::string program = settings_.program;
+  const std::array<char*, 2> arguments{program.data(), nullptr};
+  std::vector<std::string> variables = worker_environment();
+  std::vector<char*> environment(variables.size() + 1);
+  std::ranges::transform(variables, environment.begin(), [](auto& text) { return text.data(); });
+
+  errno = ::posix_spawn(&pid_, program.c_str(), &actions, &attributes, arguments.data(),
+                        environment.data());
+  const std::string failure = errno == 0 ? "" : errno_text();
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (!failure.empty())
+    return Error{.message = fmt::format("cannot run {}: {}", quote(program), failure)};
+  control_ = std::move(ours);
+  return {};
+}
+
+bool ForkServer::ping() {
+  using namespace std::chrono_literals;
+  Clock::duration silence{};
+  auto keeps_waiting = [&, last = Clock::now()]() mutable {
+    // A long step means that the service was suspended too, which is not the other's fault.
+    const auto before = std::exchange(last, Clock::now());
+    silence += std::min<Clock::duration>(last - before, 100ms);
+    if (silence >= 2s) is_answering_ = false;
+    return silence < 5s && !was_killed_;
+  };
+  auto [ours, theirs] = Channel::pair();
+  // An empty message is one `sendmsg`, so this needs no lock.
+  const bool was_sent = control_.send({}, std::array{theirs.descriptor()}, std::ref(keeps_waiting));
+  theirs = {};
+  const bool has_answered = was_sent && ours.receive(std::ref(keeps_waiting));
+  if (silence >= 5s && !has_answered && !was_killed_.exchange(true)) {
+    spdlog::warn("kiln-worker has not answered for 5 s, so it is killed");
+    ::kill(pid_, SIGKILL);
+  }
+  is_answering_ = has_answered;
+  return has_answered;
+}
+
+void ForkServer::fork_spares() {
+  const std::size_t wanted = std::clamp(settings_.count, 2U, 16U);
+  std::erase_if(spares_, [](const Child& child) { return child.job.is_readable(); });  // Dead.
+  while (spares_.size() < wanted) {
+    auto [job, their_job] = Channel::pair();
+    auto [watch, their_watch] = Channel::pair();
+    // If this fails the child's sockets read as closed, which its job finds out.
+    control_.send({}, std::array{their_job.descriptor(), their_watch.descriptor()});
+    spares_.push_back({std::move(job), std::move(watch)});
+  }
+}
+
+ForkServer::Child ForkServer::take_child() {
+  const std::scoped_lock lock{mutex_};
+  fork_spares();
+  Child child = std::move(spares_.front());
+  spares_.pop_front();
+  return child;
+}
+
+JobEnding ForkServer::run(const worker::Job& job, const HeaderSource& headers,
+                          const Channel::Patience& is_wanted, const Descriptor& pch) {
+  const std::string bytes = encode(job);
+  if (bytes.size() > limits::job_bytes) {
+    return JobDeath{
+        {ErrorCode::too_large, fmt::format("the job's inputs are larger than the limit of {} MiB",
+                                           limits::job_bytes / limits::mib)}};
+  }
+  const auto files = pch ? std::vector{pch.get()} : std::vector<int>{};
+
+  const Child child = take_child();  // Letting go of it kills it.
+  const auto deadline = Clock::now() + settings_.job_timeout;
+  const auto patience = [&] { return Clock::now() < deadline && is_wanted(); };
+
+  const auto exchange = [&](std::string_view message, std::span<const int> descriptors) {
+    const auto reply =
+        child.job.send(message, descriptors, patience) ? child.job.receive(patience) : std::nullopt;
+    return reply ? decode<worker::Progress>(reply->bytes) : std::nullopt;
+  };
+
+  auto progress = exchange(bytes, files);
+  while (progress && std::holds_alternative<BlobDigest>(*progress)) {
+    const auto header = headers(std::get<BlobDigest>(*progress));
+    if (!header) {
+      return JobDeath{{ErrorCode::busy, "a header was evicted while its job waited; try again"}};
+    }
+    progress = patience() ? exchange(*header, {}) : std::nullopt;
+  }
+  if (const std::scoped_lock lock{mutex_}; is_alive()) fork_spares();
+  if (progress && is_sound(std::get<worker::Reply>(*progress).output, job)) {
+    return std::get<worker::Reply>(*std::move(progress));
+  }
+
+  if (Clock::now() >= deadline) {
+    // The job may never have got a process, or the news of its end may not have come.
+    if (!ping())
+      return JobDeath{{.message = "kiln-worker stopped answering while the job ran"}, true};
+    const auto milliseconds = settings_.job_timeout.count();
+    return JobDeath{
+        {ErrorCode::job_timeout,
+         fmt::format("the job was stopped at its time limit of {} (kilnd --job-timeout)",
+                     milliseconds % 1000 ? fmt::format("{} ms", milliseconds)
+                                         : fmt::format("{} s", milliseconds / 1000))}};
+  }
+  if (!is_wanted()) return JobDeath{{ErrorCode::busy, "the job was given up"}};
+  if (libraries_.were_overwritten()) {
+    return JobDeath{{ErrorCode::busy, "the toolkit was overwritten while the job ran"}, true};
+  }
+  JobDeath death = post_mortem(child, patience);
+  if (death.from_outside) {  // Whatever killed this child may have doomed the spare ones too.
+    const std::scoped_lock lock{mutex_};
+    spares_.clear();
+  }
+  return death;
+}
+
+JobDeath ForkServer::post_mortem(const Child& child, const Channel::Patience& patience) const {
+  const auto report = child.watch.receive(patience);
+  const auto exit = report ? decode<worker::Exit>(report->bytes) : std::nullopt;
+  if (!exit) return {{.message = "kiln-worker died, or could not fork"}, true};
+
+  const auto status = static_cast<int>(exit->wait_status);
+  if (WIFSTOPPED(status)) return {{.message = "the job's process was stopped by a signal"}, true};
+  if (WIFEXITED(status) && WEXITSTATUS(status) == worker::out_of_memory_status) {
+    return {{ErrorCode::job_memory,
+             fmt::format("the job ran past its memory limit of {} MiB (kilnd --job-memory)",
+                         settings_.job_memory / limits::mib)}};
+  }
+  Error error{.code = ErrorCode::compiler_crash, .log = exit->last_words};
+  if (!WIFSIGNALED(status)) {
+    error.message = fmt::format("the compiler quit with status {}", WEXITSTATUS(status));
+    return {error};
+  }
+  const int signal = WTERMSIG(status);
+  const char* name = ::sigabbrev_np(signal);
+  error.message = fmt::format("the compiler crashed with signal {}{}{}", signal,
+                              name ? fmt::format(" (SIG{})", name) : "",
+                              signal == SIGKILL ? "; the machine may be out of memory" : "");
+  return {error, signal == SIGKILL || signal == SIGTERM};
+}
+
+}  // namespace kiln

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+
+#include "core/protocol/outcome.hpp"
+#include "service/pool/mapped_files.hpp"
+#include "service/pool/worker_settings.hpp"
+#include "service/worker/channel.hpp"
+#include "service/worker/messages.hpp"
+
+namespace kiln {
+
+/// How a job ended without a reply.
+struct JobDeath {
+  Error error;
+  bool from_outside = false;  ///< The job is not to blame, so another try may well succeed.
+};
+
+using JobEnding = std::variant<worker::Reply, JobDeath>;
+
+/// One running kiln-worker, and the children that it has forked ahead of their jobs. Safe to share
+/// between threads.
+class ForkServer {
+ public:
+  /// Blocks until the toolkit has passed its self-test. `settings` must outlive the result.
+  static Result<std::shared_ptr<ForkServer>> start(const worker::ToolkitFiles& files,
+                                                   const WorkerSettings& settings);
+  /// Kills the template, and with it every child.
+  ~ForkServer();
+
+  const protocol::ToolkitInfo& info() const { return info_; }
+  bool is_alive() const {
+    return !was_killed_ && !control_.is_readable() && !libraries_.were_overwritten();
+  }
+  /// Blocks until the process answers. False if it is dead, or was killed for five seconds of
+  /// silence.
+  bool ping();
+  /// False after a ping that failed, and while one has been waiting for two seconds.
+  bool is_answering() const { return is_answering_; }
+
+  /// Tells it from every other template that this process starts.
+  std::uint64_t serial() const { return serial_; }
+
+  /// Runs the job in a fresh child. Blocks until it ends, or is killed for passing its deadline or
+  /// for no longer being wanted. `pch` is the file for a compile's precompiled header.
+  JobEnding run(const worker::Job& job, const HeaderSource& headers,
+                const worker::Channel::Patience& is_wanted, const Descriptor& pch = {});
+
+ private:
+  struct Child {
+    worker::Channel job;
+    worker::Channel watch;
+  };
+
+  explicit ForkServer(const WorkerSettings& settings);
+  Result<void> spawn();
+  void fork_spares();
+  Child take_child();
+  JobDeath post_mortem(const Child& child, const worker::Channel::Patience& patience) const;
+
+  const WorkerSettings& settings_;
+  std::uint64_t serial_;
+  pid_t pid_ = 0;
+  worker::Channel control_;
+  MappedFiles libraries_;
+  protocol::ToolkitInfo info_;
+  std::atomic<bool> is_answering_ = true;
+  std::atomic<bool> was_killed_ = false;
+  std::mutex mutex_;
+  std::deque<Child> spares_;
+};
+
+}  // namespace kiln

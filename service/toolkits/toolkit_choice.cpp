@@ -1,0 +1,76 @@
+#include "service/toolkits/toolkit_choice.hpp"
+
+#include <set>
+
+#include "core/base/text.hpp"
+#include "core/toolkit/toolkit_name.hpp"
+
+namespace kiln {
+namespace {
+
+using protocol::ToolkitInfo;
+using Candidates = std::vector<const ToolkitInfo*>;
+
+const protocol::LibraryInfo& library_for(const ToolkitInfo& toolkit, JobKind job) {
+  return job == JobKind::compile ? toolkit.nvrtc : toolkit.nvjitlink;
+}
+
+/// Machine code runs on any driver of its major version. PTX needs one that is as new as itself.
+bool suits_driver(Version toolkit, Version driver, Architecture target) {
+  return target.code == Architecture::Code::ptx ? toolkit <= driver : toolkit.major <= driver.major;
+}
+
+Error no_such_toolkit(std::span<const ToolkitInfo> toolkits, std::string_view name, JobKind job) {
+  std::vector<std::string> versions;
+  for (const ToolkitInfo& toolkit : toolkits) {
+    if (const Version version = library_for(toolkit, job).version) {
+      versions.push_back(to_string(version));
+    }
+  }
+  return {ErrorCode::no_toolkit,
+          fmt::format("the service has no {}{}{}", job == JobKind::compile ? "NVRTC" : "nvJitLink",
+                      name.empty() ? "" : " named " + quote(name),
+                      versions.empty() ? "; see kiln doctor" : "; it has " + join(versions, ", "))};
+}
+
+Error no_such_target(const Candidates& candidates, Architecture target) {
+  std::set<std::uint32_t> numbers;
+  std::vector<std::string> versions;
+  for (const ToolkitInfo* toolkit : candidates) {
+    numbers.insert(toolkit->architectures.begin(), toolkit->architectures.end());
+    versions.push_back(to_string(toolkit->version));
+  }
+  std::vector<std::string> valid;
+  valid.reserve(numbers.size());
+  for (const std::uint32_t number : numbers) {
+    valid.push_back(to_string(Architecture{.number = number, .code = target.code}));
+  }
+  return {ErrorCode::bad_architecture,
+          fmt::format("{} is not a target of CUDA {}; the valid ones are {}", to_string(target),
+                      join(versions, " or "), join(valid, ", "))};
+}
+
+}  // namespace
+
+Result<const ToolkitInfo*> choose_toolkit(std::span<const ToolkitInfo> toolkits,
+                                          const protocol::ToolkitChoice& choice,
+                                          Architecture target, JobKind job) {
+  Candidates named;
+  for (const ToolkitInfo& toolkit : toolkits) {
+    const protocol::LibraryInfo& library = library_for(toolkit, job);
+    if (library.version && goes_by(toolkit, library, choice.name)) named.push_back(&toolkit);
+  }
+  if (named.empty()) return no_such_toolkit(toolkits, choice.name, job);
+
+  const ToolkitInfo* newest = nullptr;
+  for (const ToolkitInfo* toolkit : named) {
+    // Only NVRTC can list its targets. A toolkit without it is taken at its word.
+    if (toolkit->nvrtc.version && !contains(toolkit->architectures, target.number)) continue;
+    if (suits_driver(toolkit->version, choice.driver, target)) return toolkit;
+    if (!newest) newest = toolkit;
+  }
+  if (!newest) return no_such_target(named, target);
+  return newest;
+}
+
+}  // namespace kiln

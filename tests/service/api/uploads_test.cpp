@@ -1,0 +1,69 @@
+// The service without its HTTP server, so that a test can keep the threads for uploads busy.
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/use_future.hpp>
+#include <catch2/catch_test_macros.hpp>
+
+#include "cache/sets/working_sets.hpp"
+#include "core/base/codec.hpp"
+#include "core/source/file_table.hpp"
+#include "service/resolve/kernels.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/process.hpp"
+
+namespace kiln::test {
+namespace {
+
+namespace asio = boost::asio;
+
+/// The request brings its file table and its header, as the last round of a client does.
+protocol::CompileRequest with_header(std::string text, const std::string& unrelated_path = "/a") {
+  const FileTable table{
+      {{"/include/h.h", {FileState::Status::found, digest_of(text), 1}}, {unrelated_path, {}}}};
+  return {.inputs = {.source = "#include \"/include/h.h\"\n", .options = {"-arch=sm_90"}},
+          .file_table = digest_of(encode(table)),
+          .envelope = {.blobs = {encode(table), std::move(text)}}};
+}
+
+TEST_CASE("A hit from the disk does not wait for the uploads of others", "[uploads]") {
+  const TempDir directory;
+  const auto store = Store::open({.directory = directory / "data"}).value();
+  WorkingSets sets{*store, nullptr, [](const std::string&) {}};
+  Activity activity;
+  BodyMemory memory{1024 * limits::mib};
+  const WorkerSettings workers{.program = bin_directory() / "kiln-worker",
+                               .toolkits = {toolkit_directory()}};
+  const auto kernels = Kernels::start(workers, {*store, nullptr, sets}, activity).value();
+  asio::thread_pool io{1};
+  const auto start = [&](protocol::CompileRequest request) {
+    return asio::co_spawn(io, kernels->compile({"default"}, std::move(request), {}, memory),
+                          asio::use_future);
+  };
+  const auto is_cached = [](const Result<Served>& served) {
+    return std::get<protocol::Answer>(served.value().reply).cached;
+  };
+  const std::string kernel = "__global__ void k() {}\n";
+  REQUIRE_FALSE(is_cached(start(with_header(kernel)).get()));
+
+  std::promise<void> disk_is_free;
+  const std::shared_future<void> slow_write = disk_is_free.get_future();
+  for (int i = 0; i < 16; ++i)
+    asio::post(kernels->upload_threads(), [slow_write] { slow_write.wait(); });
+  std::vector<std::future<Result<Served>>> misses(8);
+  for (std::size_t i = 0; i < misses.size(); ++i) {
+    misses[i] = start(
+        with_header(fmt::format("{}// {}{}\n", kernel, i, std::string(large_body_bytes, 'x'))));
+  }
+  // With a new file table, it is not answered from memory and has an upload of its own.
+  auto hit = start(with_header(kernel, "/b"));
+
+  CHECK(hit.wait_for(patience) == std::future_status::ready);
+  CHECK(activity.totals().misses == 1);
+  disk_is_free.set_value();
+  CHECK(is_cached(hit.get()));
+  for (auto& miss : misses) CHECK_FALSE(is_cached(miss.get()));
+}
+
+}  // namespace
+}  // namespace kiln::test
