@@ -69,7 +69,32 @@ target_link_options(faulty-nvrtc PRIVATE -fno-sanitize=all) # kiln-worker, which
 set_target_properties(faulty-nvrtc PROPERTIES
   OUTPUT_NAME nvrtc LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/faulty-nvrtc)
 
+# Bare NVRTC, for the tests that compare Kiln with it.
+kiln_library(kiln_test_nvrtc DIRECTORIES support/nvrtc
+  PUBLIC kiln_test_support kiln_client_static kiln_service)
+
 kiln_tests(core LINK Boost::headers)
+kiln_tests(compiler LINK kiln_test_nvrtc NEEDS kilnd)
+kiln_tests(linker LINK kiln_client_static kiln_linker NEEDS kilnd)
+kiln_tests(cache LINK kiln_cache)
+
+kiln_tests(service/http LINK kiln_api NEEDS kilnd)
+kiln_tests(service/api LINK kiln_daemon NEEDS kilnd)
+kiln_tests(service/resolve LINK kiln_service NEEDS kilnd)
+kiln_tests(service/kinds LINK kiln_test_nvrtc NEEDS kilnd faulty-nvrtc)
+kiln_tests(service/toolkits LINK kiln_test_nvrtc NEEDS kilnd)
+kiln_tests(service/worker LINK kiln_test_nvrtc kiln_sandbox ${KILN_SECCOMP_LIBRARY}
+  NEEDS kilnd faulty-nvrtc)
+target_include_directories(test-worker SYSTEM PRIVATE ${KILN_SECCOMP_INCLUDE})
+kiln_tests(service/daemon LINK kiln_daemon NEEDS kilnd)
+kiln_tests(service/fleet LINK kiln_client_static kiln_cache NEEDS kilnd kiln faulty-nvrtc)
+kiln_tests(service/faults LINK kiln_client_static NEEDS kilnd)
+kiln_tests(service/private LINK kiln_client_static kiln_json NEEDS kilnd kiln)
+
+kiln_tests(client/session LINK kiln_client_static NEEDS kilnd)
+kiln_tests(client/headers LINK kiln_test_nvrtc NEEDS kilnd)
+target_link_options(test-headers PRIVATE LINKER:--wrap=fstatat)
+kiln_tests(client/transport LINK kiln_client_static NEEDS kilnd)
 kiln_tests(client/gpu LINK kiln_client_static NEEDS kilnd)
 kiln_tests(client/cli LINK kiln_cli kiln_json NEEDS kiln_installed example-scale example-user-function)
 set_property(SOURCE client/cli/examples_test.cpp PROPERTY COMPILE_DEFINITIONS
@@ -78,20 +103,10 @@ set_property(SOURCE client/cli/examples_test.cpp PROPERTY COMPILE_DEFINITIONS
 add_subdirectory(client/dropin)
 kiln_tests(client/dropin LINK kiln_dropin_common NEEDS kiln_installed dropin-programs)
 target_compile_definitions(test-dropin PRIVATE KILN_NM="${CMAKE_NM}" KILN_CC="${CMAKE_C_COMPILER}")
-kiln_tests(cache LINK kiln_cache)
-kiln_tests(compiler LINK kiln_client_static kiln_service kiln_sandbox NEEDS kilnd faulty-nvrtc)
-target_link_options(test-compiler PRIVATE LINKER:--wrap=fstatat)
-target_include_directories(test-compiler SYSTEM PRIVATE ${KILN_SECCOMP_INCLUDE})
-target_link_libraries(test-compiler PRIVATE ${KILN_SECCOMP_LIBRARY})
-kiln_tests(service/fleet LINK kiln_client_static kiln_cache NEEDS kilnd kiln-worker kiln faulty-nvrtc)
-kiln_tests(service/faults LINK kiln_client_static NEEDS kilnd kiln-worker)
+
 add_subdirectory(formats)
-kiln_tests(formats LINK kiln_client_static kiln_cache NEEDS kilnd kiln-worker kiln abi-programs)
-kiln_tests(client/transport LINK kiln_client_static NEEDS kilnd kiln-worker)
-kiln_tests(service/private LINK kiln_client_static kiln_json NEEDS kilnd kiln)
-kiln_tests(linker LINK kiln_client_static kiln_linker NEEDS kilnd kiln-worker)
+kiln_tests(formats LINK kiln_client_static kiln_cache NEEDS kilnd kiln abi-programs)
 kiln_tests(fuzz LINK kiln_client_static kiln_daemon)
-kiln_tests(service/api LINK kiln_daemon NEEDS kilnd kiln-worker)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/.env/tools)
   add_test(NAME "The service keeps to its OpenAPI file and its recorded exchanges"

@@ -4,15 +4,16 @@
 # The other suites load Kiln's libraries into programs that have no sanitizer's runtime, or, for
 # TSan, add no threads to these.
 declare -A sanitized_suites=(
-  [asan]="core cache compiler linker fuzz api fleet faults transport private gpu"
-  [tsan]="cache api fleet faults"
+  [asan]="core compiler linker cache fuzz http api resolve kinds toolkits worker daemon fleet faults
+    private session headers transport gpu"
+  [tsan]="cache http api resolve daemon fleet faults"
 )
 
 # test_with_sanitizer asan|tsan [CTEST ARG...], once the plain kiln-worker is built.
 # KILN_SUITES="api fleet" builds only those.
 test_with_sanitizer() {
   local directory=$PWD/build-$1 status=0 suites
-  read -ra suites <<<"${KILN_SUITES:-${sanitized_suites[$1]}}"
+  read -ra suites <<<"${KILN_SUITES:-${sanitized_suites[$1]//$'\n'/}}"
   local findings=$directory/findings
   [[ -f $directory/build.ninja ]] || cmake --preset dev -B "$directory" -DKILN_SANITIZER="$1" \
     -DKILN_STATIC_RUNTIME=OFF -DKILN_PLAIN_WORKER="$PWD/build/bin/kiln-worker"

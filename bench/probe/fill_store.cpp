@@ -8,7 +8,7 @@ void fill_store(const Words& words) {
   const auto store = Store::open({.directory = words.at(0)}).value();
   const std::uint64_t wanted = std::stoull(words.at(1));
   for (std::uint64_t serial = store->stats().results; serial < wanted; ++serial) {
-    const std::string bytes = to_hex(digest_of(fmt::format("{}", serial)));
+    const std::string bytes = to_hex(digest_of(std::to_string(serial)));
     JobOutput output{{.options = {"--gpu-architecture=sm_90"}}};
     output.add({{.arch = "sm_90", .blob = digest_of(bytes), .kernels = {"kernel"}}, bytes});
     store->put({"default"}, {sha256(bytes)}, std::move(output));

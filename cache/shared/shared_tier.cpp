@@ -147,7 +147,7 @@ std::vector<Outcome> SharedTier::outcomes(const Tenant& tenant, const ResultKey&
   if (!valkey_->reaches(retirements_name)) return {};
   const std::string name = name_for(EntryKind::outcomes, tenant, key);
   const auto replies =
-      valkey_->call({{"LRANGE", name, "0", fmt::format("{}", outcomes_per_key - 1)}, keep(name)});
+      valkey_->call({{"LRANGE", name, "0", std::to_string(outcomes_per_key - 1)}, keep(name)});
   std::vector<Outcome> found;
   for (const std::string& bytes : unseal(name, replies[0])) {
     auto outcome = decode<Outcome>(bytes);
@@ -186,7 +186,7 @@ void SharedTier::publish(const Tenant& tenant, const ResultKey& key, const JobOu
   const std::string outcome = seal(name, encode(output.outcome));
   valkey_->call({{"LREM", name, "0", outcome},
                  {"LPUSH", name, outcome},
-                 {"LTRIM", name, "0", fmt::format("{}", outcomes_per_key - 1)},
+                 {"LTRIM", name, "0", std::to_string(outcomes_per_key - 1)},
                  keep(name)});
 }
 
@@ -209,7 +209,7 @@ void SharedTier::add_to_list(const Tenant& tenant, const NoteKey& list,
   auto score = now / std::chrono::microseconds{1};
   Valkey::Command add{"ZADD", name};
   for (const std::string& item : items) {
-    add.push_back(fmt::format("{}", score--));
+    add.push_back(std::to_string(score--));
     add.push_back(seal(name, item));
   }
   valkey_->call({add, {"ZREMRANGEBYRANK", name, "0", fmt::format("-{}", limit + 1)}, keep(name)});
@@ -225,7 +225,7 @@ std::unique_ptr<SharedTier::Lease> SharedTier::try_lease(const Tenant& tenant,
   std::string name = name_for(EntryKind::lease, tenant, key);
   std::string token = new_token();
   const auto replies = valkey_->call(
-      {{"SET", name, token, "NX", "PX", fmt::format("{}", lease_time_.count())}, {"PTTL", name}});
+      {{"SET", name, token, "NX", "PX", std::to_string(lease_time_.count())}, {"PTTL", name}});
   // A key that would never run out is not a lease, and must not hold anyone up.
   const bool is_taken = replies[0] && replies[0]->empty() && number_in(replies[1]) != -1;
   if (is_taken) return nullptr;
@@ -282,7 +282,7 @@ void SharedTier::renew_leases() {
     Commands commands;
     for (const auto& [token, name] : leases_) {
       commands.push_back(
-          {"EVAL", renew_script, "1", name, token, fmt::format("{}", lease_time_.count())});
+          {"EVAL", renew_script, "1", name, token, std::to_string(lease_time_.count())});
     }
     lock.unlock();
     valkey_->call(commands);

@@ -109,7 +109,7 @@ Result<void> DataDirectory::mark_in_use() const {
 
 void DataDirectory::mark_closed() const {
   // Without the file, the next start merely has one check less.
-  std::ignore = write_file(path_ / "closed", fmt::format("{}", bytes_in(database(), "MANIFEST-")));
+  std::ignore = write_file(path_ / "closed", std::to_string(bytes_in(database(), "MANIFEST-")));
 }
 
 bool DataDirectory::manifest_changed_since_close() const {

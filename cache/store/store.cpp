@@ -49,7 +49,7 @@ struct Store::Parts {
 
   void drop_all_outcomes() {
     report("the list of retired results is damaged, so every result will be made again");
-    table.for_each(fmt::format("{}", static_cast<char>(EntryKind::outcomes)),
+    table.for_each(std::string{static_cast<char>(EntryKind::outcomes)},
                    [&](const std::string& key) { table.erase(key); });
     if (table.usage().writable) std::ignore = retirements.save();  // Else the next start retries.
   }

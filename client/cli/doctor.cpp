@@ -47,7 +47,7 @@ void report_toolkit(const ToolkitInfo& toolkit, const std::vector<NamedGpu>& gpu
   };
   Words targets;
   for (const std::uint32_t number : toolkit.architectures)
-    targets.push_back(fmt::format("{}", number));
+    targets.push_back(std::to_string(number));
 
   print_field("toolkit " + to_string(toolkit.version), {toolkit.directory});
   print_field("  libraries",

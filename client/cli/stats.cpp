@@ -37,9 +37,9 @@ Result<int> show_stats(bool json) {
   print_field("up for", {duration_text(number("/uptime_seconds"))});
   print_field("hits", {fmt::format("{}{}", hits,
                                    requests ? fmt::format(" ({}%)", 100 * hits / requests) : "")});
-  print_field("misses", {fmt::format("{}", number("/misses"))});
-  print_field("compiles", {fmt::format("{}", number("/compiles"))});
-  print_field("links", {fmt::format("{}", number("/links"))});
+  print_field("misses", {std::to_string(number("/misses"))});
+  print_field("compiles", {std::to_string(number("/compiles"))});
+  print_field("links", {std::to_string(number("/links"))});
   print_field("audits", {fmt::format("{}, of which {} found a difference", number("/audits"),
                                      number("/audit_differences"))});
   print_field("time saved", {duration_text(number("/saved_seconds"))});

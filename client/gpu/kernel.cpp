@@ -9,7 +9,7 @@ namespace kiln {
 namespace {
 
 std::string to_string(const Extent& extent) {
-  if (extent.y == 1 && extent.z == 1) return fmt::format("{}", extent.x);
+  if (extent.y == 1 && extent.z == 1) return std::to_string(extent.x);
   return fmt::format("{}x{}x{}", extent.x, extent.y, extent.z);
 }
 

@@ -64,7 +64,7 @@ class Merger {
     }
     if (*limits.begin() != none)
       merged_.words.push_back(fmt::format("{}={}", name, *limits.begin()));
-    if (limits.size() > 1) warn(name, fmt::format("{}", *limits.begin()));
+    if (limits.size() > 1) warn(name, std::to_string(*limits.begin()));
   }
 
   void add_if_agreed(std::string_view name) {

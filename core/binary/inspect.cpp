@@ -102,7 +102,7 @@ Result<Record> describe_ltoir(std::string_view bytes) {
   if (!header) return header.error();
   return Record{.kind = Kind::ltoir,
                 .arch = to_string(header->architecture),
-                .toolkit = header->release ? fmt::format("{}", header->release.major) : ""};
+                .toolkit = header->release ? std::to_string(header->release.major) : ""};
 }
 
 Result<Record> describe_pack(std::string_view bytes) {

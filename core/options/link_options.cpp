@@ -97,7 +97,7 @@ Result<std::string> normalise(const Option& option, std::optional<std::string_vi
     case Value::number: {
       const auto number = parse_number<std::uint32_t>(value);
       if (!number) return bad_value(option, value, "a number");
-      return fmt::format("{}", *number);
+      return std::to_string(*number);
     }
     case Value::boolean:
     case Value::optional_boolean:

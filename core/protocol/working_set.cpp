@@ -28,7 +28,7 @@ std::string set_route(std::string_view name, std::string_view action) {
   for (const char byte : name) {
     const bool is_plain = (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') ||
                           (byte >= '0' && byte <= '9') || byte == '-' || byte == '_';
-    route += is_plain ? fmt::format("{}", byte) : fmt::format("%{}", to_hex({&byte, 1}));
+    route += is_plain ? std::string{byte} : fmt::format("%{}", to_hex({&byte, 1}));
   }
   return fmt::format("{}/{}", route, action);
 }

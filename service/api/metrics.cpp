@@ -94,8 +94,10 @@ void add_jobs(Exposition& out, const Node& node) {
   out.family("histogram", "queue_wait_seconds", "How long jobs waited for a worker.")
       .buckets(counts.queue_times);
   out.family("histogram", "job_duration_seconds", "How long jobs ran.");
-  for (std::size_t kind = 0; kind < job_kind_names.size(); ++kind) {
-    out.buckets(counts.job_times[kind], label("kind", job_kind_names[kind]));
+  std::array<const char*, job_kinds.size()> job_kind_names{};
+  for (const JobKind& kind : job_kinds) {
+    job_kind_names[kind.index()] = kind.name.data();
+    out.buckets(counts.job_times[kind.index()], label("kind", kind.name));
   }
   out.counter("job_failures_total", "Jobs that ended in an error, the caller's included.")
       .samples("kind", counts.failed_jobs, job_kind_names);

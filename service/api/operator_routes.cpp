@@ -38,12 +38,10 @@ Response get_stats(const Node& node, const Request&) {
   const Activity::Totals totals = node.activity.totals();
   const StoreStats store = node.store.stats();
   const Load load = node.kernels.load();
-  const auto jobs = [&](JobKind kind) {
-    return counts.job_times.at(static_cast<std::size_t>(kind)).count();
-  };
+  const auto jobs = [&](const JobKind& kind) { return counts.job_times.at(kind.index()).count(); };
   return {.body = json_body(json::object{
-              {"compiles", jobs(JobKind::compile)},
-              {"links", jobs(JobKind::link)},
+              {"compiles", jobs(job_kinds[0])},
+              {"links", jobs(job_kinds[1])},
               {"hits", totals.hits},
               {"misses", totals.misses},
               {"saved_seconds", static_cast<double>(totals.saved_milliseconds) / 1000},
@@ -89,8 +87,8 @@ Response get_activity(const Node& node, const Request& request) {
   for (const auto& [finished, job] : node.activity.recent_jobs(request.caller.tenant)) {
     jobs.push_back(json::object{
         {"time", unix_milliseconds(finished)},
-        {"kind", job_kind_names.at(static_cast<std::size_t>(job.kind))},
-        {"label", json_text(sees_source || job.kind == JobKind::compile ? job.label : "")},
+        {"kind", job.kind->name},
+        {"label", json_text(sees_source || !job.kind->label_has_handles ? job.label : "")},
         {"queued_milliseconds", duration_cast<milliseconds>(job.queued).count()},
         {"ran_milliseconds", duration_cast<milliseconds>(job.ran).count()},
         {"error", job.error ? json::value(name_of(*job.error)) : json::value(nullptr)},

@@ -118,7 +118,7 @@ class Reader {
   std::string text_of(const toml::node& node) const {
     if (node.is_string()) return node.as_string()->get();
     if (node.is_boolean()) return node.as_boolean()->get() ? "true" : "false";
-    if (node.is_integer()) return fmt::format("{}", node.as_integer()->get());
+    if (node.is_integer()) return std::to_string(node.as_integer()->get());
     if (node.is_floating_point()) return fmt::to_string(node.as_floating_point()->get());
     if (node.is_date()) return (std::ostringstream{} << node.as_date()->get()).str();
     fail(node.source().begin.line, node.is_table()

@@ -21,7 +21,7 @@ std::string timestamp(std::chrono::system_clock::time_point time) {
   std::array<char, 32> text{};
   std::strftime(text.data(), text.size(), "%FT%T", ::gmtime_r(&seconds, &parts));
   const auto milliseconds = time.time_since_epoch() / std::chrono::milliseconds{1} % 1000;
-  return fmt::format("{}.{}Z", text.data(), fmt::format("{}", 1000 + milliseconds).substr(1));
+  return fmt::format("{}.{}Z", text.data(), std::to_string(1000 + milliseconds).substr(1));
 }
 
 class LineFormatter final : public spdlog::formatter {

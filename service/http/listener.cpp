@@ -69,8 +69,8 @@ Result<ListenAddress> ListenAddress::parse(std::string_view text) {
 
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  if (const int error = ::getaddrinfo(host->host.c_str(), fmt::format("{}", host->port).c_str(),
-                                      &hints, &found)) {
+  if (const int error =
+          ::getaddrinfo(host->host.c_str(), std::to_string(host->port).c_str(), &hints, &found)) {
     return Error{ErrorCode::bad_request,
                  fmt::format("{}: {}", quote(host->host), ::gai_strerror(error))};
   }

@@ -13,7 +13,7 @@ namespace kiln {
 
 /// A compile or link that has been checked and keyed, and may or may not need a job.
 struct Task {
-  JobKind kind = JobKind::compile;
+  const JobKind* kind = nullptr;
   Tenant tenant;
   ResultKey key;
   Fingerprint toolkit;

@@ -27,7 +27,7 @@ void Activity::miss(MissReason reason) {
 }
 
 void Activity::job_finished(FinishedJob job) {
-  const auto kind = static_cast<std::size_t>(job.kind);
+  const auto kind = job.kind->index();
   counts_.job_times.at(kind).observe(job.ran);
   counts_.queue_times.observe(job.queued);
   if (job.error) counts_.failed_jobs.at(kind).add();

@@ -11,21 +11,20 @@
 #include <vector>
 
 #include "cache/store/store.hpp"
+#include "service/kinds/job_kind.hpp"
 #include "service/metrics/histogram.hpp"
 
 namespace kiln {
 
-enum class JobKind : std::uint8_t { compile, link };
 enum class Tier : std::uint8_t { memory, disk, shared, flight };
 enum class MissReason : std::uint8_t { new_inputs, headers_changed, evicted, recache };
 
 // How metrics and JSON name them, in the same order.
-constexpr std::array job_kind_names{"compile", "link"};
 constexpr std::array tier_names{"memory", "disk", "shared", "flight"};
 constexpr std::array miss_reason_names{"new_inputs", "headers_changed", "evicted", "recache"};
 
 struct FinishedJob {
-  JobKind kind = JobKind::compile;
+  const JobKind* kind = nullptr;
   Tenant tenant;
   std::string label;  ///< The caller's text: the program's name, or the link's inputs.
   std::chrono::microseconds queued{};
@@ -42,8 +41,8 @@ class Activity {
   struct Counts {
     std::array<Counter, tier_names.size()> hits;
     std::array<Counter, miss_reason_names.size()> misses;
-    std::array<Histogram, job_kind_names.size()> job_times;
-    std::array<Counter, job_kind_names.size()> failed_jobs;
+    std::array<Histogram, job_kinds.size()> job_times;
+    std::array<Counter, job_kinds.size()> failed_jobs;
     Histogram queue_times;
     Counter saved_milliseconds;
     Counter worker_deaths;

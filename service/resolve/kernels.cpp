@@ -29,7 +29,7 @@ Error gone(const Handle& handle) {
 }
 
 Task to_task(const Tenant& tenant, LinkTask link) {
-  return {.kind = JobKind::link,
+  return {.kind = &job_kinds[1],
           .tenant = tenant,
           .key = link.key,
           .toolkit = link.toolkit->fingerprint,

@@ -11,8 +11,8 @@ namespace {
 using protocol::ToolkitInfo;
 using Candidates = std::vector<const ToolkitInfo*>;
 
-const protocol::LibraryInfo& library_for(const ToolkitInfo& toolkit, JobKind job) {
-  return job == JobKind::compile ? toolkit.nvrtc : toolkit.nvjitlink;
+const protocol::LibraryInfo& library_for(const ToolkitInfo& toolkit, const JobKind& job) {
+  return toolkit.*job.library;
 }
 
 /// Machine code runs on any driver of its major version. PTX needs one that is as new as itself.
@@ -20,7 +20,8 @@ bool suits_driver(Version toolkit, Version driver, Architecture target) {
   return target.code == Architecture::Code::ptx ? toolkit <= driver : toolkit.major <= driver.major;
 }
 
-Error no_such_toolkit(std::span<const ToolkitInfo> toolkits, std::string_view name, JobKind job) {
+Error no_such_toolkit(std::span<const ToolkitInfo> toolkits, std::string_view name,
+                      const JobKind& job) {
   std::vector<std::string> versions;
   for (const ToolkitInfo& toolkit : toolkits) {
     if (const Version version = library_for(toolkit, job).version) {
@@ -28,7 +29,7 @@ Error no_such_toolkit(std::span<const ToolkitInfo> toolkits, std::string_view na
     }
   }
   return {ErrorCode::no_toolkit,
-          fmt::format("the service has no {}{}{}", job == JobKind::compile ? "NVRTC" : "nvJitLink",
+          fmt::format("the service has no {}{}{}", job.tool,
                       name.empty() ? "" : " named " + quote(name),
                       versions.empty() ? "; see kiln doctor" : "; it has " + join(versions, ", "))};
 }
@@ -54,7 +55,7 @@ Error no_such_target(const Candidates& candidates, Architecture target) {
 
 Result<const ToolkitInfo*> choose_toolkit(std::span<const ToolkitInfo> toolkits,
                                           const protocol::ToolkitChoice& choice,
-                                          Architecture target, JobKind job) {
+                                          Architecture target, const JobKind& job) {
   Candidates named;
   for (const ToolkitInfo& toolkit : toolkits) {
     const protocol::LibraryInfo& library = library_for(toolkit, job);

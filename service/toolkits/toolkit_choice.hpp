@@ -4,7 +4,7 @@
 
 #include "core/options/architecture.hpp"
 #include "core/protocol/protocol.hpp"
-#include "service/metrics/activity.hpp"
+#include "service/kinds/job_kind.hpp"
 
 namespace kiln {
 
@@ -12,6 +12,6 @@ namespace kiln {
 /// the job and the target. Among those, one whose output the caller's driver can load comes first.
 Result<const protocol::ToolkitInfo*> choose_toolkit(std::span<const protocol::ToolkitInfo> toolkits,
                                                     const protocol::ToolkitChoice& choice,
-                                                    Architecture target, JobKind job);
+                                                    Architecture target, const JobKind& job);
 
 }  // namespace kiln

@@ -168,7 +168,7 @@ TEST_CASE("A full Valkey still serves what it has, and holds no job up", "[share
 }
 
 TEST_CASE("A replica, a Sentinel or a full server does not pass for sharing", "[shared]") {
-  const std::string nowhere = fmt::format("{}", free_port());
+  const std::string nowhere = std::to_string(free_port());
   using Flags = std::vector<std::string>;
   for (const auto& [flags, cause] :
        {std::pair{Flags{"--replicaof", "127.0.0.1", nowhere}, "READONLY"},

@@ -33,10 +33,10 @@ std::string id_of(const ValkeyServer& server) {
 
 TEST_CASE("Keys have the slots that Valkey gives them", "[shared]") {
   const ValkeyServer valkey{
-      {"--cluster-enabled", "yes", "--cluster-port", fmt::format("{}", free_port())}};
+      {"--cluster-enabled", "yes", "--cluster-port", std::to_string(free_port())}};
 
   for (const char* key : {"kiln1:retired", "", "a{tag}b", "a{}{tag}", "a{{tag}}", "}{", "\xff"}) {
-    CHECK(fmt::format("{}", slot_of(key)) == valkey.command({"CLUSTER", "KEYSLOT", key}));
+    CHECK(std::to_string(slot_of(key)) == valkey.command({"CLUSTER", "KEYSLOT", key}));
   }
 }
 
@@ -45,10 +45,10 @@ TEST_CASE("A node finds its keys at each step of their slot's migration", "[shar
   SharingNode node{cluster.url()};
   const NoteKey list{sha256("list")};
   const std::string name = "kiln1:n:alice:" + to_hex(list);
-  const std::string slot = fmt::format("{}", slot_of(name));
+  const std::string slot = std::to_string(slot_of(name));
   std::vector<std::string> items;
   const auto keeps_list = [&] {
-    items.insert(items.begin(), fmt::format("{}", items.size()));
+    items.insert(items.begin(), std::to_string(items.size()));
     node->add_to_list(alice, list, {items.data(), 1}, 10);
     return node->list(alice, list) == items;
   };
@@ -63,8 +63,8 @@ TEST_CASE("A node finds its keys at each step of their slot's migration", "[shar
   REQUIRE(from.command({"CLUSTER", "SETSLOT", slot, "MIGRATING", id_of(to)}) == "OK");
   CHECK(keeps_list());
 
-  REQUIRE(from.command(
-              {"MIGRATE", "127.0.0.1", fmt::format("{}", to.port()), name, "0", "60000"}) == "OK");
+  REQUIRE(from.command({"MIGRATE", "127.0.0.1", std::to_string(to.port()), name, "0", "60000"}) ==
+          "OK");
   CHECK(keeps_list());
   CHECK_THAT(from.command({"INFO", "errorstats"}), ContainsSubstring("errorstat_ASK"));
 

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 constexpr auto default_timeout = 1s;
 
 std::vector<std::string> sentinel_flags(const ValkeyServer& primary) {
-  return {"--sentinel", "monitor", "main", "127.0.0.1", fmt::format("{}", primary.port()), "1"};
+  return {"--sentinel", "monitor", "main", "127.0.0.1", std::to_string(primary.port()), "1"};
 }
 
 }  // namespace
@@ -25,11 +25,11 @@ TEST_CASE("A node follows its address to a new primary, whatever became of the o
   REQUIRE(node.comes_to_share());
 
   // As behind a load balancer: new connections lead to the new primary, and open ones stay.
-  const std::string port = fmt::format("{}", old_primary.port());
-  REQUIRE(old_primary.command({"CONFIG", "SET", "port", fmt::format("{}", free_port())}) == "OK");
+  const std::string port = std::to_string(old_primary.port());
+  REQUIRE(old_primary.command({"CONFIG", "SET", "port", std::to_string(free_port())}) == "OK");
   REQUIRE(new_primary.command({"CONFIG", "SET", "port", port}) == "OK");
   if (old_is == "demoted")
-    old_primary.command({"REPLICAOF", "127.0.0.1", fmt::format("{}", free_port())});
+    old_primary.command({"REPLICAOF", "127.0.0.1", std::to_string(free_port())});
   if (old_is == "dead") old_primary.kill();
   if (old_is == "silent") old_primary.process().signal(SIGSTOP);
 
@@ -45,7 +45,7 @@ TEST_CASE("An idle node notices that its primary is demoted, and promoted again"
   SharingNode node{valkey.url()};
   REQUIRE(node->is_sharing());
 
-  valkey.command({"REPLICAOF", "127.0.0.1", fmt::format("{}", free_port())});
+  valkey.command({"REPLICAOF", "127.0.0.1", std::to_string(free_port())});
   CHECK(eventually([&] { return !node->is_sharing(); }, time_to_follow));
   CHECK(node.reported("READONLY"));
 
@@ -57,7 +57,7 @@ TEST_CASE("A node follows the primary that a Sentinel promotes", "[shared]") {
   const std::string old_is = GENERATE("dead", "silent", "alive");
   CAPTURE(old_is);
   ValkeyServer primary;
-  const ValkeyServer replica{{"--replicaof", "127.0.0.1", fmt::format("{}", primary.port())}};
+  const ValkeyServer replica{{"--replicaof", "127.0.0.1", std::to_string(primary.port())}};
   REQUIRE(replica.comes_to_say({"INFO", "replication"}, "master_link_status:up"));
   const ValkeyServer sentinel{sentinel_flags(primary)};
   REQUIRE(sentinel.comes_to_say({"SENTINEL", "REPLICAS", "main"}, "master-link-status\nok"));
@@ -77,7 +77,7 @@ TEST_CASE("A node follows the primary that a Sentinel promotes", "[shared]") {
         {"SENTINEL", "SET", "main", "down-after-milliseconds", "1000", "failover-timeout", "3000"});
   }
   REQUIRE(sentinel.comes_to_say({"SENTINEL", "GET-MASTER-ADDR-BY-NAME", "main"},
-                                fmt::format("{}", replica.port())));
+                                std::to_string(replica.port())));
 
   CHECK(node.follows_to(replica));
   CHECK(node.has(1));

@@ -1,7 +1,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include "core/base/text.hpp"
-#include "tests/compiler/bare_nvrtc.hpp"
+#include "tests/support/nvrtc/bare_nvrtc.hpp"
 
 namespace kiln::test {
 namespace {

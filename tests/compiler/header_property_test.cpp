@@ -4,7 +4,7 @@
 #include <random>
 
 #include "core/base/text.hpp"
-#include "tests/compiler/bare_nvrtc.hpp"
+#include "tests/support/nvrtc/bare_nvrtc.hpp"
 #include "tests/support/property.hpp"
 
 namespace kiln::test {

@@ -5,7 +5,7 @@
 #include "client/transport/connection.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/text.hpp"
-#include "tests/compiler/bare_nvrtc.hpp"
+#include "tests/support/nvrtc/bare_nvrtc.hpp"
 
 namespace kiln::test {
 namespace {

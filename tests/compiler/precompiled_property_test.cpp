@@ -9,8 +9,8 @@
 #include "client/session/session.hpp"
 #include "compiler/prefixes.hpp"
 #include "core/base/text.hpp"
-#include "tests/compiler/bare_nvrtc.hpp"
 #include "tests/compiler/random_programs.hpp"
+#include "tests/support/nvrtc/bare_nvrtc.hpp"
 #include "tests/support/property.hpp"
 
 namespace kiln::test {

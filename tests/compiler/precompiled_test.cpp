@@ -2,7 +2,7 @@
 
 #include "compiler/prefixes.hpp"
 #include "core/base/text.hpp"
-#include "tests/compiler/bare_nvrtc.hpp"
+#include "tests/support/nvrtc/bare_nvrtc.hpp"
 
 namespace kiln::test {
 namespace {

@@ -218,10 +218,9 @@ ProgramFamily::Program ProgramFamily::next() {
 }
 
 std::string ProgramFamily::pick(const Pieces& pieces) {
-  const std::string number = fmt::format("{}", ++serial_);
+  const std::string number = std::to_string(++serial_);
   std::string text;
-  for (const char c : pieces[random_() % pieces.size()])
-    text += c == '@' ? number : fmt::format("{}", c);
+  for (const char c : pieces[random_() % pieces.size()]) text += c == '@' ? number : std::string{c};
   return text;
 }
 

@@ -8,7 +8,7 @@
 
 #include "core/base/text.hpp"
 #include "service/toolkits/toolkit_search.hpp"
-#include "tests/compiler/bare_nvrtc.hpp"
+#include "tests/support/nvrtc/bare_nvrtc.hpp"
 
 // The stand-in's own string functions, as host code.
 #define __device__  // NOLINT(bugprone-reserved-identifier)

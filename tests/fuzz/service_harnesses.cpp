@@ -58,7 +58,7 @@ void feed_requests(std::string_view bytes) {
   if (const auto address = parse_valkey_address(bytes)) expect(!address->hosts.empty());
   if (const auto tokens = http::Tokens::parse(bytes)) expect(!tokens->find(""));
   if (const auto duration = parse_duration(bytes)) expect(duration->count() >= 0);
-  if (const auto size = parse_size(bytes)) expect(parse_size(fmt::format("{}", *size)).has_value());
+  if (const auto size = parse_size(bytes)) expect(parse_size(std::to_string(*size)).has_value());
 }
 
 Seeds request_seeds() {

@@ -45,30 +45,15 @@ void feed_valkey_replies(std::string_view bytes) {
 }
 
 Seeds valkey_reply_seeds() {
-  return {"+OK\r\n",
-          "$-1\r\n",
-          "$4\r\n{\r\n}\r\n",
-          "-MOVED 3999 ::1:6381\r\n",
-          "-ASK 3999 :6381\r\n",
-          "*2\r\n$9\r\n127.0.0.1\r\n$4\r\n6379\r\n",
-          fmt::format("*2\r\n"
-                      "*4\r\n"
-                      ":0\r\n"
-                      ":8191\r\n"
-                      "*2\r\n"
-                      "$1\r\n"
-                      "a\r\n"
-                      ":7000\r\n"
-                      "*2\r\n"
-                      "$1\r\n"
-                      "b\r\n"
-                      ":7001\r\n"
-                      "*3\r\n"
-                      ":8192\r\n"
-                      ":16383\r\n"
-                      "*2\r\n"
-                      "$-1\r\n"
-                      ":7002\r\n")};
+  return {
+      "+OK\r\n",
+      "$-1\r\n",
+      "$4\r\n{\r\n}\r\n",
+      "-MOVED 3999 ::1:6381\r\n",
+      "-ASK 3999 :6381\r\n",
+      "*2\r\n$9\r\n127.0.0.1\r\n$4\r\n6379\r\n",
+      std::string{"*2\r\n*4\r\n:0\r\n:8191\r\n*2\r\n$1\r\na\r\n:7000\r\n*2\r\n$1\r\nb\r\n:7001\r\n"
+                  "*3\r\n:8192\r\n:16383\r\n*2\r\n$-1\r\n:7002\r\n"}};
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ TEST_CASE("Only an incremental LTO link before 13.6 gets -no-cache, and gets it 
   CAPTURE(to_string(version), asked, lto);
 
   const Record input =
-      record(lto ? Kind::ltoir : Kind::cubin, "sm_90", fmt::format("{}", version.major));
+      record(lto ? Kind::ltoir : Kind::cubin, "sm_90", std::to_string(version.major));
   const auto plan = decide(wishes(asked), {input}, version);
 
   if (relocatable && incremental == Incremental::refused) {

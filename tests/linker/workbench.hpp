@@ -21,8 +21,7 @@ inline LinkInput named(std::string label, LinkInput input) {
 
 /// A sample from an nvcc whose output that nvJitLink can read.
 inline std::string made_by_nvcc(Version nvjitlink, std::string_view name) {
-  const std::string made_by =
-      nvjitlink < Version{12, 9} ? "12.1" : fmt::format("{}", nvjitlink.major);
+  const std::string made_by = nvjitlink < Version{12, 9} ? "12.1" : std::to_string(nvjitlink.major);
   return read_case(fmt::format("nvcc/cuda-{}/{}", made_by, name));
 }
 

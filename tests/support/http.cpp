@@ -13,7 +13,7 @@ std::string to_string(const HttpRequest& request) {
   auto headers = request.headers;
   headers.emplace("Host", "localhost");
   if (request.method != "GET")
-    headers.emplace("Content-Length", fmt::format("{}", request.body.size()));
+    headers.emplace("Content-Length", std::to_string(request.body.size()));
   std::string text = fmt::format("{} {} HTTP/1.1\r\n", request.method, request.target);
   for (const auto& [name, value] : headers) text += fmt::format("{}: {}\r\n", name, value);
   return fmt::format("{}\r\n{}", text, request.body);

@@ -69,7 +69,7 @@ bool ValkeyServer::start() {
   Command server{{tool("valkey-server"), directory_.write("valkey.conf", ""), "--bind", "127.0.0.1",
                   "--save", "", "--repl-diskless-sync-delay", "0", "--unixsocket",
                   directory_ / "socket", "--dir", directory_.path(), tls ? "--tls-port" : "--port",
-                  fmt::format("{}", port_), tls ? "--port" : "--tls-port", "0"}};
+                  std::to_string(port_), tls ? "--port" : "--tls-port", "0"}};
   server.arguments.insert(server.arguments.end(), flags_.begin(), flags_.end());
   process_.emplace(server);
   const char* ready = contains(flags_, "--sentinel") ? "+monitor" : "Ready to accept";

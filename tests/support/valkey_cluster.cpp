@@ -29,7 +29,7 @@ ValkeyCluster::ValkeyCluster(Replicas replicas) {
   const unsigned copies = replicas == Replicas::none ? 0 : 1;
   std::vector<std::string> create{"create"};
   while (servers.size() < shards * (1 + copies)) create.push_back(address_of(start_server()));
-  create.insert(create.end(), {"--cluster-replicas", fmt::format("{}", copies)});
+  create.insert(create.end(), {"--cluster-replicas", std::to_string(copies)});
   manage(create);
   wait_until_ready();
   for (const ValkeyServer& replica : servers | std::views::drop(shards)) {
@@ -62,7 +62,7 @@ void ValkeyCluster::wait_for_failover() {
 ValkeyServer& ValkeyCluster::start_server() {
   // The default port for the cluster's own traffic, 10000 above the other, may be taken.
   return servers.emplace_back(std::vector<std::string>{"--cluster-enabled", "yes", "--cluster-port",
-                                                       fmt::format("{}", free_port())});
+                                                       std::to_string(free_port())});
 }
 
 void ValkeyCluster::wait_until_ready() const {

@@ -29,8 +29,7 @@ constexpr std::size_t reply_memory = limits::job_bytes + 64 * limits::mib;
 Addresses look_up(const std::string& host, std::uint16_t port) {
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  if (const int error =
-          ::getaddrinfo(host.c_str(), fmt::format("{}", port).c_str(), &hints, &found)) {
+  if (const int error = ::getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found)) {
     fail(::gai_strerror(error));
   }
   return {found, ::freeaddrinfo};

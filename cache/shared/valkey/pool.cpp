@@ -132,7 +132,7 @@ void ValkeyPool::log_in(ValkeyConnection& connection) const {
     if (reply.is_error() && !reply.text.starts_with("ERR")) fail_with(reply);
   }
   if (database_ != 0) {
-    const resp::Command select{"SELECT", fmt::format("{}", database_)};
+    const resp::Command select{"SELECT", std::to_string(database_)};
     const resp::Value reply = connection.exchange({select}).front();
     if (reply.is_error()) fail_with(reply);
   }

@@ -45,7 +45,7 @@ std::vector<std::vector<resp::Command>> probe_writes(const SlotMap& map) {
   // One address may be a proxy for several servers. Its hash may put similar keys on the same one.
   for (unsigned number = 1; number < probes_behind_a_proxy; ++number) {
     writes[0].push_back(
-        write(fmt::format("{}{}", probe_prefix, to_hex(digest_of(fmt::format("{}", number))))));
+        write(fmt::format("{}{}", probe_prefix, to_hex(digest_of(std::to_string(number))))));
   }
   return writes;
 }

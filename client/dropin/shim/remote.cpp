@@ -174,7 +174,7 @@ Result<void> Remote::check_health() {
 void Remote::count(const protocol::Answer& answer, Clock::duration waited) const {
   const auto saved =
       milliseconds{answer.job_milliseconds} - std::chrono::duration_cast<milliseconds>(waited);
-  answer.cached ? add_to_tally(tally_, Event::hit, fmt::format("{}", saved.count()))
+  answer.cached ? add_to_tally(tally_, Event::hit, std::to_string(saved.count()))
                 : count(Event::compiled);
 }
 

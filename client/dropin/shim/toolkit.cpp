@@ -15,7 +15,7 @@ Result<ToolkitInfo> look_up(Session& session, const std::string& name, const Lib
   if (!toolkits) return toolkits.error();
   for (ToolkitInfo& toolkit : *toolkits) {
     const auto& [version, build_id] = toolkit.*kind.part;
-    if (version && (parse_version(name) == version || name == fmt::format("{}", version.major) ||
+    if (version && (parse_version(name) == version || name == std::to_string(version.major) ||
                     name == "build:" + build_id || name == to_hex(toolkit.fingerprint))) {
       return std::move(toolkit);
     }

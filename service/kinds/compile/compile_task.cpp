@@ -37,7 +37,7 @@ Result<std::variant<CompileTask, protocol::Need>> CompilePlanner::plan(
   if (!job) return job.error();
   Architecture target = job->options.architectures.front();
   if (job->emit == Kind::ptx) target.code = Architecture::Code::ptx;
-  const auto toolkit = choose_toolkit(toolkits, choice, target, JobKind::compile);
+  const auto toolkit = choose_toolkit(toolkits, choice, target, job_kinds[0]);
   if (!toolkit) return toolkit.error();
 
   protocol::Need need;
@@ -52,7 +52,7 @@ Result<std::variant<CompileTask, protocol::Need>> CompilePlanner::plan(
   if (!need.blobs.empty()) return need;
 
   Recipe recipe = recipe_of(*job, header_tree, **toolkit);
-  Task task{.kind = JobKind::compile,
+  Task task{.kind = &job_kinds[0],
             .tenant = blobs->tenant(),
             .key = key_of(recipe),
             .toolkit = (*toolkit)->fingerprint,

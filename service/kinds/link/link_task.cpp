@@ -100,11 +100,10 @@ std::vector<std::string> toolkits_to_try(const std::string& named, std::span<con
   if (!named.empty() || !made_by) return {named};
   const bool exact = std::ranges::any_of(
       inputs, [&](const Record& input) { return input.toolkit == to_string(made_by); });
-  const bool vague = std::ranges::any_of(inputs, [&](const Record& input) {
-    return input.toolkit == fmt::format("{}", made_by.major);
-  });
-  if (exact && !vague) return {to_string(made_by), fmt::format("{}", made_by.major), ""};
-  return {fmt::format("{}", made_by.major), ""};
+  const bool vague = std::ranges::any_of(
+      inputs, [&](const Record& input) { return input.toolkit == std::to_string(made_by.major); });
+  if (exact && !vague) return {to_string(made_by), std::to_string(made_by.major), ""};
+  return {std::to_string(made_by.major), ""};
 }
 
 struct Decision {
@@ -123,7 +122,7 @@ Result<Decision> decide(const LinkWishes& wishes, std::span<const Record> inputs
   Error absence;
   for (const std::string& name : toolkits_to_try(choice.name, inputs)) {
     const auto toolkit =
-        choose_toolkit(toolkits, {name, choice.driver}, std::ranges::max(*targets), JobKind::link);
+        choose_toolkit(toolkits, {name, choice.driver}, std::ranges::max(*targets), job_kinds[1]);
     if (!toolkit) {
       absence = toolkit.error();
       continue;

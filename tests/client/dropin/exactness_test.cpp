@@ -28,7 +28,7 @@ std::string compare_odd_calls(const Service& service, const std::string& seed, u
   const Stage stage;
   const Stage::Words words{source_directory() / ".env/tools/bin/python",
                            source_directory() / "tests/client/dropin/odd_calls.py",
-                           nvrtc.extension().string().substr(1), seed, fmt::format("{}", count)};
+                           nvrtc.extension().string().substr(1), seed, std::to_string(count)};
 
   const Finished bare = run(stage.bare(words, environment));
   const Finished ours = run(stage.under_kiln(words, environment));
@@ -62,7 +62,7 @@ TEST_CASE("Random spellings of options and random names give what they do bare",
 
   constexpr unsigned batch = 250;
   for (unsigned done = 0; done < programs; done += batch) {
-    const std::string seed = fmt::format("{}", first_seed + done / batch);
+    const std::string seed = std::to_string(first_seed + done / batch);
     CAPTURE(seed);
     std::cout << compare_odd_calls(service, seed, std::min(batch, programs - done)) << '\n';
   }

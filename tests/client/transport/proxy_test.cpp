@@ -1,8 +1,8 @@
 #include <catch2/generators/catch_generators.hpp>
 
-#include "tests/client/transport/relay.hpp"
 #include "tests/support/marked_kernels.hpp"
 #include "tests/support/matchers.hpp"
+#include "tests/support/relay.hpp"
 
 namespace kiln::test {
 namespace {

@@ -6,8 +6,8 @@
 #include "core/base/codec.hpp"
 #include "core/protocol/protocol.hpp"
 #include "kiln/client.hpp"
-#include "tests/client/transport/relay.hpp"
 #include "tests/support/matchers.hpp"
+#include "tests/support/relay.hpp"
 
 namespace kiln::test {
 namespace {

@@ -8,7 +8,7 @@
 #include "core/source/header_tree.hpp"
 #include "service/api/tokens.hpp"
 #include "service/daemon/settings.hpp"
-#include "tests/service/api/calls.hpp"
+#include "tests/service/calls.hpp"
 
 namespace kiln::test {
 namespace {

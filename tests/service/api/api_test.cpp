@@ -3,7 +3,7 @@
 #include "core/base/codec.hpp"
 #include "core/protocol/protocol.hpp"
 #include "service/api/base64.hpp"
-#include "tests/service/api/calls.hpp"
+#include "tests/service/calls.hpp"
 
 namespace kiln::test {
 namespace {

@@ -1,6 +1,6 @@
 // What needs a real browser. Chromium cannot be installed without root: `./dev browser` runs these.
 
-#include "tests/service/api/calls.hpp"
+#include "tests/service/calls.hpp"
 
 namespace kiln::test {
 namespace {

@@ -103,8 +103,8 @@ std::vector<std::function<void()>> faults_for(Cluster& cluster) {
         for (const pid_t worker : children_of(steady.pid())) ::kill(worker, SIGKILL);
         // Its successor starts at the next job, which must come before the limit on file size
         // below: unlike a full disk, that would also hit the template's files in memory.
-        CHECK(MarkedKernels{fmt::format("{}", std::random_device{}())}.faults(steady.settings(), 0,
-                                                                              1) == "");
+        CHECK(MarkedKernels{std::to_string(std::random_device{}())}.faults(steady.settings(), 0,
+                                                                           1) == "");
       },
       [&] { valkey.restart(); },
       [&] {

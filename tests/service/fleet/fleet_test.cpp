@@ -316,9 +316,9 @@ TEST_CASE("kilnd takes a Sentinel's login and a client certificate", "[fleet]") 
   const std::string key = certificate + ".key";
   const ValkeyServer valkey{tls_flags(certificate, certificate)};
   auto flags = tls_flags(certificate, certificate);
-  flags.insert(flags.end(), {"--user", "default", "off", "--user", "kiln", "on", ">sesame", "+@all",
-                             "--sentinel", "monitor", "main", "127.0.0.1",
-                             fmt::format("{}", valkey.port()), "1"});
+  flags.insert(flags.end(),
+               {"--user", "default", "off", "--user", "kiln", "on", ">sesame", "+@all",
+                "--sentinel", "monitor", "main", "127.0.0.1", std::to_string(valkey.port()), "1"});
   const ValkeyServer sentinel{flags};
 
   Service node{{"--shared", fmt::format("valkeys+sentinel://localhost:{}/main", sentinel.port()),

@@ -33,7 +33,7 @@ TEST_CASE_METHOD(Scene, "A caller that is pinned to a core starts a service for 
   if (cores_of(0) == 1) SKIP("there is only one core");
   shell.environment.erase("KILND_WORKERS");
 
-  compiled({"taskset", "--cpu-list", fmt::format("{}", ::sched_getcpu())});
+  compiled({"taskset", "--cpu-list", std::to_string(::sched_getcpu())});
 
   CHECK(cores_of(home.pid()) >= cores_of(0));
   CHECK(shell.json({"stats"}).at("workers") != 1);

@@ -4,7 +4,7 @@
 
 #include "core/base/codec.hpp"
 #include "core/protocol/protocol.hpp"
-#include "tests/service/api/memory_cap.hpp"
+#include "tests/service/http/memory_cap.hpp"
 
 namespace kiln::test {
 namespace {

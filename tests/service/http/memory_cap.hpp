@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "tests/service/api/calls.hpp"
+#include "tests/service/calls.hpp"
 
 namespace kiln::test {
 

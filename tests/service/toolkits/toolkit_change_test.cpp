@@ -1,5 +1,5 @@
 #include "service/toolkits/toolkit_search.hpp"
-#include "tests/compiler/bare_nvrtc.hpp"
+#include "tests/support/nvrtc/bare_nvrtc.hpp"
 
 namespace kiln::test {
 namespace {

@@ -10,7 +10,7 @@ namespace {
 constexpr int requests = 40;
 
 Handle handle_of(int number) {
-  return Handle{sha256(fmt::format("{}", number))};
+  return Handle{sha256(std::to_string(number))};
 }
 
 Headers headers_of(std::size_t bytes, int number) {
@@ -33,8 +33,7 @@ TEST_CASE("Headers that many requests share count once", "[origins]") {
   Origins origins{limits::mib};
   const Headers shared = headers_of(limits::mib / 2, 0);
   for (int i = 0; i < requests; ++i) {
-    origins.remember(handle_of(i),
-                     CompileRequest{.source = fmt::format("{}", i), .headers = shared});
+    origins.remember(handle_of(i), CompileRequest{.source = std::to_string(i), .headers = shared});
   }
 
   const auto oldest = std::get<CompileRequest>(origins.recall(handle_of(0)).value());

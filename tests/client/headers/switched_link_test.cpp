@@ -8,7 +8,7 @@
 
 #include "client/headers/disk.hpp"
 #include "core/base/text.hpp"
-#include "tests/compiler/bare_nvrtc.hpp"
+#include "tests/support/nvrtc/bare_nvrtc.hpp"
 
 namespace {
 thread_local std::function<void(std::string_view path)> after_stat;

@@ -13,7 +13,7 @@
 #include "service/daemon/resources.hpp"
 #include "service/daemon/settings.hpp"
 #include "service/daemon/units.hpp"
-#include "tests/service/api/calls.hpp"
+#include "tests/service/calls.hpp"
 #include "tests/support/private_home.hpp"
 
 namespace kiln::test {

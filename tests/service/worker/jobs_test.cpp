@@ -9,7 +9,7 @@
 
 #include "core/base/text.hpp"
 #include "service/worker/sandbox.hpp"
-#include "tests/compiler/bare_nvrtc.hpp"
+#include "tests/support/nvrtc/bare_nvrtc.hpp"
 
 namespace kiln::test {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "core/base/codec.hpp"
 #include "kiln/client.hpp"
-#include "tests/client/transport/relay.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/nginx.hpp"
+#include "tests/support/relay.hpp"
 
 namespace kiln::test {
 namespace {

@@ -5,8 +5,8 @@
 #include "core/base/codec.hpp"
 #include "core/protocol/protocol.hpp"
 #include "core/source/file_table.hpp"
-#include "tests/service/api/calls.hpp"
-#include "tests/service/api/memory_cap.hpp"
+#include "tests/service/calls.hpp"
+#include "tests/service/http/memory_cap.hpp"
 
 namespace kiln::test {
 namespace {

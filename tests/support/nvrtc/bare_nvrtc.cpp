@@ -1,4 +1,4 @@
-#include "tests/compiler/bare_nvrtc.hpp"
+#include "tests/support/nvrtc/bare_nvrtc.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 #include <regex>

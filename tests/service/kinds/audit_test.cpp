@@ -1,8 +1,8 @@
 #include <random>
 
 #include "service/kinds/compile/audit_budget.hpp"
-#include "tests/compiler/bare_nvrtc.hpp"
 #include "tests/support/faulty_nvrtc.hpp"
+#include "tests/support/nvrtc/bare_nvrtc.hpp"
 
 namespace kiln::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/client/transport/relay.hpp"
+#include "tests/support/relay.hpp"
 
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
@@ -80,7 +80,7 @@ void Relay::serve(int client) {
 }
 
 std::string to_string(HttpResponse response) {
-  response.headers["content-length"] = fmt::format("{}", response.body.size());
+  response.headers["content-length"] = std::to_string(response.body.size());
   std::string text = fmt::format("HTTP/1.1 {} Relayed\r\n", response.status);
   for (const auto& [name, value] : response.headers) text += fmt::format("{}: {}\r\n", name, value);
   return fmt::format("{}\r\n{}", text, response.body);

@@ -4,7 +4,7 @@
 
 #include "service/daemon/settings.hpp"
 #include "service/daemon/units.hpp"
-#include "tests/service/api/calls.hpp"
+#include "tests/service/calls.hpp"
 
 namespace kiln::test {
 namespace {
