@@ -33,12 +33,23 @@ Result<Architecture> parse_architecture(std::string_view text) {
 }
 
 std::string to_string(Architecture architecture) {
-  std::string name =
-      fmt::format("{}{}", architecture.code == Architecture::Code::ptx ? "compute_" : "sm_",
-                  architecture.number);
+  std::string name = architecture.code == Architecture::Code::ptx ? "compute_" : "sm_";
+  name += std::to_string(architecture.number);
   if (architecture.reach == Architecture::Reach::exact) name += 'a';
   if (architecture.reach == Architecture::Reach::family) name += 'f';
   return name;
+}
+
+bool is_nvidia_spelling(std::string_view text) {
+  const auto architecture = parse_architecture(text);
+  return architecture && to_string(*architecture) == text;
+}
+
+bool can_run_on(Architecture built, Architecture gpu) {
+  if (built.reach == Architecture::Reach::exact) return built.number == gpu.number;
+  const bool crosses_majors =
+      built.code == Architecture::Code::ptx && built.reach == Architecture::Reach::portable;
+  return built.number <= gpu.number && (crosses_majors || built.number / 10 == gpu.number / 10);
 }
 
 }  // namespace kiln

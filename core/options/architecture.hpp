@@ -24,5 +24,10 @@ struct Architecture {
 /// Takes NVIDIA's names in any case, and "90", "9.0", "sm90" and "9.0a".
 Result<Architecture> parse_architecture(std::string_view text);
 std::string to_string(Architecture architecture);
+/// Whether the text is an architecture exactly as NVIDIA's libraries spell it.
+bool is_nvidia_spelling(std::string_view text);
+
+/// Whether code that was built for `built` runs on a GPU. Only `gpu.number` counts.
+bool can_run_on(Architecture built, Architecture gpu);
 
 }  // namespace kiln

@@ -18,15 +18,15 @@ struct CompileOptions {
   /// All the rest as "--long-name" or "--long-name=value". Sorted, except that options which can
   /// override one another keep their order. Unknown ones come last, as written, for NVRTC to judge.
   std::vector<std::string> flags;
-  std::vector<std::string> dropped;  ///< Those that Kiln has no use for, spelled like the flags.
+  std::vector<std::string> dropped;  ///< Options that Kiln ignores, spelled like `flags`.
 
   /// `name` is a long one with its dashes, such as "--device-debug".
   bool has(std::string_view name) const;
-  /// Whether the output names the files that it was made from.
+  /// Whether the output holds the paths of its source files.
   bool records_paths() const { return has("--device-debug") || has("--generate-line-info"); }
 };
 
-/// Sets aside options for NVRTC's own caches and headers, and refuses those that write files.
+/// Drops the options for NVRTC's own caches and headers, and refuses options that write files.
 Result<CompileOptions> parse_compile_options(std::span<const std::string> words);
 std::vector<std::string> to_words(const CompileOptions& options);
 

@@ -26,13 +26,10 @@ std::set<Architecture> targets_of(const Record& record) {
 
 bool fits(const CodeForm& form, Architecture target) {
   using Reach = Architecture::Reach;
-  const Architecture built = form.architecture;
-  if (built.reach == Reach::exact) {
-    return target.reach == Reach::exact && target.number == built.number;
-  }
-  const bool bound_to_major = form.kind == Kind::cubin || built.reach == Reach::family;
-  return built.number <= target.number &&
-         (!bound_to_major || built.number / 10 == target.number / 10);
+  Architecture built = form.architecture;
+  // A link compiles LTO-IR for the target, just as a driver compiles PTX for the GPU.
+  built.code = form.kind == Kind::cubin ? Architecture::Code::machine : Architecture::Code::ptx;
+  return can_run_on(built, target) && (built.reach != Reach::exact || target.reach == Reach::exact);
 }
 
 bool offers(std::span<const CodeForm> forms, Kind kind, Architecture target) {
