@@ -114,7 +114,7 @@ class Reader {
  public:
   explicit Reader(OnUnknownField on_unknown) : on_unknown_{on_unknown} {}
 
-  /// `value` must be freshly made.
+  /// `value` must be default-constructed. False if the bytes are malformed.
   template <class T>
   bool read(std::string_view in, T& value) {
     if constexpr (Number<T>) {
@@ -152,7 +152,7 @@ class Reader {
     if (in.size() > sizeof(T)) return false;
     value = static_cast<T>(little_endian(in));
     if (static_cast<std::uint64_t>(value) != little_endian(in)) return false;  // A bool of 2.
-    // An enum that has names is known by them.
+    // If the enum has a `name_of`, only its named values are valid.
     if constexpr (requires { name_of(value); }) return !name_of(value).empty();
     return true;
   }
@@ -231,16 +231,16 @@ std::optional<T> decode(std::string_view bytes,
   return value;
 }
 
-/// For what a caller asks of the service, where a skipped field might have changed the answer.
-/// `what` is for the message.
+/// Refuses unknown fields. For requests, where a skipped field might have changed the answer.
+/// `what` names the bytes in an error message.
 template <class T>
 Result<T> decode_in_full(std::string_view bytes, std::string_view what) {
   if (auto value = decode<T>(bytes, codec::OnUnknownField::refuse)) return *std::move(value);
-  const std::string problem =
-      decode<T>(bytes)
-          ? fmt::format(" has a field that kilnd {} does not know", kiln_version())
-          : fmt::format(" is malformed, or has more than {} elements", limits::message_elements);
-  return Error{ErrorCode::bad_request, fmt::format("{}{}", what, problem)};
+  return Error{ErrorCode::bad_request,
+               decode<T>(bytes)
+                   ? fmt::format("{} has a field that kilnd {} does not know", what, kiln_version())
+                   : fmt::format("{} is malformed, or has more than {} elements", what,
+                                 limits::message_elements)};
 }
 
 }  // namespace kiln

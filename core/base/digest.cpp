@@ -4,6 +4,7 @@
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
 
+#include <boost/algorithm/hex.hpp>
 #include <charconv>
 
 #include "core/base/text.hpp"
@@ -22,16 +23,12 @@ std::array<std::byte, 32> sha256(std::string_view bytes) {
 }
 
 std::string to_hex(std::string_view bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  text.reserve(2 * bytes.size());
-  for (const unsigned char byte : bytes) {
-    text += digits[byte >> 4U];
-    text += digits[byte & 15U];
-  }
+  std::string text(2 * bytes.size(), '\0');
+  boost::algorithm::hex_lower(bytes.begin(), bytes.end(), text.data());
   return text;
 }
 
+// Not Boost's `unhex`, which reports bad input by an exception.
 std::optional<std::string> from_hex(std::string_view text) {
   if (text.size() % 2 != 0) return std::nullopt;
   std::string bytes;
@@ -51,7 +48,7 @@ KeyBuilder& KeyBuilder::add(std::string_view label, std::string_view value) {
 }
 
 std::string to_string(const Handle& handle) {
-  return fmt::format("{}{}", handle_prefix, to_hex(handle));
+  return std::string{handle_prefix} + to_hex(handle);
 }
 
 Result<Handle> parse_handle(std::string_view text) {
@@ -59,9 +56,8 @@ Result<Handle> parse_handle(std::string_view text) {
   const auto bytes =
       text.starts_with(handle_prefix) ? from_hex(text.substr(handle_prefix.size())) : std::nullopt;
   if (!bytes || bytes->size() != handle.bytes.size()) {
-    return Error{
-        ErrorCode::bad_request,
-        fmt::format(R"({} is not a handle, which is "kiln:" and 64 hex digits)", quote(text))};
+    return Error{ErrorCode::bad_request,
+                 quote(text) + R"( is not a handle, which is "kiln:" and 64 hex digits)"};
   }
   std::memcpy(handle.bytes.data(), bytes->data(), bytes->size());
   return handle;

@@ -8,9 +8,9 @@
 
 namespace kiln {
 
-using BlobDigest = Digest<struct OfBytes>;     ///< What some bytes are.
-using ResultKey = Digest<struct OfInputs>;     ///< What was asked for.
-using Fingerprint = Digest<struct OfToolkit>;  ///< One build of a toolkit.
+using BlobDigest = Digest<struct OfBytes>;     ///< Names a blob.
+using ResultKey = Digest<struct OfInputs>;     ///< Names what a task asks for.
+using Fingerprint = Digest<struct OfToolkit>;  ///< Names one build of a toolkit.
 
 std::array<std::byte, 32> sha256(std::string_view bytes);
 

@@ -3,12 +3,12 @@
 namespace kiln {
 namespace {
 
-struct Description {
+struct CodeInfo {
   std::string_view name;
   Fault fault;
 };
 
-constexpr Description describe(ErrorCode code) {
+constexpr CodeInfo info_of(ErrorCode code) {
   using enum ErrorCode;
   switch (code) {
       // clang-format off
@@ -43,11 +43,11 @@ constexpr Description describe(ErrorCode code) {
 }  // namespace
 
 std::string_view name_of(ErrorCode code) {
-  return describe(code).name;
+  return info_of(code).name;
 }
 
 Fault fault_of(ErrorCode code) {
-  return describe(code).fault;
+  return info_of(code).fault;
 }
 
 std::string to_string(const Error& error) {

@@ -35,14 +35,14 @@ Descriptor open_for_writing(const std::string& path, int flags) {
   return Descriptor{::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666)};
 }
 
-/// Whether a new file under this name would be the same to everyone as new bytes in the old one.
+/// Whether renaming a new file over this one loses nothing: no hard link, and no other owner.
 bool can_be_replaced(const struct stat& file) {
   return file.st_nlink == 1 && file.st_uid == ::geteuid();
 }
 
-/// Where the path's links lead, which need not exist. Empty if that is a name for an open
-/// descriptor, as /dev/stdout is: whoever holds it would never see a new file.
-std::filesystem::path behind_links(std::filesystem::path path) {
+/// Follows symbolic links to a path that need not exist. Empty if they lead to an open descriptor,
+/// as /dev/stdout does, since the descriptor's holder would not see a replaced file.
+std::filesystem::path follow_links(std::filesystem::path path) {
   constexpr int most_links = 40;
   for (int links = 0; links < most_links; ++links) {
     std::error_code no_link;
@@ -56,7 +56,7 @@ std::filesystem::path behind_links(std::filesystem::path path) {
   return {};
 }
 
-/// Writes a draft beside the target and renames it. False, with `errno` set, if that fails.
+/// Writes a temporary file beside the target and renames it. On failure, `errno` is set.
 bool replace(const std::filesystem::path& target, std::string_view bytes,
              const std::optional<struct stat>& old) {
   // Process ids repeat between containers and machines that share a directory.
@@ -135,10 +135,11 @@ bool write_all(int fd, std::string_view bytes) {
 Result<void> write_file(const std::string& path, std::string_view bytes) {
   std::optional<struct stat> old{std::in_place};
   if (::stat(path.c_str(), &*old) != 0) old.reset();
-  const auto target = behind_links(path);
+  const auto target = follow_links(path);
   const bool has_name = !target.empty() && (!old || S_ISREG(old->st_mode));
   const auto in_place = [&] { return write_and_close(open_for_writing(path, O_TRUNC), bytes); };
-  // A read-only directory or a mount point rules out one way, and a read-only file the other.
+  // A read-only directory or a mount point prevents a rename, and a read-only file prevents
+  // writing in place. So each way falls back on the other, unless the disk itself is the trouble.
   const auto may_try_other = [] {
     return !contains(std::array{ENOSPC, EDQUOT, EFBIG, EIO}, errno);
   };

@@ -29,7 +29,7 @@ class Descriptor {
   int fd_ = -1;
 };
 
-/// A file that is too large to copy for one look. It must not shrink meanwhile.
+/// A file mapped into memory, to read without copying. The file must not shrink meanwhile.
 class MappedFile {
  public:
   explicit MappedFile(const Descriptor& file);
@@ -51,7 +51,7 @@ Result<std::string> read_all(int fd, std::string_view path, std::size_t limit);
 
 /// False, with `errno` set, if not everything was written.
 bool write_all(int fd, std::string_view bytes);
-/// Writes as a compiler does: through links, and keeping the file's owner, mode and other names.
+/// Writes as a compiler does: through links, and keeping the file's owner, mode and hard links.
 /// Where a rename can do that, the file is replaced in one step, so a failure leaves it as it was.
 Result<void> write_file(const std::string& path, std::string_view bytes);
 

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-/// The most that Kiln takes or makes. Past one of these comes the error `too-large`.
+/// Limits on Kiln's inputs and outputs. Exceeding one gives the error `too-large`.
 namespace kiln::limits {
 
 constexpr std::size_t mib = std::size_t{1} << 20U;
@@ -22,8 +22,8 @@ constexpr std::size_t message_elements = 1'000'000;  ///< Of all lists in one bi
 constexpr std::size_t json_depth = 16;
 constexpr std::size_t http_head_bytes = 32 << 10;
 constexpr std::size_t http_fields = 100;
-/// So much of a body must move within `--client-timeout`. A body of no more needs no
-/// `--body-memory`.
+/// This much of a body must be transferred within `--client-timeout`. A body up to this size does
+/// not count against `--body-memory`.
 constexpr std::size_t progress_bytes = 64 << 10;
 
 }  // namespace kiln::limits

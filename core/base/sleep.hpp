@@ -7,7 +7,7 @@
 
 namespace kiln {
 
-/// False, and early, if a stop is requested.
+/// Returns false as soon as a stop is requested.
 inline bool sleep_unless_stopped(std::chrono::milliseconds time, const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock{mutex};

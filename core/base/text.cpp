@@ -1,32 +1,29 @@
 #include "core/base/text.hpp"
 
-#include "core/base/digest.hpp"
+#include <boost/locale/utf.hpp>
+#include <iterator>
 
 namespace kiln {
 namespace {
 
-/// The length of the UTF-8 sequence that starts `bytes`, or 0 (RFC 3629, section 4).
-std::size_t sequence_length(std::string_view bytes) {
-  const auto within = [&](std::size_t at, unsigned low, unsigned high) {
-    if (at >= bytes.size()) return false;
-    const auto byte = static_cast<unsigned char>(bytes[at]);
-    return byte >= low && byte <= high;
-  };
-  if (within(0, 0, 0x7f)) return 1;
-  if (!within(0, 0xc2, 0xf4)) return 0;
+namespace utf = boost::locale::utf;
 
-  const auto lead = static_cast<unsigned char>(bytes[0]);
-  unsigned low = 0x80;
-  unsigned high = 0xbf;
-  if (lead == 0xe0) low = 0xa0;
-  if (lead == 0xf0) low = 0x90;
-  if (lead == 0xed) high = 0x9f;
-  if (lead == 0xf4) high = 0x8f;
-  if (!within(1, low, high)) return 0;
-  if (lead < 0xe0) return 2;
-  if (!within(2, 0x80, 0xbf)) return 0;
-  if (lead < 0xf0) return 3;
-  return within(3, 0x80, 0xbf) ? 4 : 0;
+/// Boost's whole-string conversions can drop the valid unit that follows an invalid one. This
+/// replaces the invalid unit alone: a byte with its Latin-1 character, a wider one with U+FFFD.
+template <class Unit>
+std::string recode_as_utf8(std::basic_string_view<Unit> units) {
+  std::string text;
+  text.reserve(units.size());
+  for (auto next = units.begin(); next != units.end();) {
+    const auto start = next;
+    utf::code_point code_point = utf::utf_traits<Unit>::decode(next, units.end());
+    if (!utf::is_valid_codepoint(code_point)) {
+      code_point = sizeof(Unit) == 1 ? static_cast<unsigned char>(*start) : replacement_character;
+      next = start + 1;
+    }
+    utf::utf_traits<char>::encode(code_point, std::back_inserter(text));
+  }
+  return text;
 }
 
 }  // namespace
@@ -55,35 +52,19 @@ std::string lower_case(std::string_view text) {
   return lowered;
 }
 
-void append_utf8(std::string& text, char32_t code_point) {
-  if (code_point < 0x80) {
-    text += static_cast<char>(code_point);
-    return;
-  }
-  unsigned trailing = 1;
-  if (code_point >= 0x800) ++trailing;
-  if (code_point >= 0x10000) ++trailing;
-  text += static_cast<char>((0xff80U >> trailing) | (code_point >> (6 * trailing)));
-  while (trailing-- > 0) text += static_cast<char>(0x80U | ((code_point >> (6 * trailing)) & 63U));
+std::string to_valid_utf8(std::string_view bytes) {
+  return recode_as_utf8(bytes);
 }
 
-std::string to_valid_utf8(std::string_view bytes) {
-  std::string text;
-  text.reserve(bytes.size());
-  while (!bytes.empty()) {
-    const std::size_t length = sequence_length(bytes);
-    if (length == 0) append_utf8(text, static_cast<unsigned char>(bytes[0]));
-    text += bytes.substr(0, length);
-    bytes.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return text;
+std::string utf16_to_utf8(std::u16string_view units) {
+  return recode_as_utf8(units);
 }
 
 std::string printable(std::string_view text) {
   std::string line;
   for (const char c : to_valid_utf8(text)) {
     if (static_cast<unsigned char>(c) < 0x20 || c == 0x7f) {
-      line += c == '\n' ? "\\n" : "\\x" + to_hex({&c, 1});
+      line += c == '\n' ? "\\n" : fmt::format("\\x{:02x}", c);
     } else {
       line += c;
     }
@@ -93,8 +74,8 @@ std::string printable(std::string_view text) {
 
 std::string quote(std::string_view text) {
   constexpr std::size_t longest = 400;
-  return fmt::format(R"("{}{})", printable(text.substr(0, longest)),
-                     text.size() > longest ? "...\"" : "\"");
+  return fmt::format(R"("{}{}")", printable(text.substr(0, longest)),
+                     text.size() > longest ? "..." : "");
 }
 
 }  // namespace kiln

@@ -12,6 +12,7 @@
 
 namespace kiln {
 
+/// Not `fmt::join`, since every file would then have to compile <fmt/ranges.h>.
 template <class Range>
 std::string join(const Range& parts, std::string_view separator) {
   std::string text;
@@ -31,6 +32,7 @@ bool contains(const Range& range, const Value& value) {
 /// Empty parts are left out.
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string_view trim(std::string_view text);
+/// Changes only ASCII letters, whatever the locale of the process that Kiln is loaded into.
 std::string lower_case(std::string_view text);
 
 /// Empty unless all of `text` is a number that fits.
@@ -44,11 +46,13 @@ std::optional<Number> parse_number(std::string_view text) {
 
 /// Reads each byte that is not part of valid UTF-8 as Latin-1, its likeliest meaning.
 std::string to_valid_utf8(std::string_view bytes);
-void append_utf8(std::string& text, char32_t code_point);
+constexpr char16_t replacement_character = 0xfffd;
+/// A surrogate without its partner becomes `replacement_character`.
+std::string utf16_to_utf8(std::u16string_view units);
 
 /// Valid UTF-8 on one line: control characters are written as escapes.
 std::string printable(std::string_view text);
-/// Someone else's text inside a message: printable, in quotes, and cut if it is very long.
+/// A caller's text for use in a message: printable, in quotes, and cut if it is very long.
 std::string quote(std::string_view text);
 
 }  // namespace kiln

@@ -23,8 +23,8 @@ Error damaged(std::string_view why) {
   return {ErrorCode::bad_input, fmt::format("the ELF file is damaged or cut short: {}", why)};
 }
 
-/// Hands out the strings of a table. They may overlap, so without a bound on their total a small
-/// file could name gigabytes.
+/// Reads an ELF string table. Strings may overlap, so without a bound on their total size a small
+/// file could expand to gigabytes of names.
 class StringTable {
  public:
   StringTable(std::string_view table, std::size_t file_size)
@@ -113,7 +113,7 @@ Symbol::Linkage linkage_of(const Elf64_Sym& entry) {
   return weak ? Symbol::Linkage::weak : Symbol::Linkage::global;
 }
 
-Result<Symbols> read_symbols(const std::vector<ElfSection>& sections, std::size_t file_size) {
+Result<Symbols> read_symbol_table(const std::vector<ElfSection>& sections, std::size_t file_size) {
   const auto table = std::ranges::find(sections, std::uint32_t{SHT_SYMTAB}, &ElfSection::type);
   if (table == sections.end() || table->link >= sections.size() ||
       table->bytes.size() % sizeof(Elf64_Sym) != 0) {
@@ -214,7 +214,7 @@ Result<Cubin> read_cubin(std::string_view bytes) {
   auto file = read_elf(bytes);
   if (!file) return file.error();
   if (!file->is_cuda) return Error{ErrorCode::bad_input, "the ELF file holds no GPU code"};
-  auto symbols = read_symbols(file->sections, bytes.size());
+  auto symbols = read_symbol_table(file->sections, bytes.size());
   if (!symbols) return symbols.error();
   const auto header = *read_at<Elf64_Ehdr>(bytes, 0);
   const Architecture architecture = architecture_of(header, *file);

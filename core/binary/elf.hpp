@@ -37,7 +37,7 @@ Result<ElfFile> read_elf(std::string_view bytes);
 
 struct Cubin {
   Architecture architecture;
-  Version toolkit;           ///< The newest that had a hand in it. 0.0 if it does not say.
+  Version toolkit;           ///< The newest that compiled or linked it. 0.0 if unknown.
   bool relocatable = false;  ///< Made with `-rdc` or `-r`, so fit to be linked.
   std::vector<ElfSection> sections;
   Symbols symbols;
@@ -45,7 +45,7 @@ struct Cubin {
 
 Result<Cubin> read_cubin(std::string_view bytes);
 
-/// Each function's instructions by its symbol: what is equal when two cubins have the same code.
+/// Each function's instructions by its symbol, for comparing the code of two cubins.
 std::map<std::string, std::string> machine_code(const Cubin& cubin);
 
 }  // namespace kiln

@@ -37,7 +37,7 @@ struct FatbinEntry {
 /// One unit of device code, in all the forms that it was built in.
 struct Fatbin {
   std::string_view bytes;
-  std::vector<FatbinEntry> entries;  ///< Without those of other kinds.
+  std::vector<FatbinEntry> entries;  ///< Only cubins, PTX and LTO-IR.
 };
 
 bool is_fatbin(std::string_view bytes);
@@ -47,8 +47,8 @@ Result<Fatbin> read_fatbin(std::string_view bytes);
 struct HostObject {
   std::string_view name;           ///< Set for the member of a static library.
   std::string_view bytes;          ///< The whole object.
-  std::vector<Fatbin> fatbins;     ///< Built with `-rdc` or `-dlto`, so fit to be linked.
-  bool has_finished_code = false;  ///< Built without, so a link would pass it over.
+  std::vector<Fatbin> fatbins;     ///< Relocatable code: built with `-rdc` or `-dlto`.
+  bool has_finished_code = false;  ///< It has other code too, which a link leaves out.
 };
 
 Result<HostObject> read_host_object(std::string_view bytes);

@@ -13,20 +13,20 @@ namespace {
 
 constexpr std::string_view lto_prefix = "lto_";
 
-/// Adds up what the pieces of device code in one file show.
+/// Builds one record from all the cubins, PTX and LTO-IR in a file.
 class Contents {
  public:
-  Result<void> add_cubin(std::string_view bytes) { return add(Kind::cubin, read_cubin(bytes)); }
-  Result<void> add_ptx(std::string_view bytes) { return add(Kind::ptx, read_ptx(bytes)); }
+  Result<void> add_module(Kind kind, std::string_view bytes) {
+    return kind == Kind::cubin ? add(kind, read_cubin(bytes)) : add(kind, read_ptx(bytes));
+  }
 
   Result<void> add_fatbin(const Fatbin& fatbin) {
     for (const FatbinEntry& entry : fatbin.entries) {
       if (entry.bytes.empty() || entry.form.kind == Kind::ltoir) {
         forms_.push_back(entry.form);
-        continue;
+      } else if (auto added = add_module(entry.form.kind, entry.bytes); !added) {
+        return added;
       }
-      auto added = entry.form.kind == Kind::cubin ? add_cubin(entry.bytes) : add_ptx(entry.bytes);
-      if (!added) return added;
     }
     return {};
   }
@@ -54,14 +54,13 @@ class Contents {
   Symbols symbols_;
 };
 
-Result<Record> describe_module(Kind kind, std::string_view bytes) {
+Result<Record> inspect_module(Kind kind, std::string_view bytes) {
   Contents contents;
-  const auto added = kind == Kind::cubin ? contents.add_cubin(bytes) : contents.add_ptx(bytes);
-  if (!added) return added.error();
+  if (const auto added = contents.add_module(kind, bytes); !added) return added.error();
   return contents.record(kind);
 }
 
-Result<Record> describe_fatbins(Kind kind, const std::vector<Fatbin>& fatbins) {
+Result<Record> inspect_fatbins(Kind kind, const std::vector<Fatbin>& fatbins) {
   Contents contents;
   for (const Fatbin& fatbin : fatbins) {
     if (const auto added = contents.add_fatbin(fatbin); !added) return added.error();
@@ -69,35 +68,35 @@ Result<Record> describe_fatbins(Kind kind, const std::vector<Fatbin>& fatbins) {
   return contents.record(kind);
 }
 
-Result<Record> describe_fatbin(std::string_view bytes) {
+Result<Record> inspect_fatbin(std::string_view bytes) {
   const auto fatbin = read_fatbin(bytes);
   if (!fatbin) return fatbin.error();
   if (bytes.find_first_not_of('\0', fatbin->bytes.size()) != std::string_view::npos) {
     return Error{ErrorCode::bad_input, "the fatbin is followed by bytes that are not part of it"};
   }
-  return describe_fatbins(Kind::fatbin, {*fatbin});
+  return inspect_fatbins(Kind::fatbin, {*fatbin});
 }
 
-Result<Record> describe_elf(std::string_view bytes) {
+Result<Record> inspect_elf(std::string_view bytes) {
   const auto file = read_elf(bytes);
   if (!file) return file.error();
-  if (file->is_cuda) return describe_module(Kind::cubin, bytes);
+  if (file->is_cuda) return inspect_module(Kind::cubin, bytes);
   const auto object = read_host_object(bytes);
   if (!object) return object.error();
-  return describe_fatbins(Kind::object, object->fatbins);
+  return inspect_fatbins(Kind::object, object->fatbins);
 }
 
-Result<Record> describe_library(std::string_view bytes) {
+Result<Record> inspect_library(std::string_view bytes) {
   const auto objects = read_static_library(bytes);
   if (!objects) return objects.error();
   std::vector<Fatbin> fatbins;
   for (const HostObject& object : *objects) {
     fatbins.insert(fatbins.end(), object.fatbins.begin(), object.fatbins.end());
   }
-  return describe_fatbins(Kind::library, fatbins);
+  return inspect_fatbins(Kind::library, fatbins);
 }
 
-Result<Record> describe_ltoir(std::string_view bytes) {
+Result<Record> inspect_ltoir(std::string_view bytes) {
   const auto header = read_ltoir_header(bytes);
   if (!header) return header.error();
   return Record{.kind = Kind::ltoir,
@@ -105,7 +104,7 @@ Result<Record> describe_ltoir(std::string_view bytes) {
                 .toolkit = header->release ? std::to_string(header->release.major) : ""};
 }
 
-Result<Record> describe_pack(std::string_view bytes) {
+Result<Record> inspect_pack(std::string_view bytes) {
   const auto pack = read_lto_pack(bytes);
   if (!pack) return pack.error();
   return Record{.kind = Kind::ltoir,
@@ -115,13 +114,13 @@ Result<Record> describe_pack(std::string_view bytes) {
                 .unresolved = pack->unresolved};
 }
 
-Result<Record> describe_content(std::string_view bytes) {
-  if (is_elf(bytes)) return describe_elf(bytes);
-  if (is_ltoir(bytes)) return describe_ltoir(bytes);
-  if (is_lto_pack(bytes)) return describe_pack(bytes);
-  if (is_fatbin(bytes)) return describe_fatbin(bytes);
-  if (is_static_library(bytes)) return describe_library(bytes);
-  if (is_ptx(bytes)) return describe_module(Kind::ptx, bytes);
+Result<Record> inspect_content(std::string_view bytes) {
+  if (is_elf(bytes)) return inspect_elf(bytes);
+  if (is_ltoir(bytes)) return inspect_ltoir(bytes);
+  if (is_lto_pack(bytes)) return inspect_pack(bytes);
+  if (is_fatbin(bytes)) return inspect_fatbin(bytes);
+  if (is_static_library(bytes)) return inspect_library(bytes);
+  if (is_ptx(bytes)) return inspect_module(Kind::ptx, bytes);
   if (bytes.empty()) return Error{ErrorCode::bad_input, "the input is empty"};
   return Error{
       ErrorCode::bad_input,
@@ -131,7 +130,7 @@ Result<Record> describe_content(std::string_view bytes) {
 }  // namespace
 
 Result<Record> describe(std::string_view bytes) {
-  auto record = describe_content(bytes);
+  auto record = inspect_content(bytes);
   if (record) record->blob = digest_of(bytes);
   return record;
 }

@@ -13,15 +13,15 @@ namespace kiln {
 /// What NVIDIA's container says of the module inside, which only nvJitLink can read.
 struct LtoIrHeader {
   Architecture architecture;
-  /// The first release that is known to write this container. 0.0 if none is.
+  /// The first release that is known to write this container. 0.0 if unknown.
   Version release;
 };
 
 bool is_ltoir(std::string_view bytes);
 Result<LtoIrHeader> read_ltoir_header(std::string_view bytes);
 
-/// A partial LTO link, where nvJitLink cannot merge modules: the modules as they came. A stored
-/// format, in the encoding of codec.hpp behind a magic number.
+/// The output of a partial LTO link when nvJitLink is too old to merge modules: the unchanged
+/// inputs. Stored as a magic number, a checksum, and this struct in the encoding of codec.hpp.
 struct LtoPack {
   std::string arch;
   std::string toolkit;

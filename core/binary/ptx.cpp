@@ -13,7 +13,7 @@ constexpr bool is_word_character(char c) {
          c == '$' || c == '%' || c == '.';
 }
 
-/// Words, strings and single marks, without the comments between them.
+/// Splits PTX into words, strings and punctuation marks, and skips comments.
 class Tokens {
  public:
   explicit Tokens(std::string_view text) : rest_{text} {}

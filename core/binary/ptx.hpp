@@ -17,7 +17,7 @@ struct PtxModule {
 
 /// Whether the first thing that is not a comment is `.version`.
 bool is_ptx(std::string_view bytes);
-/// Safe on any bytes. Refuses a module that breaks off, but leaves its grammar to ptxas.
+/// Safe on any bytes. Refuses a truncated module, but leaves its grammar to ptxas.
 Result<PtxModule> read_ptx(std::string_view bytes);
 
 }  // namespace kiln

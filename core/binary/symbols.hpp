@@ -18,16 +18,16 @@ struct Symbol {
   bool defined = true;
 };
 
-/// Shared memory is left out: it is laid out, never linked.
+/// Variables in shared memory are left out, since a link never resolves them.
 using Symbols = std::vector<Symbol>;
 
 // These lists are sorted, and name each symbol once.
 
-/// Without the private ones that the device runtime brings along.
+/// Without the device runtime's own kernels.
 std::vector<std::string> kernels_of(const Symbols& symbols);
 /// The variables in global, constant and managed memory.
 std::vector<std::string> globals_of(const Symbols& symbols);
-/// What a link has to supply. That leaves out what the driver does, such as `vprintf`.
+/// The symbols that a link has to supply, and not those from the driver, such as `vprintf`.
 std::vector<std::string> unresolved_of(const Symbols& symbols);
 
 /// The C++ spelling of a symbol, or the symbol itself if it is not mangled.

@@ -1,2 +1,2 @@
-// Built in, because each shared library that a program opens adds to the time it takes to start.
+// Boost.JSON is compiled in, because each shared library adds to the time a program takes to start.
 #include <boost/json/src.hpp>

@@ -10,8 +10,8 @@
 
 namespace kiln {
 
-/// Names the leading directives of a source, with all else that shapes a header precompiled from
-/// them apart from the caller's files.
+/// Names a prefix (a source's leading directives) and everything else that its precompiled header
+/// depends on, except the caller's files.
 using PrefixKey = Digest<struct OfPrefix>;
 
 /// How a compile or link ended. This is what the cache keeps under a key.
@@ -22,9 +22,9 @@ struct Outcome {
   std::string log;
   std::vector<std::string> options;  ///< What the NVIDIA library was given.
   std::uint32_t milliseconds = 0;    ///< How long the job took, which is what a hit saves.
-  // By these two, cache/store/retirements.hpp tells whether it may still be served.
+  // cache/store/retirements.hpp tells from these two whether the outcome has been retired.
   std::optional<PrefixKey> prefix;  ///< Of the precompiled header that the job started from.
-  std::uint64_t epoch = 0;          ///< The tenant's, when the job was asked for.
+  std::uint64_t epoch = 0;          ///< The tenant's epoch when the job was requested.
 
   bool operator==(const Outcome&) const = default;
 };
@@ -32,7 +32,7 @@ struct Outcome {
 /// Whether a caller could tell the two apart, other than by the times that their logs report.
 bool differ(const Outcome& one, const Outcome& other);
 
-/// What a job hands back.
+/// What a job returns: an outcome with its products.
 struct JobOutput {
   Outcome outcome;
   std::vector<Product> products;  ///< One for each of `outcome.handles`.

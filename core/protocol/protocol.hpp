@@ -17,10 +17,10 @@
 namespace kiln::protocol {
 
 constexpr std::string_view media_type = "application/vnd.kiln.v1";
-/// The same encoding, for a request that has a field which 0.1.0 lacks. Later services refuse a
-/// field that they do not know. That one would skip it, but it refuses this type.
+/// The same encoding, for a request with a field that 0.1.0 lacks. kilnd 0.1.0 would silently skip
+/// the field, but refuses this media type. Later releases refuse any field that they do not know.
 constexpr std::string_view strict_media_type = "application/vnd.kiln.v2";
-/// The header in which a service names its release. 0.1.0 sends none.
+/// The HTTP header in which a service names its release. 0.1.0 sends none.
 constexpr std::string_view version_header = "Kiln-Version";
 
 struct ToolkitChoice {
@@ -54,8 +54,8 @@ struct NamedHeader {
 /// All that decides a compile, apart from the toolkit's build and the caller's files.
 struct CompileInputs {
   std::string source;
-  /// The source's path and the working directory as the compiler is to see them. A bare name, and
-  /// an empty directory, get neutral ones.
+  /// The source's path and the working directory as the compiler is to see them. A bare name and
+  /// an empty directory are placed under the neutral names of core/source/paths.hpp.
   std::string program;
   std::string directory;
   std::vector<std::string> options;
@@ -68,14 +68,15 @@ struct CompileInputs {
   bool keep_ptx = false;  ///< Adds the PTX of a cubin as a second product.
 };
 
-/// What a request carries and wants back. None of it changes the result.
+/// The part of a compile or link request that is not in its key and cannot change the result: the
+/// request's uploads, and what to do with the result.
 struct Envelope {
   std::vector<std::string> blobs;  ///< Bytes that the request names by digest.
   bool wants_bytes = false;
   bool wants_dependencies = false;
   bool after_job = false;  ///< An earlier round of this request ran the job, so this is no hit.
   std::string set;         ///< The working set that the result joins, if any.
-  /// Inputs of a link whose handles the service said were gone.
+  /// A link's inputs, sent again after the service reported their handles gone.
   std::vector<Product> products;
   bool recache = false;  ///< Run the job whatever is stored, and store its result instead.
 };
@@ -109,6 +110,7 @@ struct LinkRequest {
   std::string gpu;  ///< The caller's architecture, if it is known. For a link without `-arch`.
 };
 
+/// The reply that has the result.
 struct Answer {
   std::vector<Product> products;  ///< Never empty. With bytes only if they were wanted.
   bool cached = false;
@@ -118,7 +120,7 @@ struct Answer {
   std::uint32_t job_milliseconds = 0;
 };
 
-/// Send the request again, with these added.
+/// Asks the client for another round: the same request, with these paths and blobs added.
 struct Need {
   std::vector<std::string> paths;  ///< To be answered in the file table.
   std::vector<BlobDigest> blobs;

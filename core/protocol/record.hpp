@@ -9,7 +9,8 @@
 
 namespace kiln {
 
-/// What a handle stands for. It holds no time and no path, so equal work gives equal handles.
+/// Describes one output; its digest is the handle. It has no time or path, so equal work gives
+/// equal handles.
 struct Record {
   Kind kind = Kind::cubin;
   std::string arch;

@@ -25,10 +25,10 @@ Result<void> check_set_name(std::string_view name) {
 
 std::string set_route(std::string_view name, std::string_view action) {
   std::string route = "/v1/sets/";
-  for (const char byte : name) {
+  for (const unsigned char byte : name) {
     const bool is_plain = (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') ||
                           (byte >= '0' && byte <= '9') || byte == '-' || byte == '_';
-    route += is_plain ? std::string{byte} : fmt::format("%{}", to_hex({&byte, 1}));
+    route += is_plain ? std::string{static_cast<char>(byte)} : fmt::format("%{:02x}", byte);
   }
   return fmt::format("{}/{}", route, action);
 }

@@ -1,14 +1,14 @@
 #pragma once
 
-// What libkiln and kilnd share of working sets, beside the messages of protocol.hpp.
+// The messages, names and limits of working sets, which libkiln and kilnd share.
 
 #include "core/base/limits.hpp"
 #include "core/protocol/protocol.hpp"
 
 namespace kiln {
 
-/// Stands for a request apart from the caller's files and the toolkit's build. A client cannot make
-/// a result's key, but it can make this.
+/// Names a request without the caller's files and the toolkit's build. A client can compute this
+/// digest, though not the result's key.
 using InputsDigest = Digest<struct OfRequestInputs>;
 
 InputsDigest digest_of(const protocol::CompileInputs& inputs);
@@ -20,7 +20,7 @@ std::string set_route(std::string_view name, std::string_view action);
 
 namespace limits {
 constexpr std::size_t set_name_bytes = 200;
-constexpr std::size_t set_members = 10'000;       ///< Past this the oldest leave the set.
+constexpr std::size_t set_members = 10'000;       ///< Past this the oldest members leave.
 constexpr std::size_t prefetch_bytes = 64 * mib;  ///< The rest of a set is asked for one by one.
 }  // namespace limits
 
@@ -32,7 +32,7 @@ struct PrefetchedResult {
   Answer answer;            ///< With bytes, and without dependencies.
 };
 
-/// GET /v1/sets/NAME/results gives this: what the service would answer to those requests now.
+/// GET /v1/sets/NAME/results gives this: the current answers to the set's requests.
 struct Prefetch {
   std::vector<std::string> read_sets;  ///< Each an encoded `ReadSet`. Many results share one.
   std::vector<PrefetchedResult> results;

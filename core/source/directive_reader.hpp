@@ -7,7 +7,7 @@
 
 namespace kiln {
 
-/// Without the backslashes that continue lines, and their line feeds.
+/// Joins each line that ends in a backslash to the next, as the preprocessor does.
 std::string with_lines_spliced(std::string text);
 
 /// The letters, digits and underscores that `text` starts with.

@@ -21,13 +21,13 @@ struct FileState {
 
   Status status = Status::absent;
   std::optional<BlobDigest> digest;
-  /// Equal for the paths of one table that lead to one inode, which `#pragma once` can tell.
+  /// Equal for the paths of one table that lead to one inode. `#pragma once` depends on that.
   std::uint32_t identity = 0;
 
   bool operator==(const FileState&) const = default;
 };
 
-/// Paths are as the compiler sees them: absolute, under neutral names, tidy but for `..`.
+/// Paths are as the compiler sees them: absolute, under neutral names, and as `tidy_path` gives.
 using FileStates = std::map<std::string, FileState>;
 
 /// What a client says about its files.
@@ -60,7 +60,8 @@ struct Comparison {
 
 /// A null table belongs to a caller who has no files.
 Comparison compare(const ReadSet& reads, const FileTable* table);
-/// The same for a job, which takes what the table withholds or does not answer as absent.
+/// Whether a job with this table would read the same. To a job, a path that the table withholds or
+/// does not answer is absent.
 bool is_what_a_job_would_read(const ReadSet& reads, const FileTable* table);
 
 }  // namespace kiln

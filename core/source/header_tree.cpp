@@ -10,11 +10,9 @@ Result<HeaderTree> HeaderTree::make(const Files& files) {
     auto steps = split(name, '/');
     std::erase(steps, ".");
     if (steps.empty() || name.starts_with('/') || contains(steps, "..") || contains(name, '\0')) {
-      return Error{
-          ErrorCode::bad_request,
-          fmt::format(
-              R"(the in-memory header {} needs a relative name without "..", such as "lib/math.h")",
-              quote(name))};
+      return Error{ErrorCode::bad_request,
+                   "the in-memory header " + quote(name) +
+                       R"( needs a relative name without "..", such as "lib/math.h")"};
     }
     if (!tree.files.emplace(join(steps, "/"), text).second) {
       return Error{ErrorCode::bad_request,

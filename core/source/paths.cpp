@@ -1,6 +1,5 @@
 #include "core/source/paths.hpp"
 
-#include "core/base/digest.hpp"
 #include "core/base/text.hpp"
 
 namespace kiln {
@@ -43,7 +42,7 @@ std::string harmless_path(std::string_view path) {
   for (const char c : path) {
     const auto byte = static_cast<unsigned char>(c);
     if (byte < 0x20 || byte == 0x7f || c == '"') {
-      harmless += '%' + to_hex({&c, 1});
+      harmless += fmt::format("%{:02x}", byte);
     } else {
       harmless += c;
     }

@@ -6,19 +6,19 @@
 
 namespace kiln {
 
-/// The directories of the tree that the compiler sees. The client's go by these names so that a
-/// checkout elsewhere is the same compile.
+/// The directories that the compiler sees. A client's own directories get these neutral names, so
+/// that the same sources in another checkout give the same key.
 namespace neutral {
 constexpr std::string_view root = "/kiln";
 constexpr std::string_view source = "/kiln/source";
 constexpr std::string_view working = "/kiln/cwd";
-constexpr std::string_view headers = "/kiln/headers";  ///< The in-memory ones.
-constexpr std::string_view mapped = "/kiln/mapped";  ///< Above the relative names of a prefix map.
+constexpr std::string_view headers = "/kiln/headers";  ///< In-memory headers.
+constexpr std::string_view mapped = "/kiln/mapped";    ///< Root of a prefix map's relative names.
 constexpr std::string_view toolkit = "/kiln/toolkit";
 constexpr std::string_view stand_ins = "/kiln/std";
 }  // namespace neutral
 
-// These work on the text alone: only a disk can tell what `..` means.
+// These functions work on text and keep `..`, whose meaning depends on symbolic links.
 
 /// "a/b" for "a/b/c", "/" for "/c", and "" for "c".
 std::string_view parent_of(std::string_view path);

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <boost/locale/utf.hpp>
 
 #include "core/base/text.hpp"
 
@@ -11,7 +12,7 @@ namespace {
 using namespace std::string_view_literals;
 
 struct WideEncoding {
-  std::string_view mark;  ///< As long as one code unit.
+  std::string_view mark;  ///< The byte order mark, which is one code unit long.
   std::endian order;
 };
 
@@ -23,40 +24,27 @@ constexpr std::array<WideEncoding, 4> wide_encodings{{
     {"\xfe\xff"sv, std::endian::big},
 }};
 
-char32_t first_unit(std::string_view bytes, const WideEncoding& encoding) {
+/// UTF-16 in this machine's byte order, from any of the wide encodings.
+std::u16string to_utf16(std::string_view bytes, const WideEncoding& encoding) {
   const std::size_t width = encoding.mark.size();
-  char32_t unit = 0;
-  for (std::size_t i = 0; i < width; ++i) {
-    const std::size_t at = encoding.order == std::endian::big ? i : width - 1 - i;
-    unit = unit << 8U | static_cast<unsigned char>(bytes[at]);
-  }
-  return unit;
-}
-
-std::string to_utf8(std::string_view bytes, const WideEncoding& encoding) {
-  constexpr char32_t replacement = 0xfffd;
-  const auto is_high = [](char32_t unit) { return unit >= 0xd800 && unit < 0xdc00; };
-  const auto is_low = [](char32_t unit) { return unit >= 0xdc00 && unit < 0xe000; };
-  const std::size_t width = encoding.mark.size();
-
-  std::string text;
-  while (bytes.size() >= width) {
-    char32_t unit = first_unit(bytes, encoding);
-    bytes.remove_prefix(width);
-    if (is_high(unit) && bytes.size() >= width && is_low(first_unit(bytes, encoding))) {
-      unit = 0x10000 + ((unit - 0xd800) << 10U) + (first_unit(bytes, encoding) - 0xdc00);
-      bytes.remove_prefix(width);
+  std::u16string units;
+  for (; bytes.size() >= width; bytes.remove_prefix(width)) {
+    char32_t unit = 0;
+    for (std::size_t i = 0; i < width; ++i) {
+      const std::size_t at = encoding.order == std::endian::big ? i : width - 1 - i;
+      unit = unit << 8U | static_cast<unsigned char>(bytes[at]);
     }
-    append_utf8(text, is_high(unit) || is_low(unit) || unit > 0x10ffff ? replacement : unit);
+    if (unit > 0x10ffff) unit = replacement_character;
+    boost::locale::utf::utf_traits<char16_t>::encode(unit, std::back_inserter(units));
   }
-  if (!bytes.empty()) append_utf8(text, replacement);
-  return text;
+  if (!bytes.empty()) units += replacement_character;
+  return units;
 }
 
 std::string to_narrow(std::string_view bytes) {
   for (const WideEncoding& encoding : wide_encodings) {
     if (bytes.starts_with(encoding.mark)) {
-      return to_utf8(bytes.substr(encoding.mark.size()), encoding);
+      return utf16_to_utf8(to_utf16(bytes.substr(encoding.mark.size()), encoding));
     }
   }
   constexpr std::string_view utf8_mark = "\xef\xbb\xbf";

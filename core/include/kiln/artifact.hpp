@@ -10,7 +10,7 @@
 
 namespace kiln {
 
-/// What an artifact's bytes are. Host objects and libraries are only ever inputs of a link.
+/// An artifact's format. Host objects and libraries are only ever inputs of a link.
 enum class Kind : std::uint8_t { cubin, ptx, ltoir, fatbin, object, library, optixir };
 
 /// Empty for a value that is not one of the above.
@@ -20,7 +20,7 @@ Result<Kind> parse_kind(std::string_view name);
 /// From a name expression, spelled as it was asked for, to its symbol.
 using LoweredNames = std::map<std::string, std::string>;
 
-/// The outcome of a compile or a link.
+/// What a compile or a link made.
 struct Artifact {
   Handle handle{};
   Kind kind = Kind::cubin;

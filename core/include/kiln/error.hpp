@@ -10,8 +10,8 @@ namespace kiln {
 /// Why a request failed. The numbers are stored and sent, so new codes go at the end.
 enum class ErrorCode : std::uint8_t {
   internal,          ///< A fault of Kiln or of its machine.
-  compile_error,     ///< The log has the compiler's words.
-  link_error,        ///< The log has the linker's words.
+  compile_error,     ///< The log has the compiler's messages.
+  link_error,        ///< The log has the linker's messages.
   compiler_crash,    ///< NVRTC or nvJitLink died on this input.
   job_timeout,       ///< The job ran past `--job-timeout`.
   job_memory,        ///< The job ran past `--job-memory`.
@@ -34,7 +34,7 @@ enum class ErrorCode : std::uint8_t {
   forbidden,         ///< The caller may not do this.
 };
 
-/// Who can mend a failure. The values are the exit statuses of the `kiln` command.
+/// Where the cause of a failure lies. The values are the exit statuses of the `kiln` command.
 enum class Fault : std::uint8_t { input = 1, usage = 2, service = 3 };
 
 /// The stable name that HTTP and `--json` use, such as "handle-gone".

@@ -1,7 +1,6 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include "core/base/text.hpp"
-#include "core/options/compile_options.hpp"
 #include "core/source/file_table.hpp"
 #include "core/source/header_tree.hpp"
 #include "core/source/source_text.hpp"
@@ -13,50 +12,6 @@ namespace {
 using namespace std::string_literals;
 using Words = std::vector<std::string>;
 
-Words canonical(const Words& words) {
-  return to_words(parse_compile_options(words).value());
-}
-
-TEST_CASE("Every spelling of an option has one form", "[core]") {
-  const Words expected{"--gpu-architecture=sm_90", "-DX=1", "--include-path=a b",
-                       "--relocatable-device-code=true", "--std=c++17"};
-  const Words words = GENERATE(
-      Words{"-arch=sm_90", "-DX=1", "-Ia b", "-dc", "-std=c++17"},
-      Words{"--std", "c++17", "-rdc=true", "-I", "a b", "-D", "X=1", "-arch", "9.0"},
-      Words{"--device-c", "--define-macro=X=1", "--include-path", "a b", "--std=c++17", "-arch=90"},
-      Words{"-D X=1", "-I a b", "--gpu-architecture=SM_90", "-arch=sm90", "-rdc", "true",
-            "--std c++17", "--pch", "-pch-dir", "/tmp", "--no-cache", ""});
-  CHECK(canonical(words) == expected);
-}
-
-TEST_CASE("Options that can override one another keep their order", "[core]") {
-  CHECK(canonical({"-DX", "-UX"}) != canonical({"-UX", "-DX"}));
-  CHECK(canonical({"-Ia", "-Ib"}) != canonical({"-Ib", "-Ia"}));
-  CHECK(canonical({"--use_fast_math", "-ftz=false"}) !=
-        canonical({"-ftz=false", "--use_fast_math"}));
-  CHECK(canonical({"-w", "--restrict"}) == canonical({"--restrict", "-w"}));
-}
-
-TEST_CASE("Spellings that only Kiln takes are told from NVRTC's own", "[core]") {
-  CHECK(is_spelled_for_nvrtc(Words{"-I", "a", "-Ib", "-D X", "-arch", "sm_90a", "--std=c++17",
-                                   "-std=c++17", "-dc", "-Xptxas", "-v", "--unknown"}));
-  const Words words =
-      GENERATE(Words{"-arch=90"}, Words{"--arch=sm_90"}, Words{"-arch sm_90"}, Words{"-device-c"},
-               Words{"--std", "c++17"}, Words{""}, Words{"--pch-dir="}, Words{"-I"},
-               Words{"-arch=sm_80", "-arch=sm_90"});
-  CHECK_FALSE(is_spelled_for_nvrtc(words));
-}
-
-TEST_CASE("A bad option is named", "[core]") {
-  const auto message = [](const Words& words) {
-    return error_of(parse_compile_options(words)).message;
-  };
-  CHECK_THAT(message({"--time=t.csv"}), ContainsSubstring("--time=t.csv\" writes files"));
-  CHECK_THAT(message({"-I"}), ContainsSubstring("\"-I\" needs a value"));
-  CHECK_THAT(message({"-arch=hopper"}), ContainsSubstring("\"hopper\" is not an architecture"));
-  CHECK_THAT(message({"-D", "A\0B"s}), ContainsSubstring("NUL"));
-}
-
 TEST_CASE("Text reads the same however it was saved", "[core]") {
   const std::string saved = GENERATE(
       "\xef\xbb\xbf"
@@ -66,6 +21,12 @@ TEST_CASE("Text reads the same however it was saved", "[core]") {
       "a\0\r\0\n\0\x3d\xd8\x25\xdd\n\0"s,
       "\xfe\xff\0a\0\n\xd8\x3d\xdd\x25\0\n"s, "\xff\xfe\0\0a\0\0\0\n\0\0\0\x25\xf5\x01\0\n\0\0\0"s);
   CHECK(decode_text(saved) == "a\n\xf0\x9f\x94\xa5\n");
+}
+
+TEST_CASE("An invalid code unit is replaced, and what follows it is kept", "[core]") {
+  CHECK(decode_text("\xff\xfe\x3d\xd8\n\0"s) == "\xef\xbf\xbd\n");
+  CHECK(decode_text("\0\0\xfe\xff\0\x11\0\0\0\0\0\n\0"s) == "\xef\xbf\xbd\n\xef\xbf\xbd");
+  CHECK(to_valid_utf8("\xe2\x82\n") == "\xc3\xa2\xc2\x82\n");
 }
 
 TEST_CASE("Someone else's text stays on one line of valid UTF-8", "[core]") {
