@@ -12,7 +12,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-/// What stands in quotes right after any of the phrases.
+/// The names that the log quotes right after any of the phrases.
 Names quoted_after(std::string_view log, std::initializer_list<std::string_view> phrases) {
   std::set<std::string> names;
   for (const std::string_view line : split(log, '\n')) {
@@ -27,14 +27,14 @@ Names quoted_after(std::string_view log, std::initializer_list<std::string_view>
 }
 
 /// Which inputs define each symbol, and which need it.
-struct Uses {
-  Uses(std::span<const Piece> pieces, const Survey& survey) {
-    for (const Piece& piece : pieces) {
-      const Symbols symbols = survey.symbols(piece).value_or(Symbols{});
+struct SymbolUses {
+  explicit SymbolUses(const UnitInspector& inspector) {
+    for (const LinkUnit& unit : inspector.units()) {
+      const Symbols symbols = inspector.symbols(unit).value_or(Symbols{});
       for (const Symbol& symbol : symbols) {
-        if (symbol.defined) definers[symbol.name].push_back(piece.name);
+        if (symbol.defined) definers[symbol.name].push_back(unit.name);
       }
-      for (const std::string& symbol : unresolved_of(symbols)) users[symbol].push_back(piece.name);
+      for (const std::string& symbol : unresolved_of(symbols)) users[symbol].push_back(unit.name);
     }
   }
 
@@ -66,37 +66,35 @@ std::string_view first_line(std::string_view log) {
 }
 
 Error refused_input(const LinkAttempt& attempt, Version nvjitlink) {
-  const Piece& piece = *attempt.refused;
+  const LinkUnit& unit = *attempt.refused;
   const std::string linker = "nvJitLink " + to_string(nvjitlink);
   if (attempt.log.find("may need newer version") != std::string::npos) {
-    const auto header = read_ltoir_header(piece.bytes);
-    const bool known = header && header->release > nvjitlink;
-    return {ErrorCode::link_error, fmt::format("{}{}, and {} cannot read it", piece.name,
-                                               known ? fmt::format(" was made by CUDA {} or later",
-                                                                   to_string(header->release))
-                                                     : " is damaged, or was made by a newer CUDA",
-                                               linker)};
+    const auto header = read_ltoir_header(unit.bytes);
+    const std::string cause = header && header->release > nvjitlink
+                                  ? "was made by CUDA " + to_string(header->release) + " or later"
+                                  : "is damaged, or was made by a newer CUDA";
+    return {ErrorCode::link_error,
+            fmt::format("{} {}, and {} cannot read it", unit.name, cause, linker)};
   }
-  return {ErrorCode::link_error, fmt::format("{} could not take {} (error {})", linker, piece.name,
+  return {ErrorCode::link_error, fmt::format("{} could not take {} (error {})", linker, unit.name,
                                              static_cast<unsigned>(attempt.status))};
 }
 
-Error find_cause(const LinkAttempt& attempt, std::span<const Piece> pieces, const Survey& survey,
-                 Version nvjitlink) {
+Error find_cause(const LinkAttempt& attempt, const UnitInspector& inspector, Version nvjitlink) {
   const std::string linker = "nvJitLink " + to_string(nvjitlink);
   if (const Names twice =
           quoted_after(attempt.log, {"Multiple definition of", "Linking globals named"});
       !twice.empty()) {
-    return duplicate_symbols(twice, pieces, survey);
+    return duplicate_symbols(twice, inspector);
   }
   if (Names missing = undefined_in_log(attempt.log); !missing.empty()) {
-    return undefined_symbols(std::move(missing), pieces, survey);
+    return undefined_symbols(std::move(missing), inspector);
   }
   if (const Names odd =
           quoted_after(attempt.log, {"Prototype doesn't match for", "Size doesn't match for"});
       !odd.empty()) {
     return symbol_error("the inputs disagree on the type of", odd, "defined in",
-                        Uses{pieces, survey}.definers);
+                        SymbolUses{inspector}.definers);
   }
   if (attempt.refused) return refused_input(attempt, nvjitlink);
 
@@ -113,14 +111,13 @@ Error find_cause(const LinkAttempt& attempt, std::span<const Piece> pieces, cons
       break;
   }
   // LTO-IR is read only at the end, and then the log need not say which was unreadable.
-  for (const Piece& piece : pieces) {
-    if (survey.is_optimised(piece) && !survey.symbols(piece)) {
-      return {ErrorCode::bad_input,
-              fmt::format("{}: the LTO-IR is damaged or cut short", piece.name)};
+  for (const LinkUnit& unit : inspector.units()) {
+    if (inspector.is_lto(unit) && !inspector.symbols(unit)) {
+      return {ErrorCode::bad_input, unit.name + ": the LTO-IR is damaged or cut short"};
     }
   }
   if (attempt.status == NVJITLINK_SUCCESS) {
-    return {ErrorCode::link_error, fmt::format("{} reported an error", linker)};
+    return {ErrorCode::link_error, linker + " reported an error"};
   }
   return {ErrorCode::link_error,
           fmt::format("{} failed with error {}", linker, static_cast<unsigned>(attempt.status))};
@@ -137,8 +134,8 @@ bool is_in_device_runtime(std::string_view symbol) {
   return symbol.starts_with("cuda") || symbol.starts_with("__cuda");
 }
 
-Error undefined_symbols(Names symbols, std::span<const Piece> pieces, const Survey& survey) {
-  const Uses uses{pieces, survey};
+Error undefined_symbols(Names symbols, const UnitInspector& inspector) {
+  const SymbolUses uses{inspector};
   const std::set<std::string> reported{symbols.begin(), symbols.end()};
   for (const auto& [symbol, users] : uses.users) {
     const bool missing = !uses.definers.contains(symbol) && !is_in_device_runtime(symbol);
@@ -147,13 +144,12 @@ Error undefined_symbols(Names symbols, std::span<const Piece> pieces, const Surv
   return symbol_error("undefined symbol", symbols, "used by", uses.users);
 }
 
-Error duplicate_symbols(const Names& symbols, std::span<const Piece> pieces, const Survey& survey) {
-  return symbol_error("duplicate symbol", symbols, "defined in", Uses{pieces, survey}.definers);
+Error duplicate_symbols(const Names& symbols, const UnitInspector& inspector) {
+  return symbol_error("duplicate symbol", symbols, "defined in", SymbolUses{inspector}.definers);
 }
 
-Error diagnose(const LinkAttempt& attempt, std::span<const Piece> pieces, const Survey& survey,
-               Version nvjitlink) {
-  Error error = find_cause(attempt, pieces, survey, nvjitlink);
+Error diagnose(const LinkAttempt& attempt, const UnitInspector& inspector, Version nvjitlink) {
+  Error error = find_cause(attempt, inspector, nvjitlink);
   error.log = attempt.log;
   error.library_status = attempt.status;
   return error;

@@ -19,37 +19,36 @@ bool is_exported_function(const Symbol& symbol) {
          symbol.linkage == Symbol::Linkage::global;
 }
 
-Result<void> check_pieces(std::span<const Piece> pieces, const LinkStep& step,
-                          const Survey& survey) {
-  for (const Piece& piece : pieces) {
-    if (auto usable = check_usable(piece.name, piece.forms, step); !usable) return usable;
-    if (survey.is_finished(piece)) {
+Result<void> check_units(const LinkStep& step, const UnitInspector& inspector) {
+  for (const LinkUnit& unit : inspector.units()) {
+    if (auto usable = check_usable(unit.name, unit.forms, step); !usable) return usable;
+    if (inspector.is_finished(unit)) {
       return Error{ErrorCode::link_error,
                    fmt::format("{} is a finished program, which a link would leave out; compile it "
                                "with -rdc=true or -dlto, or link it with -r",
-                               piece.name)};
+                               unit.name)};
     }
   }
   return {};
 }
 
-/// LTO inlines a function and drops it before the cubins join, so nvJitLink never sees that one
-/// of those defines it too.
-Names defined_on_both_sides(std::span<const Piece> pieces, const Survey& survey) {
-  std::vector<Piece> optimised;
-  std::ranges::copy_if(pieces, std::back_inserter(optimised),
-                       [&](const Piece& piece) { return survey.is_optimised(piece); });
-  if (optimised.empty()) return {};
+/// The functions that both LTO-IR and another unit define. LTO inlines and drops such a function
+/// before the cubins are added, so nvJitLink would not report the duplicate.
+Names defined_on_both_sides(const UnitInspector& inspector) {
+  std::vector<LinkUnit> lto_units;
+  std::ranges::copy_if(inspector.units(), std::back_inserter(lto_units),
+                       [&](const LinkUnit& unit) { return inspector.is_lto(unit); });
+  if (lto_units.empty()) return {};
   std::set<std::string> native;
-  for (const Piece& piece : pieces) {
-    if (survey.is_optimised(piece)) continue;
-    for (const Symbol& symbol : survey.symbols(piece).value_or(Symbols{})) {
+  for (const LinkUnit& unit : inspector.units()) {
+    if (inspector.is_lto(unit)) continue;
+    for (const Symbol& symbol : inspector.symbols(unit).value_or(Symbols{})) {
       if (is_exported_function(symbol)) native.insert(symbol.name);
     }
   }
   if (native.empty()) return {};
   Names both;
-  for (const Symbol& symbol : survey.symbols_of_optimised(optimised).value_or(Symbols{})) {
+  for (const Symbol& symbol : inspector.lto_symbols(lto_units).value_or(Symbols{})) {
     if (is_exported_function(symbol) && native.contains(symbol.name)) both.push_back(symbol.name);
   }
   return both;
@@ -102,24 +101,25 @@ Names missing_symbols(const LinkAttempt& attempt) {
   return unresolved_of(read_symbols(attempt.code).value_or(Symbols{}));
 }
 
-/// The runtime adds 200 KB and 32 kernels to any output, so it joins only once it is missed.
+/// The device runtime adds 200 KB and 32 kernels to any output, so it is linked in only after a
+/// first attempt lacks one of its symbols.
 LinkAttempt link_with_runtime(const NvJitLinkApi& api, const LinkPlan& plan, const LinkStep& step,
-                              Pieces& pieces, std::string_view device_runtime) {
-  LinkAttempt attempt = run_nvjitlink(api, step.options, pieces.all());
+                              LinkUnits& units, std::string_view device_runtime) {
+  LinkAttempt attempt = run_nvjitlink(api, step.options, units.all());
   if (plan.partial || std::ranges::none_of(missing_symbols(attempt), is_in_device_runtime)) {
     return attempt;
   }
-  if (!pieces.add("libcudadevrt.a", Kind::library, device_runtime)) {
+  if (!units.add("libcudadevrt.a", Kind::library, device_runtime)) {
     attempt.log +=
         "note: the toolkit has no usable libcudadevrt.a, which holds the device runtime\n";
     return attempt;
   }
-  return run_nvjitlink(api, step.options, pieces.all());
+  return run_nvjitlink(api, step.options, units.all());
 }
 
-std::string pack(std::span<const Piece> pieces, const Record& record) {
+std::string pack(std::span<const LinkUnit> units, const Record& record) {
   LtoPack packed{record.arch, record.toolkit, record.kernels, record.unresolved};
-  for (const Piece& piece : pieces) packed.modules.emplace_back(piece.bytes);
+  for (const LinkUnit& unit : units) packed.modules.emplace_back(unit.bytes);
   return write_lto_pack(packed);
 }
 
@@ -132,16 +132,16 @@ LoweredNames names_present(LoweredNames names, const Symbols& symbols) {
 
 }  // namespace
 
-Result<Linked> run_step(const NvJitLinkApi& api, const LinkPlan& plan, const LinkStep& step,
-                        Pieces& pieces, std::string_view device_runtime) {
-  const Survey survey{api, step};
-  if (const auto usable = check_pieces(pieces.all(), step, survey); !usable) return usable.error();
-  if (const Names both = defined_on_both_sides(pieces.all(), survey); !both.empty()) {
-    return duplicate_symbols(both, pieces.all(), survey);
+Result<StepOutput> run_step(const NvJitLinkApi& api, const LinkPlan& plan, const LinkStep& step,
+                            LinkUnits& units, std::string_view device_runtime) {
+  const UnitInspector inspector{api, step, units};
+  if (const auto usable = check_units(step, inspector); !usable) return usable.error();
+  if (const Names both = defined_on_both_sides(inspector); !both.empty()) {
+    return duplicate_symbols(both, inspector);
   }
 
-  LinkAttempt attempt = link_with_runtime(api, plan, step, pieces, device_runtime);
-  if (attempt.failed()) return diagnose(attempt, pieces.all(), survey, api.version);
+  LinkAttempt attempt = link_with_runtime(api, plan, step, units, device_runtime);
+  if (attempt.failed()) return diagnose(attempt, inspector, api.version);
   auto record = describe(attempt.code);
   if (!record || (step.output == Kind::ltoir && !step.packs && !is_ltoir(attempt.ltoir))) {
     return Error{ErrorCode::link_error, "nvJitLink reported success, but gave no sound output",
@@ -150,11 +150,11 @@ Result<Linked> run_step(const NvJitLinkApi& api, const LinkPlan& plan, const Lin
 
   const Symbols symbols = read_symbols(attempt.code).value();
   if (const Names twice = ambiguous_names(plan.names, symbols); !twice.empty()) {
-    return duplicate_symbols(twice, pieces.all(), survey);
+    return duplicate_symbols(twice, inspector);
   }
   if (const auto kept = check_kept(plan, symbols); !kept) return kept.error();
   if (!plan.partial && step.output == Kind::ptx && !record->unresolved.empty()) {
-    return undefined_symbols(record->unresolved, pieces.all(), survey);
+    return undefined_symbols(record->unresolved, inspector);
   }
   // Whatever a finished cubin leaves undefined, nvJitLink knows the driver to supply.
   if (!plan.partial) record->unresolved.clear();
@@ -162,13 +162,13 @@ Result<Linked> run_step(const NvJitLinkApi& api, const LinkPlan& plan, const Lin
   record->toolkit = to_string(api.version);
   record->names = step.output == Kind::ltoir ? plan.names : names_present(plan.names, symbols);
   if (step.output != Kind::ltoir) {
-    return Linked{{std::move(*record), std::move(attempt.code)}, std::move(attempt.log)};
+    return StepOutput{{std::move(*record), std::move(attempt.code)}, std::move(attempt.log)};
   }
   // LTO-IR shows no symbols, so its record keeps those of the cubin that the same run made.
-  std::string bytes = step.packs ? pack(pieces.all(), *record) : std::move(attempt.ltoir);
+  std::string bytes = step.packs ? pack(units.all(), *record) : std::move(attempt.ltoir);
   record->kind = Kind::ltoir;
   record->blob = digest_of(bytes);
-  return Linked{{std::move(*record), std::move(bytes)}, std::move(attempt.log)};
+  return StepOutput{{std::move(*record), std::move(bytes)}, std::move(attempt.log)};
 }
 
 }  // namespace kiln

@@ -8,14 +8,14 @@
 
 namespace kiln {
 
-struct Linked {
+struct StepOutput {
   Product product;
   std::string log;
 };
 
-/// Runs one step of a plan, and checks that success means success: every input is in the output,
+/// Runs one step of a plan, and checks what nvJitLink does not: that every input is in the output,
 /// and so is all that the caller asked to keep. `device_runtime` is libcudadevrt.a, or empty.
-Result<Linked> run_step(const NvJitLinkApi& api, const LinkPlan& plan, const LinkStep& step,
-                        Pieces& pieces, std::string_view device_runtime);
+Result<StepOutput> run_step(const NvJitLinkApi& api, const LinkPlan& plan, const LinkStep& step,
+                            LinkUnits& units, std::string_view device_runtime);
 
 }  // namespace kiln

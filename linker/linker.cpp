@@ -26,9 +26,9 @@ Result<NvJitLinkApi> open_and_warm(const std::string& path) {
       ".visible .entry warm() { ret; }\n";
   auto api = NvJitLinkApi::open(path);
   if (!api) return api;
-  const Piece piece{.name = "self-test", .kind = Kind::ptx, .bytes = ptx};
+  const LinkUnit unit{.name = "self-test", .kind = Kind::ptx, .bytes = ptx};
   const LinkAttempt attempt =
-      run_nvjitlink(*api, without_cache({"-arch=sm_90"}, api->version), {&piece, 1});
+      run_nvjitlink(*api, without_cache({"-arch=sm_90"}, api->version), {&unit, 1});
   // A library that does not know this target may still serve others.
   const bool was_tried = attempt.refused || attempt.status == NVJITLINK_ERROR_INTERNAL;
   if (attempt.failed() && was_tried) {
@@ -98,22 +98,22 @@ std::vector<std::string> Linker::problems() const {
 Result<Product> Linker::make_product(const LinkJob& job, std::string& log) const {
   std::vector<Product> outputs;
   for (const LinkStep& step : job.plan.steps) {
-    Pieces pieces;
+    LinkUnits units;
     for (std::size_t i = 0; i < job.inputs.size(); ++i) {
-      const auto added = pieces.add(input_name(i), job.inputs[i].record.kind, job.inputs[i].bytes);
+      const auto added = units.add(input_name(i), job.inputs[i].record.kind, job.inputs[i].bytes);
       if (!added) return added.error();
     }
-    auto linked = run_step(toolkit_->nvjitlink, job.plan, step, pieces, toolkit_->device_runtime);
+    auto linked = run_step(toolkit_->nvjitlink, job.plan, step, units, toolkit_->device_runtime);
     if (!linked) return linked.error();
-    if (outputs.empty()) log += pieces.remarks();
+    if (outputs.empty()) log += units.remarks();
     log += linked->log;
     outputs.push_back(std::move(linked->product));
   }
   if (job.plan.output != Kind::fatbin) return std::move(outputs.front());
 
   auto fatbin = bundle(toolkit_->nvfatbin, outputs.empty() ? job.inputs : outputs);
-  if (fatbin)
-    fatbin->record.names = outputs.empty() ? job.plan.names : outputs.front().record.names;
+  if (!fatbin) return fatbin;
+  fatbin->record.names = outputs.empty() ? job.plan.names : outputs.front().record.names;
   return fatbin;
 }
 

@@ -22,7 +22,7 @@ struct LinkerFiles {
 /// All that a worker needs for one link. An aggregate that `encode` can take.
 struct LinkJob {
   std::vector<Product> inputs;
-  LinkPlan plan;  ///< What `decide_link` made of those inputs, for this toolkit.
+  LinkPlan plan;  ///< From `decide_link`, for these inputs and this toolkit.
 };
 
 /// One toolkit's nvJitLink and nvFatbin.
@@ -41,7 +41,7 @@ class Linker {
   /// What the toolkit lacks, one sentence each.
   std::vector<std::string> problems() const;
 
-  /// A link that fails has its error in the outcome. For a process that does nothing else.
+  /// A failed link has its error in the outcome. Takes over the process's stderr meanwhile.
   JobOutput link(const LinkJob& job) const;
 
  private:

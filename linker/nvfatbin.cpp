@@ -39,7 +39,7 @@ NvFatbinApi::Status add(const NvFatbinApi& api, const Builder& builder, const Pr
   return api.add_ltoir(builder.get(), bytes.data(), bytes.size(), arch.c_str(), "", "");
 }
 
-/// The entries' records know more than the fatbin's bytes show.
+/// Built from the entries' records, since the bytes of LTO-IR show no symbols.
 Record record_of(std::span<const Product> entries, std::string_view bytes) {
   std::vector<CodeForm> forms;
   std::set<std::string> kernels;

@@ -2,7 +2,6 @@
 
 #include <span>
 #include <string>
-#include <vector>
 
 #include "core/base/version.hpp"
 #include "core/protocol/record.hpp"

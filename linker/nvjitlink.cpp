@@ -17,7 +17,7 @@ struct DestroyLink {
 };
 using Link = std::unique_ptr<std::remove_pointer_t<nvJitLinkHandle>, DestroyLink>;
 
-/// Before 12.3 a function has no plain name, only one for each version so far.
+/// Before 12.3 functions have only versioned names, such as `__nvJitLinkCreate_12_0`.
 template <class Function>
 bool find(const SharedLibrary& library, std::string_view name, Function& function) {
   return library.find(fmt::format("nvJitLink{}", name).c_str(), function) ||
@@ -31,7 +31,7 @@ bool find_getter(const SharedLibrary& library, std::string_view what,
          find(library, fmt::format("Get{}", what), getter.get);
 }
 
-/// Before 12.3 there is no call for it, but the newest of those names tells.
+/// Before 12.3 there is no `nvJitLinkVersion`, but the newest versioned name gives the version.
 Version version_of(const SharedLibrary& library) {
   Version version;
   if (decltype(&nvJitLinkVersion) ask = nullptr; library.find("nvJitLinkVersion", ask)) {
@@ -39,8 +39,9 @@ Version version_of(const SharedLibrary& library) {
   }
   for (const std::uint32_t minor : {0U, 1U, 2U}) {
     decltype(&nvJitLinkCreate) create = nullptr;
-    if (library.find(fmt::format("__nvJitLinkCreate_12_{}", minor).c_str(), create))
+    if (library.find(fmt::format("__nvJitLinkCreate_12_{}", minor).c_str(), create)) {
       version = {12, minor};
+    }
   }
   return version;
 }
@@ -89,20 +90,20 @@ nvJitLinkInputType input_type(Kind kind) {
 }
 
 void link_and_fetch(const NvJitLinkApi& api, const Link& link,
-                    const std::vector<std::string>& options, std::span<const Piece> pieces,
+                    const std::vector<std::string>& options, std::span<const LinkUnit> units,
                     LinkAttempt& attempt) {
   const auto succeeds = [&](nvJitLinkResult status) {
     attempt.status = status;
     return status == NVJITLINK_SUCCESS;
   };
-  // A copy is aligned, which the member of an archive is not, and ends in the NUL that PTX is
-  // read up to. All stay until the output is fetched, since 12.1 keeps pointers into its inputs.
+  // A copy is aligned, unlike a member of an archive, and ends in the NUL that PTX needs. The
+  // copies live until the output is fetched, since 12.1 keeps pointers into its inputs.
   std::deque<std::string> copies;
-  for (const Piece& piece : pieces) {
-    const std::string& copy = copies.emplace_back(piece.bytes);
-    if (!succeeds(api.add_data(link.get(), input_type(piece.kind), copy.data(), copy.size(),
-                               piece.name.c_str()))) {
-      attempt.refused = &piece;
+  for (const LinkUnit& unit : units) {
+    const std::string& copy = copies.emplace_back(unit.bytes);
+    if (!succeeds(api.add_data(link.get(), input_type(unit.kind), copy.data(), copy.size(),
+                               unit.name.c_str()))) {
+      attempt.refused = &unit;
       return;
     }
   }
@@ -148,7 +149,7 @@ bool LinkAttempt::failed() const {
 }
 
 LinkAttempt run_nvjitlink(const NvJitLinkApi& api, const std::vector<std::string>& options,
-                          std::span<const Piece> pieces) {
+                          std::span<const LinkUnit> units) {
   std::vector<const char*> arguments;
   arguments.reserve(options.size());
   for (const std::string& option : options) arguments.push_back(option.c_str());
@@ -159,7 +160,7 @@ LinkAttempt run_nvjitlink(const NvJitLinkApi& api, const std::vector<std::string
   attempt.status = api.create(&raw, static_cast<std::uint32_t>(arguments.size()), arguments.data());
   const bool is_created = attempt.status == NVJITLINK_SUCCESS;
   Link link{raw, DestroyLink{&api}};
-  if (is_created) link_and_fetch(api, link, options, pieces, attempt);
+  if (is_created) link_and_fetch(api, link, options, units, attempt);
   if (link) attempt.log = fetch_log(link, api.info_log) + fetch_log(link, api.error_log);
   // After a failed Create the handle has the log, but before 12.8 destroying it crashes.
   if (!is_created) std::ignore = link.release();

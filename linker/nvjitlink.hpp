@@ -8,16 +8,15 @@
 
 #include "core/base/version.hpp"
 #include "core/system/shared_library.hpp"
-#include "linker/pieces.hpp"
+#include "linker/link_units.hpp"
 
 namespace kiln {
 
 /// One loaded nvJitLink.
 struct NvJitLinkApi {
-  using GetSize = nvJitLinkResult (*)(nvJitLinkHandle, std::size_t*);
   template <class Byte>
   struct Getter {
-    GetSize size = nullptr;
+    nvJitLinkResult (*size)(nvJitLinkHandle, std::size_t*) = nullptr;
     nvJitLinkResult (*get)(nvJitLinkHandle, Byte*) = nullptr;
   };
 
@@ -39,10 +38,10 @@ struct NvJitLinkApi {
 /// How one run of nvJitLink ended.
 struct LinkAttempt {
   nvJitLinkResult status = NVJITLINK_SUCCESS;
-  const Piece* refused = nullptr;  ///< The input that the library would not take, if any.
-  std::string log;                 ///< Both of its logs, and what it wrote to stderr.
-  std::string code;                ///< A cubin, or PTX if the options say `-ptx`.
-  std::string ltoir;               ///< For `-r -lto`, where the library can give it.
+  const LinkUnit* refused = nullptr;  ///< The input that the library would not take, if any.
+  std::string log;                    ///< Both of its logs, and what it wrote to stderr.
+  std::string code;                   ///< A cubin, or PTX if the options say `-ptx`.
+  std::string ltoir;                  ///< For `-r -lto`, where the library can give it.
 
   /// The status alone does not tell: some errors show only in the log.
   bool failed() const;
@@ -50,6 +49,6 @@ struct LinkAttempt {
 
 /// Takes over stderr while it runs, so it is for a process that does nothing else.
 LinkAttempt run_nvjitlink(const NvJitLinkApi& api, const std::vector<std::string>& options,
-                          std::span<const Piece> pieces);
+                          std::span<const LinkUnit> units);
 
 }  // namespace kiln

@@ -8,8 +8,8 @@
 
 namespace kiln {
 
-/// Shows what the process writes to stderr while this lives. A stderr that can be read back, such
-/// as a worker's, stays in place, so that the last words of a crash still reach it.
+/// Captures what the process writes to stderr while this object lives. A stderr that can be read
+/// back, such as a worker's, is not replaced, so that the messages of a crash still reach it.
 class StderrCapture {
  public:
   StderrCapture();

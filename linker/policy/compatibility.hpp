@@ -5,7 +5,6 @@
 #include <optional>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "core/base/version.hpp"
 #include "core/binary/fatbin.hpp"
@@ -13,14 +12,15 @@
 
 namespace kiln {
 
+/// Whether code in this form can be linked for the target.
 bool fits(const CodeForm& form, Architecture target);
 /// Whether one of the forms is of that kind, and fits.
 bool offers(std::span<const CodeForm> forms, Kind kind, Architecture target);
 /// Refuses code that has no form for the target. `name` is for the message.
 Result<void> check_fit(std::string_view name, std::span<const CodeForm> forms, Architecture target);
 
-/// The target of a link that names none: the caller's GPU if no cubin has settled the matter and
-/// all inputs fit it, and else the highest that an input was built for.
+/// The target of a link that names none: the caller's GPU if no input is a cubin and all inputs fit
+/// that GPU, and else the highest that an input was built for.
 Result<Architecture> default_target(std::span<const Record> inputs,
                                     std::optional<Architecture> gpu);
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// A link's outcome is shared by all who link the same bytes, whatever they call them. So its text
-// names inputs by their place, and each caller's own labels go in on the way out.
+// All callers who link the same bytes share one outcome, whatever they call the inputs. So stored
+// messages name inputs by position, and `with_labels` puts in each caller's own labels.
 
 #include <cstddef>
 #include <span>

@@ -31,8 +31,8 @@ bool is_module(Kind kind) {
   return kind == Kind::cubin || kind == Kind::ptx || kind == Kind::ltoir;
 }
 
-bool is_partial(const LinkWishes& wishes) {
-  return wishes.options.relocatable || wishes.emit == Kind::ltoir;
+bool is_partial(const LinkWishes& spec) {
+  return spec.options.relocatable || spec.emit == Kind::ltoir;
 }
 
 bool lists_what_to_keep(const LinkStep& step) {
@@ -59,8 +59,8 @@ Result<void> check_inputs(std::span<const Record> inputs) {
 }
 
 /// Whether the inputs are one program in several forms, to go into a fatbin as they are.
-bool is_bundle(const LinkWishes& wishes, std::span<const Record> inputs) {
-  if (wishes.emit != Kind::fatbin || prunes(wishes) || !wishes.options.flags.empty()) return false;
+bool is_bundle(const LinkWishes& spec, std::span<const Record> inputs) {
+  if (spec.emit != Kind::fatbin || prunes(spec) || !spec.options.flags.empty()) return false;
   std::set<CodeForm> forms;
   std::set<Architecture> built_for;
   std::map<Architecture, const Record*> by_gpu;
@@ -68,7 +68,7 @@ bool is_bundle(const LinkWishes& wishes, std::span<const Record> inputs) {
     const CodeForm form = forms_of(input).front();
     if (!is_module(input.kind) || !forms.insert(form).second) return false;
     const bool unfinished = input.kind == Kind::ltoir || !input.unresolved.empty();
-    if (unfinished && !is_partial(wishes)) return false;
+    if (unfinished && !is_partial(spec)) return false;
     built_for.insert(form.architecture);
     if (input.kind == Kind::ltoir) continue;
     // A GPU gets one entry, so two for the same GPU must not differ in their kernels.
@@ -76,68 +76,67 @@ bool is_bundle(const LinkWishes& wishes, std::span<const Record> inputs) {
     const Record* twin = by_gpu.emplace(gpu, &input).first->second;
     if (twin->kernels != input.kernels) return false;
   }
-  const auto& asked = wishes.options.architectures;
+  const auto& asked = spec.options.architectures;
   return asked.empty() || std::set(asked.begin(), asked.end()) == built_for;
 }
 
-/// `-lto` follows from the inputs. Where a container leaves the choice, a partial link takes its
-/// machine code unless asked otherwise, since that can be mixed with anything.
-bool uses_lto(const LinkWishes& wishes, std::span<const Record> inputs, Architecture target) {
-  const bool preferred =
-      !wishes.options.relocatable || wishes.options.lto || wishes.emit == Kind::ltoir;
+/// `-lto` follows from the inputs. If an input has both LTO-IR and a cubin, a partial link takes
+/// the cubin unless asked otherwise, since a cubin can be linked with any other code.
+bool uses_lto(const LinkWishes& spec, std::span<const Record> inputs, Architecture target) {
+  const bool preferred = !spec.options.relocatable || spec.options.lto || spec.emit == Kind::ltoir;
   return std::ranges::any_of(inputs, [&](const Record& input) {
     const auto forms = forms_of(input);
     return offers(forms, Kind::ltoir, target) && (preferred || !offers(forms, Kind::cubin, target));
   });
 }
 
-Result<Kind> output_of(const LinkWishes& wishes, Architecture target, bool lto) {
+Result<Kind> output_of(const LinkWishes& spec, Architecture target, bool lto) {
   const bool is_virtual = target.code == Architecture::Code::ptx;
-  if (wishes.options.ptx && wishes.emit.value_or(Kind::ptx) != Kind::ptx) {
-    return conflict(fmt::format("-ptx is at odds with asking for {}", name_of(*wishes.emit)));
+  if (spec.options.ptx && spec.emit.value_or(Kind::ptx) != Kind::ptx) {
+    return conflict(fmt::format("-ptx is at odds with asking for {}", name_of(*spec.emit)));
   }
-  if (wishes.emit == Kind::cubin && is_virtual) {
+  if (spec.emit == Kind::cubin && is_virtual) {
     return Error{
         ErrorCode::bad_architecture,
         fmt::format("{} has no cubin; use an sm_ target, or --emit ptx", to_string(target))};
   }
-  if (wishes.emit && is_module(*wishes.emit)) return *wishes.emit;
-  if (wishes.emit && wishes.emit != Kind::fatbin) {
+  if (spec.emit && is_module(*spec.emit)) return *spec.emit;
+  if (spec.emit && spec.emit != Kind::fatbin) {
     return conflict(fmt::format("a link cannot emit {}; choose cubin, ptx, ltoir or fatbin",
-                                name_of(*wishes.emit)));
+                                name_of(*spec.emit)));
   }
-  if (wishes.options.ptx) return Kind::ptx;
-  if (wishes.options.relocatable && lto) return Kind::ltoir;
+  if (spec.options.ptx) return Kind::ptx;
+  if (spec.options.relocatable && lto) return Kind::ltoir;
   return is_virtual ? Kind::ptx : Kind::cubin;
 }
 
-Result<void> check_features(const LinkWishes& wishes, Kind output, Version nvjitlink) {
-  if (is_partial(wishes) && nvjitlink < first_with_partial_links) {
-    return lacks(wishes.options.relocatable ? "an incremental link (-r)" : "a link to LTO-IR",
+Result<void> check_features(const LinkWishes& spec, Kind output, Version nvjitlink) {
+  if (is_partial(spec) && nvjitlink < first_with_partial_links) {
+    return lacks(spec.options.relocatable ? "an incremental link (-r)" : "a link to LTO-IR",
                  first_with_partial_links, nvjitlink);
   }
-  if (contains(wishes.options.flags, "-nvvm-latest") && nvjitlink < first_known_with_nvvm_latest) {
+  if (contains(spec.options.flags, "-nvvm-latest") && nvjitlink < first_known_with_nvvm_latest) {
     return lacks("-nvvm-latest", first_known_with_nvvm_latest, nvjitlink);
   }
-  if (output == Kind::ptx && is_partial(wishes)) {
+  if (output == Kind::ptx && is_partial(spec)) {
     return conflict("an incremental link (-r) cannot give PTX; ask for a cubin or LTO-IR");
   }
-  if (output == Kind::ltoir && prunes(wishes)) {
+  if (output == Kind::ltoir && prunes(spec)) {
     return conflict("LTO-IR cannot be pruned; say what to keep in the last link");
   }
-  if (output == Kind::ltoir && wishes.emit == Kind::fatbin && nvjitlink < first_with_ltoir_output) {
+  if (output == Kind::ltoir && spec.emit == Kind::fatbin && nvjitlink < first_with_ltoir_output) {
     return lacks("a link to a fatbin of LTO-IR", first_with_ltoir_output, nvjitlink);
   }
   return {};
 }
 
-Result<LinkStep> decide_step(const LinkWishes& wishes, std::span<const Record> inputs,
+Result<LinkStep> decide_step(const LinkWishes& spec, std::span<const Record> inputs,
                              Architecture target, Version nvjitlink) {
-  LinkStep step{.target = target, .lto = uses_lto(wishes, inputs, target)};
-  const auto output = output_of(wishes, target, step.lto);
+  LinkStep step{.target = target, .lto = uses_lto(spec, inputs, target)};
+  const auto output = output_of(spec, target, step.lto);
   if (!output) return output.error();
   step.output = *output;
-  if (const auto has = check_features(wishes, step.output, nvjitlink); !has) return has.error();
+  if (const auto has = check_features(spec, step.output, nvjitlink); !has) return has.error();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const auto usable = check_usable(input_name(i), forms_of(inputs[i]), step);
     if (!usable) return usable.error();
@@ -148,13 +147,13 @@ Result<LinkStep> decide_step(const LinkWishes& wishes, std::span<const Record> i
   step.options = {"-arch=" + to_string(step.target)};
   if (step.lto) step.options.emplace_back("-lto");
   if (step.output == Kind::ptx) step.options.emplace_back("-ptx");
-  if (is_partial(wishes)) step.options.emplace_back("-r");
-  if (is_partial(wishes) && step.lto && nvjitlink < first_that_keeps_functions) {
+  if (is_partial(spec)) step.options.emplace_back("-r");
+  if (is_partial(spec) && step.lto && nvjitlink < first_that_keeps_functions) {
     // Left alone, 13.1 and 13.2 take the inputs for the whole program: they refuse calls to
     // functions that are still to come, and drop those that nothing calls yet.
     step.options.insert(step.options.end(), {"-Xptxas=-c", std::string{keep_functions_option}});
   }
-  step.options.insert(step.options.end(), wishes.options.flags.begin(), wishes.options.flags.end());
+  step.options.insert(step.options.end(), spec.options.flags.begin(), spec.options.flags.end());
   return step;
 }
 
@@ -163,8 +162,9 @@ void merge_names(std::span<const Record> inputs, LinkPlan& plan) {
   std::set<std::string> ambiguous;
   for (const Record& input : inputs) {
     for (const auto& [expression, symbol] : input.names) {
-      if (plan.names.emplace(expression, symbol).first->second != symbol)
+      if (plan.names.emplace(expression, symbol).first->second != symbol) {
         ambiguous.insert(expression);
+      }
     }
   }
   for (const std::string& expression : ambiguous) {
@@ -188,11 +188,11 @@ Result<void> check_usable(std::string_view name, std::span<const CodeForm> forms
                            name, step.output == Kind::ptx ? "PTX" : "LTO-IR")};
 }
 
-Result<std::vector<Architecture>> link_targets(const LinkWishes& wishes,
+Result<std::vector<Architecture>> link_targets(const LinkWishes& spec,
                                                std::span<const Record> inputs) {
   if (const auto usable = check_inputs(inputs); !usable) return usable.error();
-  std::vector<Architecture> targets = wishes.options.architectures;
-  if (targets.size() > 1 && wishes.emit != Kind::fatbin) {
+  std::vector<Architecture> targets = spec.options.architectures;
+  if (targets.size() > 1 && spec.emit != Kind::fatbin) {
     return Error{
         ErrorCode::bad_architecture,
         fmt::format("both {} and {} were asked for, but only --emit fatbin takes several targets",
@@ -200,41 +200,41 @@ Result<std::vector<Architecture>> link_targets(const LinkWishes& wishes,
   }
   if (!targets.empty()) return targets;
   // A later link may still raise the target of a partial result, and never lower it.
-  const auto target = default_target(inputs, is_partial(wishes) ? std::nullopt : wishes.gpu);
+  const auto target = default_target(inputs, is_partial(spec) ? std::nullopt : spec.gpu);
   if (!target) return target.error();
   return std::vector{*target};
 }
 
-Result<LinkPlan> decide_link(const LinkWishes& wishes, std::span<const Record> inputs,
+Result<LinkPlan> decide_link(const LinkWishes& spec, std::span<const Record> inputs,
                              LinkerVersions versions) {
-  const auto targets = link_targets(wishes, inputs);
+  const auto targets = link_targets(spec, inputs);
   if (!targets) return targets.error();
-  if (wishes.emit == Kind::fatbin && !versions.nvfatbin) {
+  if (spec.emit == Kind::fatbin && !versions.nvfatbin) {
     return Error{ErrorCode::unsupported,
                  fmt::format("a fatbin needs nvFatbin, which came with CUDA 12.4, and the toolkit "
                              "of nvJitLink {} has none",
                              to_string(versions.nvjitlink))};
   }
-  LinkPlan plan{.output = Kind::fatbin, .partial = is_partial(wishes)};
+  LinkPlan plan{.output = Kind::fatbin, .partial = is_partial(spec)};
   merge_names(inputs, plan);
-  if (is_bundle(wishes, inputs)) return plan;
+  if (is_bundle(spec, inputs)) return plan;
 
   if (const auto match = check_toolkits(inputs, versions.nvjitlink); !match) return match.error();
   for (const Architecture target : *targets) {
-    auto step = decide_step(wishes, inputs, target, versions.nvjitlink);
+    auto step = decide_step(spec, inputs, target, versions.nvjitlink);
     if (!step) return step.error();
     plan.steps.push_back(std::move(*step));
   }
   // After an LTO link, nvJitLink writes the errors of a plain one into the log that it has freed.
   std::ranges::stable_sort(plan.steps, {}, &LinkStep::lto);
-  if (const auto pruned = add_pruning(wishes, plan); !pruned) return pruned.error();
+  if (const auto pruned = add_pruning(spec, plan); !pruned) return pruned.error();
   for (LinkStep& step : plan.steps) {
     if (step.lto && versions.nvjitlink < first_that_prunes_ltoir && lists_what_to_keep(step)) {
       return lacks("naming what to keep of LTO-IR", first_that_prunes_ltoir, versions.nvjitlink);
     }
     step.options = with_mitigation(std::move(step.options), versions.nvjitlink);
   }
-  if (wishes.emit != Kind::fatbin) plan.output = plan.steps.front().output;
+  if (spec.emit != Kind::fatbin) plan.output = plan.steps.front().output;
   return plan;
 }
 

@@ -16,7 +16,7 @@ struct LinkWishes {
   LinkOptions options;
   std::optional<Kind> emit;
   protocol::Keep keep;
-  std::optional<Architecture> gpu;  ///< The caller's, if it is known.
+  std::optional<Architecture> gpu;  ///< The caller's GPU, if it is known.
 };
 
 /// The versions that were loaded. 0.0 for a library that is absent.
@@ -30,7 +30,7 @@ struct LinkStep {
   Architecture target;
   Kind output = Kind::cubin;
   bool lto = false;
-  bool packs = false;  ///< The library cannot hand back LTO-IR, so the run only checks the inputs.
+  bool packs = false;  ///< The output is an `LtoPack`, so the run only checks the inputs.
   std::vector<std::string> options;  ///< Exactly what nvJitLink is given.
 };
 
@@ -46,7 +46,7 @@ struct LinkPlan {
   std::string remarks;                    ///< Lines for the log.
 };
 
-/// 13.3 documents the call, and 13.2 exports it, but in both it only fails.
+/// 13.2 and 13.3 have `nvJitLinkGetLinkedLTOIR` too, but there it always fails.
 constexpr Version first_with_ltoir_output{13, 4};
 
 /// Makes NVVM keep and export device functions, called or not.
@@ -57,11 +57,11 @@ Result<void> check_usable(std::string_view name, std::span<const CodeForm> forms
                           const LinkStep& step);
 
 /// The targets of a link, which are the same for every toolkit. Never empty.
-Result<std::vector<Architecture>> link_targets(const LinkWishes& wishes,
+Result<std::vector<Architecture>> link_targets(const LinkWishes& spec,
                                                std::span<const Record> inputs);
 
-/// The link policy: what to run, or why not. Its texts name inputs as `input_name` does.
-Result<LinkPlan> decide_link(const LinkWishes& wishes, std::span<const Record> inputs,
+/// The link policy: what to run, or why not. Its messages name inputs as `input_name` does.
+Result<LinkPlan> decide_link(const LinkWishes& spec, std::span<const Record> inputs,
                              LinkerVersions versions);
 
 }  // namespace kiln

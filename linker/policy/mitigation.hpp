@@ -12,8 +12,8 @@ namespace kiln {
 /// options comes back as it is.
 std::vector<std::string> with_mitigation(std::vector<std::string> options, Version nvjitlink);
 
-/// For a link that Kiln makes for its own ends: adds `-no-cache`, unless the library is too old to
-/// have a cache and so refuses the option.
+/// For Kiln's internal links: adds `-no-cache`, unless the library is too old to have a cache and
+/// so refuses the option.
 std::vector<std::string> without_cache(std::vector<std::string> options, Version nvjitlink);
 
 }  // namespace kiln

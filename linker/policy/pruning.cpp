@@ -43,37 +43,37 @@ Names joined(Names first, const std::optional<Names>& second) {
 
 }  // namespace
 
-bool prunes(const LinkWishes& wishes) {
-  return wishes.keep.kernels || wishes.keep.globals || wishes.options.optimize_unused_variables ||
-         !wishes.options.kernels_used.empty() || !wishes.options.variables_used.empty();
+bool prunes(const LinkWishes& spec) {
+  return spec.keep.kernels || spec.keep.globals || spec.options.optimize_unused_variables ||
+         !spec.options.kernels_used.empty() || !spec.options.variables_used.empty();
 }
 
-Result<void> add_pruning(const LinkWishes& wishes, LinkPlan& plan) {
-  if (wishes.keep.kernels && wishes.keep.kernels->empty()) {
+Result<void> add_pruning(const LinkWishes& spec, LinkPlan& plan) {
+  if (spec.keep.kernels && spec.keep.kernels->empty()) {
     return Error{ErrorCode::bad_option, "the list of kernels to keep is empty"};
   }
-  for (const auto* names : {&wishes.keep.kernels, &wishes.keep.globals}) {
+  for (const auto* names : {&spec.keep.kernels, &spec.keep.globals}) {
     if (auto checked = check_names(names->value_or(Names{})); !checked) return checked;
   }
-  if (wishes.keep.kernels) plan.keep.kernels = as_symbols(*wishes.keep.kernels, plan.names);
-  if (wishes.keep.globals) plan.keep.globals = as_symbols(*wishes.keep.globals, plan.names);
-  plan.kernels_used = as_symbols(wishes.options.kernels_used, plan.names);
+  if (spec.keep.kernels) plan.keep.kernels = as_symbols(*spec.keep.kernels, plan.names);
+  if (spec.keep.globals) plan.keep.globals = as_symbols(*spec.keep.globals, plan.names);
+  plan.kernels_used = as_symbols(spec.options.kernels_used, plan.names);
 
   Names kernels = joined(plan.kernels_used, plan.keep.kernels);
   const Names variables =
-      joined(as_symbols(wishes.options.variables_used, plan.names), plan.keep.globals);
+      joined(as_symbols(spec.options.variables_used, plan.names), plan.keep.globals);
   // Given a list of variables alone, nvJitLink drops every kernel of its cubins and PTX.
   if (kernels.empty() && !variables.empty()) kernels = {"*"};
 
   Names options;
   for (const std::string& kernel : kernels) options.push_back("-kernels-used=" + kernel);
   for (const std::string& variable : variables) options.push_back("-variables-used=" + variable);
-  if (variables.empty() && (plan.keep.globals || wishes.options.optimize_unused_variables)) {
+  if (variables.empty() && (plan.keep.globals || spec.options.optimize_unused_variables)) {
     options.emplace_back("-optimize-unused-variables");
   }
   for (LinkStep& step : plan.steps) step.options = joined(std::move(step.options), options);
 
-  if (plan.partial && prunes(wishes)) {
+  if (plan.partial && prunes(spec)) {
     plan.remarks += "warning: -r keeps all kernels; say what to keep in the last link\n";
   }
   if (plan.keep.globals && std::ranges::none_of(plan.steps, &LinkStep::lto)) {

@@ -6,11 +6,11 @@
 
 namespace kiln {
 
-/// Whether the caller gave up any kernel or global.
-bool prunes(const LinkWishes& wishes);
+/// Whether the caller lets the link drop any kernel or global.
+bool prunes(const LinkWishes& spec);
 
-/// Adds the options that drop them to each step, and notes what the output must still have.
-Result<void> add_pruning(const LinkWishes& wishes, LinkPlan& plan);
+/// Adds nvJitLink's pruning options to each step, and notes in the plan what the output must keep.
+Result<void> add_pruning(const LinkWishes& spec, LinkPlan& plan);
 
 /// As nvJitLink matches `-kernels-used`: anywhere in the symbol, with `*` for any text.
 bool matches_pattern(std::string_view symbol, std::string_view pattern);

@@ -92,9 +92,9 @@ TEST_CASE("The bare nvJitLink survives 500 incremental LTO round trips", "[.roun
     options.emplace_back("-arch=sm_90");
     if (kind == Kind::ltoir) options.emplace_back("-lto");
     options.insert(options.end(), caching.begin(), caching.end());
-    std::vector<Piece> pieces;
-    for (const std::string& module : modules) pieces.push_back({"module", kind, module});
-    LinkAttempt attempt = run_nvjitlink(api, options, pieces);
+    std::vector<LinkUnit> units;
+    for (const std::string& module : modules) units.push_back({"module", kind, module});
+    LinkAttempt attempt = run_nvjitlink(api, options, units);
     INFO(attempt.log);
     REQUIRE_FALSE(attempt.failed());
     return attempt;

@@ -1,4 +1,4 @@
-#include "linker/pieces.hpp"
+#include "linker/link_units.hpp"
 
 #include "core/base/text.hpp"
 #include "core/binary/inspect.hpp"
@@ -14,7 +14,7 @@ Error in_input(const std::string& name, Error error) {
 
 }  // namespace
 
-Result<void> Pieces::add(const std::string& name, Kind kind, std::string_view bytes) {
+Result<void> LinkUnits::add(const std::string& name, Kind kind, std::string_view bytes) {
   if (kind == Kind::object) {
     const auto object = read_host_object(bytes);
     if (!object) return in_input(name, object.error());
@@ -39,14 +39,14 @@ Result<void> Pieces::add(const std::string& name, Kind kind, std::string_view by
   return {};
 }
 
-Result<void> Pieces::add_module(const std::string& name, std::string_view bytes) {
+Result<void> LinkUnits::add_module(const std::string& name, std::string_view bytes) {
   const auto record = describe(bytes);
   if (!record) return in_input(name, record.error());
-  pieces_.push_back({name, record->kind, bytes, forms_of(*record), record->kind == Kind::fatbin});
+  units_.push_back({name, record->kind, bytes, forms_of(*record), record->kind == Kind::fatbin});
   return {};
 }
 
-void Pieces::add_object(const std::string& name, const HostObject& object) {
+void LinkUnits::add_object(const std::string& name, const HostObject& object) {
   if (object.has_finished_code) {
     remarks_ += fmt::format(
         "warning: {} has device code that was built without -rdc, which cannot be linked and is "
@@ -54,9 +54,9 @@ void Pieces::add_object(const std::string& name, const HostObject& object) {
         name);
   }
   for (const Fatbin& fatbin : object.fatbins) {
-    Piece piece{.name = name, .kind = Kind::fatbin, .bytes = fatbin.bytes};
-    for (const FatbinEntry& entry : fatbin.entries) piece.forms.push_back(entry.form);
-    if (!piece.forms.empty()) pieces_.push_back(std::move(piece));
+    LinkUnit unit{.name = name, .kind = Kind::fatbin, .bytes = fatbin.bytes};
+    for (const FatbinEntry& entry : fatbin.entries) unit.forms.push_back(entry.form);
+    if (!unit.forms.empty()) units_.push_back(std::move(unit));
   }
 }
 

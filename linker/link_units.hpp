@@ -9,23 +9,23 @@
 
 namespace kiln {
 
-/// What nvJitLink takes in one call: a cubin, PTX, LTO-IR or a fatbin.
-struct Piece {
+/// One unit of device code, as nvJitLink takes it in one call: a cubin, PTX, LTO-IR or a fatbin.
+struct LinkUnit {
   std::string name;
   Kind kind = Kind::cubin;
   std::string_view bytes;
   std::vector<CodeForm> forms;
-  bool maybe_finished = false;  ///< A fatbin that nothing shows to be relocatable.
+  bool maybe_finished = false;  ///< A bare fatbin, which need not be relocatable.
 };
 
-/// A link's inputs, taken apart. Given a whole object, nvJitLink would read only its first fatbin,
-/// and it could not say which member of a library is at fault.
-class Pieces {
+/// A link's inputs, split into units. Given a whole object, nvJitLink would read only its first
+/// fatbin, and it could not say which member of a library is at fault.
+class LinkUnits {
  public:
   /// The bytes must outlive this.
   Result<void> add(const std::string& name, Kind kind, std::string_view bytes);
 
-  const std::vector<Piece>& all() const { return pieces_; }
+  const std::vector<LinkUnit>& all() const { return units_; }
   /// Lines for the log.
   const std::string& remarks() const { return remarks_; }
 
@@ -33,7 +33,7 @@ class Pieces {
   Result<void> add_module(const std::string& name, std::string_view bytes);
   void add_object(const std::string& name, const HostObject& object);
 
-  std::vector<Piece> pieces_;
+  std::vector<LinkUnit> units_;
   std::deque<std::string> unpacked_;
   std::string remarks_;
 };
