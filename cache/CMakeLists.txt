@@ -4,8 +4,9 @@ foreach(library rocksdb zstd)
 endforeach()
 find_path(KILN_rocksdb_INCLUDE rocksdb/db.h REQUIRED)
 find_path(KILN_zstd_INCLUDE zstd.h REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url)
 
 kiln_library(kiln_cache DIRECTORIES sets shared shared/valkey store
   PUBLIC kiln_core
-  PRIVATE ${KILN_rocksdb_LIBRARY} ${KILN_zstd_LIBRARY} Boost::headers OpenSSL::SSL)
+  PRIVATE kiln_tls ${KILN_rocksdb_LIBRARY} ${KILN_zstd_LIBRARY} Boost::url)
 target_include_directories(kiln_cache SYSTEM PRIVATE ${KILN_rocksdb_INCLUDE} ${KILN_zstd_INCLUDE})

@@ -1,6 +1,6 @@
 kiln_library(kiln_transport DIRECTORIES transport
   PUBLIC kiln_core
-  PRIVATE Boost::headers OpenSSL::SSL ${CMAKE_DL_LIBS})
+  PRIVATE kiln_tls Boost::headers ${CMAKE_DL_LIBS})
 target_include_directories(kiln_transport
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
@@ -8,7 +8,7 @@ kiln_library(kiln_client_static DIRECTORIES gpu headers session
   PUBLIC kiln_transport
   PRIVATE kiln_cuda_headers Boost::headers)
 
-# libkiln.so. Objects, not archives, so that it also has what only its callers use.
+# libkiln.so. From objects: archives would lose the functions that only its users call.
 add_library(kiln_client SHARED
   $<TARGET_OBJECTS:kiln_client_static> $<TARGET_OBJECTS:kiln_transport> $<TARGET_OBJECTS:kiln_core>)
 add_library(kiln::client ALIAS kiln_client)

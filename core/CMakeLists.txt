@@ -12,5 +12,8 @@ endif()
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS KILN_VERSION="${PROJECT_VERSION}")
 
+# Apart from kiln_core, so that kiln-worker does not link libssl.
+kiln_library(kiln_tls DIRECTORIES net/tls PUBLIC kiln_core OpenSSL::SSL)
+
 kiln_library(kiln_json DIRECTORIES json PUBLIC kiln_core Boost::headers)
 set_target_properties(kiln_json PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -1,11 +1,5 @@
 // Kiln from end to end, on a service of its own with an empty cache.
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <array>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -29,6 +23,7 @@ class ScratchService {
   ScratchService() : home_{fs::temp_directory_path() / "kiln-demo-XXXXXX"} {
     expect(::mkdtemp(home_.data()) != nullptr, "cannot make a temporary directory");
     ::setenv("KILN_HOME", home_.c_str(), 1);
+    ::setenv("DEMO_KILN", fs::read_symlink("/proc/self/exe").replace_filename("kiln").c_str(), 1);
     ::unsetenv("KILN_SERVER");
   }
   ~ScratchService() {
@@ -38,7 +33,7 @@ class ScratchService {
   }
 
   void start() {
-    running_ = command("stats");  // Any question starts it.
+    running_ = command("stats");  // Any request starts the private service.
     expect(running_, "the service did not start");
   }
   void stop() {
@@ -47,17 +42,9 @@ class ScratchService {
   }
 
  private:
-  static bool command(std::string name) {
-    std::string kiln = fs::read_symlink("/proc/self/exe").replace_filename("kiln");
-    const std::array<char*, 3> words{kiln.data(), name.data(), nullptr};
-    posix_spawn_file_actions_t quiet;
-    ::posix_spawn_file_actions_init(&quiet);
-    ::posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    pid_t pid = 0;
-    const int error = ::posix_spawn(&pid, words[0], &quiet, nullptr, words.data(), environ);
-    ::posix_spawn_file_actions_destroy(&quiet);
-    int status = 0;
-    return error == 0 && ::waitpid(pid, &status, 0) == pid && status == 0;
+  static bool command(const std::string& name) {
+    // NOLINTNEXTLINE(bugprone-command-processor): the shell gets the path through a variable.
+    return std::system((R"("$DEMO_KILN" )" + name + " >/dev/null").c_str()) == 0;
   }
 
   std::string home_;

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "client/transport/channel.hpp"
+#include "client/transport/http_pool.hpp"
 #include "client/transport/launch.hpp"
 #include "client/transport/private_service.hpp"
 #include "client/transport/watchdog.hpp"
@@ -21,13 +21,13 @@ using std::chrono::milliseconds;
 using Cause = TransportError::Cause;
 
 constexpr unsigned default_retries = 5;
-/// How long calls stay with the private service before the named one is tried again.
+/// How long calls stay with the private service before the configured one is tried again.
 constexpr auto fallback_period = 30s;
 
 struct Attempt {
   Result<std::string> result;
-  bool is_outage = false;  ///< The service is down or busy, so another may stand in.
-  /// The first pause, if another try could go better.
+  bool is_outage = false;  ///< The service is down or busy, so the private one may take over.
+  /// Set if another try could succeed: the pause that `back_off` starts from.
   std::optional<milliseconds> pause{};
 };
 
@@ -49,34 +49,25 @@ bool is_misunderstanding(const Error& error) {
          (error.code == ErrorCode::not_found && error.message.starts_with("there is no route"));
 }
 
-std::string proxy_advice(const Channel& channel) {
-  return channel.proxy() ? advice_on(*channel.proxy()) : "";
-}
-
-/// For a reply that is not in Kiln's own words, but a proxy's or those of some other server.
-Error foreign_error(unsigned status, const HttpCall& call, const Channel& channel) {
-  const std::string start =
-      fmt::format("{} answered with HTTP {}", printable(to_string(channel.address())), status);
+/// For a reply that comes from a proxy, or from a server that is not Kiln.
+Error foreign_error(unsigned status, const HttpCall& call, const HttpPool& pool) {
+  ErrorCode code = ErrorCode::unreachable;
+  std::string detail = ", but not as a Kiln service does";
+  if (status == 401) code = ErrorCode::unauthorized;
+  if (status == 403) code = ErrorCode::forbidden;
+  if (status == 407) detail = ": the proxy wants a valid USER:PASSWORD@ in its URL";
   if (status == 413) {
-    return {ErrorCode::too_large,
-            fmt::format("{}: a proxy in front of the service refuses a request of {} bytes; let it "
-                        "take {} MiB (in nginx, with client_max_body_size){}",
-                        start, call.body.size(), limits::request_bytes / limits::mib,
-                        proxy_advice(channel))};
+    code = ErrorCode::too_large;
+    detail = fmt::format(
+        ": a proxy in front of the service refuses a request of {} bytes; let it "
+        "take {} MiB (in nginx, with client_max_body_size)",
+        call.body.size(), limits::request_bytes / limits::mib);
   }
-  if (status == 407) {
-    return {ErrorCode::unreachable,
-            fmt::format("{}: the proxy wants a valid USER:PASSWORD@ in its URL{}", start,
-                        proxy_advice(channel))};
-  }
-  Error error{ErrorCode::unreachable,
-              fmt::format("{}, but not as a Kiln service does{}", start, proxy_advice(channel))};
-  if (status == 401) error.code = ErrorCode::unauthorized;
-  if (status == 403) error.code = ErrorCode::forbidden;
-  return error;
+  return {code, fmt::format("{} answered with HTTP {}{}{}", printable(to_string(pool.address())),
+                            status, detail, advice_on(pool.proxy()))};
 }
 
-Attempt judge(HttpReply reply, const HttpCall& call, const Channel& channel) {
+Attempt interpret(HttpReply reply, const HttpCall& call, const HttpPool& pool) {
   const bool succeeded = reply.status / 100 == 2;
   const bool as_asked =
       reply.is_binary || reply.body.empty() || call.media_type != protocol::media_type;
@@ -85,15 +76,16 @@ Attempt judge(HttpReply reply, const HttpCall& call, const Channel& channel) {
   const milliseconds pause = std::max<milliseconds>(reply.retry_after, 50ms);
   if (auto error = reply.is_binary ? decode<Error>(reply.body) : std::nullopt) {
     if (error->code == ErrorCode::busy) return {std::move(*error), true, pause};
-    // 0.1.0 takes such a body for JSON, and says what is wrong with it as that.
+    // 0.1.0 parses a body of the strict media type as JSON, so its message would mislead.
     if (call.is_strict && reply.version.empty() && reply.status == 400) {
       error->message = "the request has a field that the service does not know";
     }
-    if (is_misunderstanding(*error))
+    if (is_misunderstanding(*error)) {
       error->message += age_difference(release_number(reply.version));
+    }
     return {std::move(*error)};
   }
-  const Error error = foreign_error(reply.status, call, channel);
+  const Error error = foreign_error(reply.status, call, pool);
   if (contains(std::array{429U, 502U, 503U, 504U}, reply.status)) return {error, true, pause};
   return {error};
 }
@@ -126,8 +118,8 @@ milliseconds back_off(milliseconds first, unsigned tries) {
   return pause + pause * random / 512;
 }
 
-struct Connection::Parts {
-  explicit Parts(ClientSettings given) : settings{with_environment(std::move(given))} {
+struct Connection::State {
+  explicit State(ClientSettings given) : settings{with_environment(std::move(given))} {
     const std::string token{trim(settings.token)};
     if (!is_one_word(token)) {
       misconfigured = {ErrorCode::bad_request, "the token has a character that no token can have"};
@@ -140,7 +132,7 @@ struct Connection::Parts {
     if (!settings.server.empty()) {
       const auto address = parse_server_address(settings.server);
       const auto proxy = address ? proxy_for(*address, std::getenv) : address.error();
-      if (proxy) named.emplace(*address, token_field(token), *proxy);
+      if (proxy) configured.emplace(*address, token_field(token), *proxy);
       if (!proxy) misconfigured = proxy.error();
     }
     if (settings.server.empty() || settings.fallback == "local") {
@@ -152,17 +144,17 @@ struct Connection::Parts {
   Result<void> find_private_service() {
     std::error_code no_home;
     Home home{std::filesystem::absolute(settings.home, no_home)};
-    const auto local = LocalFiles::of(home);
-    if (!local) return local.error();
-    private_service.emplace(no_home ? local->spare_home() : std::move(home), local->socket());
-    own.emplace(private_service->address(), toolkit_places_field());
+    const auto files = LocalFiles::of(home);
+    if (!files) return files.error();
+    private_service.emplace(no_home ? files->spare_home() : std::move(home), files->socket());
+    local.emplace(private_service->address(), toolkit_places_field());
     return {};
   }
 
-  bool is_own(const Channel& channel) const { return own && &channel == &*own; }
+  bool is_private(const HttpPool& pool) const { return local && &pool == &*local; }
 
-  std::string name_of(const Channel& channel) const {
-    return to_string(is_own(channel) ? private_service->address() : channel.address());
+  std::string name_of(const HttpPool& pool) const {
+    return to_string(is_private(pool) ? private_service->address() : pool.address());
   }
 
   bool is_falling_back() const {
@@ -170,20 +162,20 @@ struct Connection::Parts {
     return until != Deadline{} && Deadline::clock::now() < until;
   }
 
-  std::unique_ptr<Stream> connect(const Channel& channel, const HttpCall& call) const {
+  std::unique_ptr<Stream> connect(const HttpPool& pool, const HttpCall& call) const {
     const Deadline deadline = after(settings.connect_timeout);
-    if (is_own(channel)) {
+    if (is_private(pool)) {
       return settings.allow_private_service && call.insist
                  ? private_service->connect_or_start(deadline)
                  : private_service->connect(deadline);
     }
-    return connect_service(channel.address(), channel.proxy(), settings.ca_file, deadline);
+    return connect_service(pool.address(), pool.proxy(), settings.ca_file, deadline);
   }
 
-  /// Throws `TransportError` if the service is frozen. The private one is killed then, so that the
-  /// next try starts another.
-  void check_for_life(Watchdog& watchdog, const Channel& channel, Deadline deadline) const {
-    const bool may_replace = is_own(channel) && settings.allow_private_service;
+  /// Throws `TransportError` if the service is frozen. A frozen private service is killed, so that
+  /// the next try starts a new one.
+  void check_not_frozen(Watchdog& watchdog, const HttpPool& pool, Deadline deadline) const {
+    const bool may_replace = is_private(pool) && settings.allow_private_service;
     const pid_t process = may_replace ? private_service->process() : 0;
     if (watchdog.is_service_alive(deadline)) return;
     if (process != 0) private_service->kill(process);
@@ -198,34 +190,32 @@ struct Connection::Parts {
     }
   }
 
-  Attempt try_once(Channel& channel, const HttpCall& call) const {
-    try {
-      const auto connector = [&] { return connect(channel, call); };
-      Watchdog watchdog{channel, [&] { return connect(channel, {.insist = false}); }};
-      const auto on_silence = [&](Deadline end) { check_for_life(watchdog, channel, end); };
-      HttpReply reply =
-          channel.send(call, std::cref(connector), settings.reply_timeout, std::cref(on_silence));
-      service_release.store(release_number(reply.version), std::memory_order_relaxed);
-      if (reply.status == 413 && !reply.is_binary) note_refused_body(call.body.size());
-      return judge(std::move(reply), call, channel);
-    } catch (const TransportError& error) {
-      Attempt attempt{
-          Error{ErrorCode::unreachable,
-                fmt::format("cannot reach the service at {}: {}{}", printable(name_of(channel)),
-                            error.what(), proxy_advice(channel))}};
-      attempt.is_outage = error.cause() != Cause::untrusted;
-      if (error.cause() == Cause::down) attempt.pause = 50ms;
-      return attempt;
-    } catch (const Failure& failure) {
-      return {failure.error()};
-    }
+  Attempt try_once(HttpPool& pool, const HttpCall& call) const try {
+    const auto connector = [&] { return connect(pool, call); };
+    Watchdog watchdog{pool, [&] { return connect(pool, {.insist = false}); }};
+    const auto on_silence = [&](Deadline end) { check_not_frozen(watchdog, pool, end); };
+    HttpReply reply =
+        pool.send(call, std::cref(connector), settings.reply_timeout, std::cref(on_silence));
+    service_release.store(release_number(reply.version), std::memory_order_relaxed);
+    if (reply.status == 413 && !reply.is_binary) note_refused_body(call.body.size());
+    return interpret(std::move(reply), call, pool);
+  } catch (const TransportError& error) {
+    Attempt attempt{
+        Error{ErrorCode::unreachable,
+              fmt::format("cannot reach the service at {}: {}{}", printable(name_of(pool)),
+                          error.what(), advice_on(pool.proxy()))}};
+    attempt.is_outage = error.cause() != Cause::untrusted;
+    if (error.cause() == Cause::down) attempt.pause = 50ms;
+    return attempt;
+  } catch (const Failure& failure) {
+    return {failure.error()};
   }
 
-  Attempt persist(Channel& channel, const HttpCall& call) const {
+  Attempt try_repeatedly(HttpPool& pool, const HttpCall& call) const {
     const unsigned retries = call.insist ? settings.retries.value_or(default_retries) : 0;
     WaitNotice notice;
     for (unsigned tries = 0;; ++tries) {
-      Attempt attempt = try_once(channel, call);
+      Attempt attempt = try_once(pool, call);
       if (!attempt.pause || tries == retries) return attempt;
       const Deadline next = after(back_off(*attempt.pause, tries));
       notice.explain(printable(attempt.result.error().message) + "; trying again", next);
@@ -236,21 +226,21 @@ struct Connection::Parts {
   ClientSettings settings;
   std::optional<Error> misconfigured;
   std::optional<PrivateService> private_service;
-  std::optional<Channel> named;
-  std::optional<Channel> own;
+  std::optional<HttpPool> configured;  ///< To `settings.server`.
+  std::optional<HttpPool> local;       ///< To the private service.
   std::atomic<Deadline> fallback_until{};
   mutable std::atomic<std::uint64_t> service_release = 0;
   mutable std::atomic<std::size_t> smallest_refused_body = SIZE_MAX;
 };
 
 Connection::Connection(ClientSettings settings)
-    : parts_{std::make_unique<Parts>(std::move(settings))} {}
+    : state_{std::make_unique<State>(std::move(settings))} {}
 
 Connection::~Connection() = default;
 
 Result<std::string> Connection::call(const HttpCall& call) {
-  Parts& parts = *parts_;
-  if (parts.misconfigured) return *parts.misconfigured;
+  State& state = *state_;
+  if (state.misconfigured) return *state.misconfigured;
   if (!is_one_word(call.target)) {
     return Error{ErrorCode::bad_request,
                  fmt::format("{} cannot be part of a URL", quote(call.target))};
@@ -259,37 +249,37 @@ Result<std::string> Connection::call(const HttpCall& call) {
     return Error{ErrorCode::too_large, fmt::format("the request is larger than the limit of {} MiB",
                                                    limits::request_bytes / limits::mib)};
   }
-  if (parts.named && !(call.insist && parts.is_falling_back())) {
-    Attempt attempt = parts.persist(*parts.named, call);
+  if (state.configured && !(call.insist && state.is_falling_back())) {
+    Attempt attempt = state.try_repeatedly(*state.configured, call);
     if (!attempt.is_outage || !call.insist || !fall_back()) return std::move(attempt.result);
   }
-  return parts.persist(*parts.own, call).result;
+  return state.try_repeatedly(*state.local, call).result;
 }
 
 bool Connection::proxy_refuses(std::size_t body_bytes) const {
-  return body_bytes >= parts_->smallest_refused_body;
+  return body_bytes >= state_->smallest_refused_body;
 }
 
 bool Connection::fall_back() {
-  Parts& parts = *parts_;
-  if (!parts.own || parts.settings.fallback != "local" || !parts.settings.allow_private_service) {
+  State& state = *state_;
+  if (!state.local || state.settings.fallback != "local" || !state.settings.allow_private_service) {
     return false;
   }
-  parts.fallback_until = after(fallback_period);
+  state.fallback_until = after(fallback_period);
   return true;
 }
 
 std::string Connection::age_difference() const {
-  return kiln::age_difference(parts_->service_release);
+  return kiln::age_difference(state_->service_release);
 }
 
 std::string Connection::address() const {
-  if (is_private() && parts_->own) return parts_->name_of(*parts_->own);
-  return parts_->settings.server;
+  if (is_private() && state_->local) return state_->name_of(*state_->local);
+  return state_->settings.server;
 }
 
 bool Connection::is_private() const {
-  return parts_->settings.server.empty() || parts_->is_falling_back();
+  return state_->settings.server.empty() || state_->is_falling_back();
 }
 
 }  // namespace kiln

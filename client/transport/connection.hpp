@@ -18,17 +18,18 @@ struct HttpCall {
   std::string target;
   std::string_view body{};
   std::string_view media_type = protocol::media_type;  ///< Of the body, and of the reply.
-  /// False: one try at the service as it is, with no private service started and no fallback.
+  /// If false, the call is tried once: it starts no private service, and does not fall back.
   bool insist = true;
-  /// The binary body has a field that 0.1.0 lacks, and would skip.
+  /// The body has a field that 0.1.0 would silently skip, so its media type is one that 0.1.0
+  /// refuses.
   bool is_strict = false;
 };
 
-/// The pause after that many further tries. It doubles with each, and up to half is added by
-/// chance, so that callers who were refused together do not return together.
+/// The pause after that many further tries. It doubles with each try, and up to half is added at
+/// random, so that callers who were refused together do not return together.
 std::chrono::milliseconds back_off(std::chrono::milliseconds first, unsigned tries);
 
-/// The way to a service: kept-alive connections, deadlines, retries, and the private service.
+/// Sends HTTP calls to the configured service or to the private one, with retries and fallback.
 /// Safe to share between threads, and to use on both sides of a `fork`. It starts no thread.
 class Connection {
  public:
@@ -38,25 +39,25 @@ class Connection {
 
   /// The body of a successful reply; otherwise the service's error, or `unreachable`.
   Result<std::string> call(const HttpCall& call);
-  /// For a message about something that one side did not understand: a clause that says which is
-  /// older, going by the service's latest reply. Empty if they are of one release.
+  /// A clause for an error message, which says whether the client or the service is older. Empty if
+  /// the service's latest reply named this client's release.
   std::string age_difference() const;
 
   /// Whether a proxy in front of the service has refused a body of this size, or a smaller one.
   bool proxy_refuses(std::size_t body_bytes) const;
 
-  /// Sends calls to the private service for a while, as after an outage of the named one. False if
+  /// Sends calls to the private service for a while, as when the configured one is down. False if
   /// the settings allow no fallback.
   bool fall_back();
 
   /// Such as "unix:/run/kiln.sock", for messages.
   std::string address() const;
-  /// Whether calls go to the private service just now, which a fallback also brings about.
+  /// Whether calls go to the private service just now, perhaps as a fallback.
   bool is_private() const;
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace kiln

@@ -4,18 +4,17 @@
 #include <fcntl.h>
 #include <link.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 #include <filesystem>
 #include <vector>
 
 #include "client/transport/socket.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "core/system/spawn.hpp"
 
 namespace kiln {
 namespace {
@@ -23,7 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-/// Of the lines that kilnd writes for a person, apart from its log.
+/// Starts each line of kilnd's output that is meant for the user rather than the log.
 constexpr std::string_view start_of_message = "kilnd: ";
 
 std::vector<std::string> environment_for(const Home& home) {
@@ -37,52 +36,20 @@ std::vector<std::string> environment_for(const Home& home) {
   return variables;
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  return pointers;
-}
-
 /// Runs kilnd with none of the caller's descriptors, signal settings, session or directory.
-pid_t spawn(const Home& home, const std::string& socket, int output) {
-  std::vector<std::string> words{find_kilnd(),     "--private", "--listen",
-                                 "unix:" + socket, "--data",    home.data()};
-  if (words[0].empty()) {
+pid_t spawn_kilnd(const Home& home, const std::string& socket, int output) {
+  const std::string kilnd = find_kilnd();
+  if (kilnd.empty()) {
     fail_to_launch(
         "kilnd is neither beside this program nor on PATH; set KILN_SERVER to use another service");
   }
-  std::vector<std::string> variables = environment_for(home);
-  const std::vector<char*> arguments = pointers_to(words);
-  const std::vector<char*> environment = pointers_to(variables);
-
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  ::posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  ::posix_spawn_file_actions_addchdir_np(&actions, "/");
-
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  ::posix_spawnattr_setsigmask(&attributes, &signals);
-  ::sigfillset(&signals);
-  ::posix_spawnattr_setsigdefault(&attributes, &signals);
-  ::posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  pid_t pid = 0;
-  const int error = ::posix_spawn(&pid, arguments[0], &actions, &attributes, arguments.data(),
-                                  environment.data());
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    fail_to_launch(
-        fmt::format("cannot run {}: {}", quote(words[0]), std::generic_category().message(error)));
-  }
-  return pid;
+  const auto pid = spawn_process(
+      {.arguments = {kilnd, "--private", "--listen", "unix:" + socket, "--data", home.data()},
+       .environment = environment_for(home),
+       .redirections = {{STDOUT_FILENO, output}, {STDERR_FILENO, STDOUT_FILENO}, {STDIN_FILENO}},
+       .isolation = SpawnOptions::Isolation::session});
+  if (!pid) fail_to_launch(pid.error().message);
+  return *pid;
 }
 
 bool has_address(std::string_view output) {
@@ -144,9 +111,9 @@ void launch_kilnd(const Home& home, const std::string& socket, Deadline deadline
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_to_launch(errno_text());
   const Descriptor output{ends[0]};
-  const pid_t launcher = spawn(home, socket, Descriptor{ends[1]}.get());
+  const pid_t launcher = spawn_kilnd(home, socket, Descriptor{ends[1]}.get());
 
-  // With --private, kilnd goes on in a child, so the launcher has ended by then.
+  // With --private, kilnd forks and its first process exits, so `waitpid` does not block.
   const std::string text = read_until_ready(output.get(), deadline, notice);
   TEMP_FAILURE_RETRY(::waitpid(launcher, nullptr, 0));
   if (!has_address(text)) fail_to_launch("kilnd ended while starting", text);

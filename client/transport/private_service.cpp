@@ -8,7 +8,7 @@
 #include <csignal>
 #include <thread>
 
-#include "client/transport/exchange.hpp"
+#include "client/transport/http.hpp"
 #include "client/transport/launch.hpp"
 #include "client/transport/socket.hpp"
 #include "core/base/files.hpp"
@@ -22,9 +22,9 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = Deadline::clock;
 
-/// A predecessor may take a minute to finish its jobs.
+/// The previous service may take a minute to finish its jobs.
 constexpr auto start_timeout = 2min;
-constexpr auto between_looks = 10ms;
+constexpr auto poll_interval = 10ms;
 
 /// Held by the one caller that may start the service.
 class StartLock {
@@ -40,7 +40,7 @@ class StartLock {
       }
       if (Clock::now() > deadline) fail_to_launch("another program is stuck starting it");
       notice.explain("waiting for another program to start the private service");
-      std::this_thread::sleep_for(between_looks);
+      std::this_thread::sleep_for(poll_interval);
     }
   }
   // Closing is not enough if another thread has forked meanwhile.
@@ -50,7 +50,8 @@ class StartLock {
   Descriptor file_;
 };
 
-/// A service holds this lock for as long as it lives. 0 for one in another container.
+/// The service that holds the socket's lock, as each does for life. 0 if it is in another
+/// container.
 std::optional<pid_t> process_at(const std::string& socket) {
   const Descriptor file{::open((socket + ".lock").c_str(), O_RDONLY | O_CLOEXEC)};
   struct flock lock{.l_type = F_WRLCK};
@@ -67,23 +68,23 @@ std::unique_ptr<Stream> try_connect(const std::string& socket, Deadline deadline
 std::optional<HttpReply> try_request(const std::string& socket, std::string_view request) try {
   const Deadline deadline = Clock::now() + WaitNotice::patience;
   const std::string head = fmt::format("{} HTTP/1.1\r\nHost: localhost\r\n\r\n", request);
-  return exchange(*connect_socket({.socket_path = socket}, deadline), head, "", deadline);
+  return send_request(*connect_socket({.socket_path = socket}, deadline), head, "", deadline);
 } catch (const TransportError&) {
   return std::nullopt;
 }
 
-/// Its successor could otherwise not have the same store.
+/// Waits for the old service to end, since only then can a new one open the same store.
 void stop_and_wait(const std::string& socket, WaitNotice& notice) {
   const auto leaving = process_at(socket);
   if (!leaving || !try_request(socket, "POST /v1/stop")) return;
   const Deadline deadline = Clock::now() + start_timeout / 2;
   while (process_at(socket) == leaving && Clock::now() < deadline) {
     notice.explain("waiting for the previous private service to finish its jobs");
-    std::this_thread::sleep_for(between_looks);
+    std::this_thread::sleep_for(poll_interval);
   }
 }
 
-bool is_own(const std::string& file) {
+bool is_owned_by_user(const std::string& file) {
   struct stat status{};
   return ::stat(file.c_str(), &status) == 0 && status.st_uid == ::geteuid();
 }
@@ -91,26 +92,26 @@ bool is_own(const std::string& file) {
 }  // namespace
 
 std::unique_ptr<Stream> PrivateService::connect(Deadline deadline) const {
-  auto stream = try_connect(own_socket_, deadline);
-  const bool is_own_release = stream != nullptr;
+  auto stream = try_connect(release_socket_, deadline);
+  const bool is_at_home_socket = !stream;
   if (!stream) stream = connect_socket({.socket_path = home_.socket()}, deadline);
-  is_at_home_socket_ = !is_own_release;
+  is_at_home_socket_ = is_at_home_socket;
   return stream;
 }
 
 PrivateService::Found PrivateService::find(Deadline deadline) const {
-  if (auto stream = try_connect(own_socket_, deadline)) {
-    if (is_more_restricted(process())) return {.to_replace = own_socket_};
+  if (auto stream = try_connect(release_socket_, deadline)) {
+    if (is_more_restricted(process())) return {.to_replace = release_socket_};
     is_at_home_socket_ = false;
     return {std::move(stream)};
   }
-  // Here listens a kilnd that was started by hand, or the private service of another release,
-  // another user, or a container that has its own temporary files.
+  // The home's socket may lead to a kilnd that was started by hand, or to the private service of
+  // another release, another user, or a container that has its own temporary files.
   const auto stats = try_request(home_.socket(), "GET /v1/stats");
   if (!stats) return {};
   if (stats->body.find(R"("private":true)") != std::string::npos) {
     const auto age = release_number(stats->version) <=> release_number(kiln_version());
-    if (!is_own(home_.socket()) || age > 0) return {};
+    if (!is_owned_by_user(home_.socket()) || age > 0) return {};
     if (age < 0) return {.to_replace = home_.socket()};
   }
   is_at_home_socket_ = true;
@@ -122,29 +123,29 @@ std::unique_ptr<Stream> PrivateService::connect_or_start(Deadline deadline) cons
   if (Found found = find(deadline); found.suitable) return std::move(found.suitable);
 
   deadline = Clock::now() + start_timeout;
-  const StartLock lock{own_socket_, deadline, notice};
+  const StartLock lock{release_socket_, deadline, notice};
   Found found = find(deadline);
   if (found.suitable) return std::move(found.suitable);
   // Without a kilnd to start in its place, the one that runs is better than none.
   if (!found.to_replace.empty() && find_kilnd().empty()) return connect(deadline);
   if (!found.to_replace.empty()) stop_and_wait(found.to_replace, notice);
-  launch_kilnd(home_, own_socket_, deadline, notice);
+  launch_kilnd(home_, release_socket_, deadline, notice);
   return connect(deadline);
 }
 
 ServerAddress PrivateService::address() const {
-  return {.socket_path = is_at_home_socket_ ? home_.socket() : own_socket_};
+  return {.socket_path = is_at_home_socket_ ? home_.socket() : release_socket_};
 }
 
 pid_t PrivateService::process() const {
-  return process_at(own_socket_).value_or(0);
+  return process_at(release_socket_).value_or(0);
 }
 
 void PrivateService::kill(pid_t frozen) const {
   if (frozen == 0 || process() != frozen) return;
   ::kill(frozen, SIGKILL);
   const Deadline deadline = Clock::now() + 1s;
-  while (process() == frozen && Clock::now() < deadline) std::this_thread::sleep_for(between_looks);
+  while (process() == frozen && Clock::now() < deadline) std::this_thread::sleep_for(poll_interval);
 }
 
 }  // namespace kiln

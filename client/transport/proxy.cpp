@@ -3,11 +3,10 @@
 #include <arpa/inet.h>
 #include <openssl/evp.h>
 
-#include <array>
-
-#include "client/transport/exchange.hpp"
+#include "client/transport/http.hpp"
 #include "client/transport/socket.hpp"
 #include "client/transport/tls.hpp"
+#include "core/base/digest.hpp"
 #include "core/base/text.hpp"
 
 namespace kiln {
@@ -15,7 +14,7 @@ namespace {
 
 using Scheme = ServerAddress::Scheme;
 
-/// Of 4 or 16 bytes, or empty for a name.
+/// The 4 or 16 bytes of an IP address. Empty for a host name.
 std::string ip_bytes(const std::string& text) {
   const bool is_v6 = contains(text, ':');
   std::string bytes(is_v6 ? 16 : 4, '\0');
@@ -54,15 +53,14 @@ bool is_listed(const std::string& host, std::string_view hosts) {
   });
 }
 
+/// As in curl, a `%` that starts no escape stands for itself.
 std::string percent_decoded(std::string_view text) {
   std::string decoded;
   while (!text.empty()) {
-    unsigned char byte = 0;
-    const bool is_escape =
-        text.size() >= 3 && text[0] == '%' &&
-        std::from_chars(&text[1], text.data() + 3, byte, 16).ptr == text.data() + 3;
-    decoded += is_escape ? static_cast<char>(byte) : text[0];
-    text.remove_prefix(is_escape ? 3 : 1);
+    const auto byte =
+        text.size() >= 3 && text[0] == '%' ? from_hex(text.substr(1, 2)) : std::nullopt;
+    decoded += byte ? byte->front() : text[0];
+    text.remove_prefix(byte ? 3 : 1);
   }
   return decoded;
 }
@@ -78,35 +76,26 @@ std::string credentials_line(std::string_view user_info) {
 
 /// Reads "[SCHEME://][USER[:PASSWORD]@]HOST[:PORT][/]".
 std::optional<Proxy> parse_proxy(std::string_view text) {
-  std::string scheme = "http";
-  if (const std::size_t end = text.find("://"); end != std::string_view::npos) {
-    scheme = lower_case(text.substr(0, end));
-    text.remove_prefix(end + 3);
-  }
-  Proxy proxy;
-  if (const std::size_t at = text.rfind('@'); at != std::string_view::npos) {
-    proxy.credentials = credentials_line(text.substr(0, at));
-    text.remove_prefix(at + 1);
-  }
+  const UrlParts url = UrlParts::of(text, UrlParts::UserInfo::allowed);
+  const std::string scheme = lower_case(url.scheme.value_or("http"));
   const bool is_secure = scheme == "https";
-  const auto host = parse_host_port(text.substr(0, text.find('/')), is_secure ? 443 : 1080);
+  const auto host = parse_host_port(url.hosts, is_secure ? 443 : 1080);
   if (!host || (!is_secure && scheme != "http")) return std::nullopt;
-  proxy.address = {.scheme = is_secure ? Scheme::https : Scheme::http, .host = *host};
-  return proxy;
+  return Proxy{.address = {.scheme = is_secure ? Scheme::https : Scheme::http, .host = *host},
+               .credentials = url.user_info ? credentials_line(*url.user_info) : ""};
 }
 
 std::unique_ptr<Stream> connect_directly(const ServerAddress& address, const std::string& ca_file,
                                          Deadline deadline) {
   auto socket = connect_socket(address, deadline);
   if (address.scheme != Scheme::https) return socket;
-  return secure(std::move(socket), address.host.host, ca_file, deadline);
+  return start_tls(std::move(socket), address.host.host, ca_file, deadline);
 }
 
 void open_tunnel(Stream& stream, const Proxy& proxy, const HostPort& host, Deadline deadline) {
-  const std::string target = to_string(host);
-  stream.send(
-      fmt::format("CONNECT {} HTTP/1.1\r\nHost: {}\r\n{}\r\n", target, target, proxy.credentials),
-      {}, deadline);
+  stream.send(fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{1}\r\n", to_string(host),
+                          proxy.credentials),
+              {}, deadline);
   const unsigned status = read_status(stream, deadline);
   if (status / 100 == 2) return;
   using enum TransportError::Cause;
@@ -146,9 +135,10 @@ Result<std::optional<Proxy>> proxy_for(const ServerAddress& service, const GetVa
   return proxy;
 }
 
-std::string advice_on(const Proxy& proxy) {
+std::string advice_on(const std::optional<Proxy>& proxy) {
+  if (!proxy) return {};
   return fmt::format(" ({} names the proxy {}; hosts in no_proxy are reached without it)",
-                     proxy.variable, to_string(proxy.address));
+                     proxy->variable, to_string(proxy->address));
 }
 
 std::unique_ptr<Stream> connect_service(const ServerAddress& service,
@@ -158,7 +148,7 @@ std::unique_ptr<Stream> connect_service(const ServerAddress& service,
   auto stream = connect_directly(proxy->address, "", deadline);
   if (service.scheme != Scheme::https) return stream;
   open_tunnel(*stream, *proxy, service.host, deadline);
-  return secure(std::move(stream), service.host.host, ca_file, deadline);
+  return start_tls(std::move(stream), service.host.host, ca_file, deadline);
 }
 
 }  // namespace kiln

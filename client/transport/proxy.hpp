@@ -13,8 +13,8 @@ namespace kiln {
 /// An HTTP proxy between the client and a service.
 struct Proxy {
   ServerAddress address;
-  std::string variable;     ///< The one that named it.
-  std::string credentials;  ///< A `Proxy-Authorization` line with its end, or nothing.
+  std::string variable;     ///< The environment variable that named the proxy.
+  std::string credentials;  ///< A `Proxy-Authorization` line with its CRLF, or empty.
 };
 
 using GetVariable = std::function<const char*(const char* name)>;
@@ -23,8 +23,8 @@ using GetVariable = std::function<const char*(const char* name)>;
 /// curl, it gives none for loopback: a proxy would take that for its own machine.
 Result<std::optional<Proxy>> proxy_for(const ServerAddress& service, const GetVariable& variable);
 
-/// For the end of a message, without the password.
-std::string advice_on(const Proxy& proxy);
+/// Names the proxy, if any, without its password, for the end of an error message.
+std::string advice_on(const std::optional<Proxy>& proxy);
 
 /// A stream that takes requests for `service`. With https it ends at the service, through a tunnel
 /// if there is a proxy; with http it ends at the proxy. Throws `TransportError`.

@@ -11,18 +11,15 @@ Result<ServerAddress> parse_server_address(std::string_view text) {
   if (text.starts_with("unix:") && text != "unix:") {
     return ServerAddress{.socket_path = std::string{text.substr(text.find(':') + 1)}};
   }
-  const bool secure = text.starts_with("https://");
-  if (secure || text.starts_with("http://")) {
-    const std::string_view rest = text.substr(text.find("//") + 2);
-    const std::string_view authority = rest.substr(0, rest.find('/'));
-    std::string_view prefix = rest.substr(authority.size());
-    while (prefix.ends_with('/')) prefix.remove_suffix(1);
-    const auto host = parse_host_port(authority, secure ? 443 : 80);
-    if (host && std::ranges::all_of(prefix, [](unsigned char c) { return std::isgraph(c); })) {
-      return ServerAddress{.scheme = secure ? Scheme::https : Scheme::http,
-                           .host = *host,
-                           .prefix = std::string{prefix}};
-    }
+  UrlParts url = UrlParts::of(text, UrlParts::UserInfo::none);
+  while (url.path.ends_with('/')) url.path.remove_suffix(1);
+  const bool secure = url.scheme == "https";
+  const auto host = parse_host_port(url.hosts, secure ? 443 : 80);
+  if (host && (secure || url.scheme == "http") &&
+      std::ranges::all_of(url.path, [](unsigned char c) { return std::isgraph(c); })) {
+    return ServerAddress{.scheme = secure ? Scheme::https : Scheme::http,
+                         .host = *host,
+                         .prefix = std::string{url.path}};
   }
   return Error{
       ErrorCode::bad_request,

@@ -1,7 +1,5 @@
 #include "client/transport/socket.hpp"
 
-#include <fcntl.h>
-#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -12,7 +10,7 @@
 #include <array>
 #include <thread>
 
-#include "core/base/files.hpp"
+#include "core/net/tcp.hpp"
 
 namespace kiln {
 namespace {
@@ -86,74 +84,36 @@ class Socket final : public Stream {
   OnSilence on_silence_;
 };
 
-Descriptor open_socket(int family) {
-  constexpr int first_free = STDERR_FILENO + 1;
-  Descriptor socket{::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
-  // In a program started with stdout closed, its output must not end up in the socket.
-  if (socket && socket.get() < first_free) {
-    return Descriptor{::fcntl(socket.get(), F_DUPFD_CLOEXEC, first_free)};
-  }
-  return socket;
-}
-
 Descriptor connect_unix(const std::string& path, Deadline deadline) {
   const auto address = UnixAddress::of(path);
   if (!address) throw_errno();
   Descriptor socket = open_socket(AF_UNIX);
   if (!socket) throw_errno();
   while (::connect(socket.get(), address->get(), UnixAddress::size) != 0) {
-    // EAGAIN is a full backlog, whose end `poll` does not report.
+    // EAGAIN means a full backlog, and `poll` does not report when there is room again.
     if (errno != EAGAIN || Deadline::clock::now() > deadline) throw_errno();
     std::this_thread::sleep_for(2ms);
   }
   return socket;
 }
 
-/// 0, or the reason as an `errno`.
-int connect_within(int socket, const addrinfo& address, Deadline deadline) {
-  if (::connect(socket, address.ai_addr, address.ai_addrlen) == 0) return 0;
-  if (errno != EINPROGRESS) return errno;
-  if (!wait_for(socket, POLLOUT, deadline)) return ETIMEDOUT;
-  int error = 0;
-  socklen_t size = sizeof error;
-  return ::getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
-}
-
-void tune(int socket) {
-  const auto set = [&](int level, int option, int value) {
-    ::setsockopt(socket, level, option, &value, sizeof value);
-  };
-  set(IPPROTO_TCP, TCP_NODELAY, 1);
-  // A job may rightly take minutes, so only probes can tell that its machine is gone.
-  set(SOL_SOCKET, SO_KEEPALIVE, 1);
-  set(IPPROTO_TCP, TCP_KEEPIDLE, 10);
-  set(IPPROTO_TCP, TCP_KEEPINTVL, 5);
-  set(IPPROTO_TCP, TCP_USER_TIMEOUT, 60'000);
-}
-
-Descriptor connect_tcp(const HostPort& host, Deadline deadline) {
-  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  const std::string port = std::to_string(host.port);
-  addrinfo* found = nullptr;
-  if (const int error = ::getaddrinfo(host.host.c_str(), port.c_str(), &hints, &found)) {
-    throw TransportError{Cause::down, ::gai_strerror(error)};
-  }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> addresses{found, ::freeaddrinfo};
-
-  int error = 0;
-  for (const addrinfo* address = found; address; address = address->ai_next) {
-    // An address that stays silent leaves time for the next.
+Descriptor connect_host(const HostPort& host, Deadline deadline) {
+  const auto addresses = resolve_host(host);
+  if (!addresses) throw TransportError{Cause::down, addresses.error().message};
+  for (const TcpAddress& address : *addresses) {
+    // Each address but the last gets half of the remaining time, in case it stays silent.
     const auto now = Deadline::clock::now();
-    const Deadline share = address->ai_next ? now + (deadline - now) / 2 : deadline;
-    Descriptor socket = open_socket(address->ai_family);
-    error = socket ? connect_within(socket.get(), *address, share) : errno;
-    if (error == 0) {
-      tune(socket.get());
+    const Deadline share = &address == &addresses->back() ? deadline : now + (deadline - now) / 2;
+    if (Descriptor socket = connect_tcp(address, share)) {
+      // A job may take minutes without a byte, so only probes can tell that its machine is gone.
+      set_socket_option(socket.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
+      set_socket_option(socket.get(), IPPROTO_TCP, TCP_KEEPIDLE, 10);
+      set_socket_option(socket.get(), IPPROTO_TCP, TCP_KEEPINTVL, 5);
+      set_socket_option(socket.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, 60'000);
       return socket;
     }
   }
-  throw TransportError{error == ETIMEDOUT ? Cause::timeout : Cause::down,
-                       std::generic_category().message(error)};
+  throw TransportError{errno == ETIMEDOUT ? Cause::timeout : Cause::down, errno_text()};
 }
 
 }  // namespace
@@ -161,20 +121,13 @@ Descriptor connect_tcp(const HostPort& host, Deadline deadline) {
 std::unique_ptr<Stream> connect_socket(const ServerAddress& address, Deadline deadline) {
   return std::make_unique<Socket>(address.scheme == ServerAddress::Scheme::unix_socket
                                       ? connect_unix(address.socket_path, deadline)
-                                      : connect_tcp(address.host, deadline));
+                                      : connect_host(address.host, deadline));
 }
 
 bool wait_for(int fd, short events, Deadline deadline) {
-  using std::chrono::milliseconds;
-  while (true) {
-    const auto left = std::chrono::ceil<milliseconds>(deadline - Deadline::clock::now());
-    const auto slice = std::clamp<milliseconds>(left, 0ms, 1h);
-    pollfd watched{.fd = fd, .events = events};
-    const int ready = ::poll(&watched, 1, static_cast<int>(slice.count()));
-    if (ready > 0) return true;
-    if (ready < 0 && errno != EINTR) throw_errno();
-    if (left <= 0ms) return false;
-  }
+  if (poll_until(fd, events, deadline)) return true;
+  if (errno != ETIMEDOUT) throw_errno();
+  return false;
 }
 
 }  // namespace kiln

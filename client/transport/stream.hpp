@@ -13,7 +13,7 @@ namespace kiln {
 
 using Deadline = std::chrono::steady_clock::time_point;
 
-/// Why bytes did not get through. It does not leave the transport: `Connection` returns an `Error`.
+/// Why bytes did not get through. `Connection` catches it and returns an `Error`.
 class TransportError : public std::runtime_error {
  public:
   enum class Cause : std::uint8_t {
@@ -45,8 +45,8 @@ class Stream {
   virtual void send(std::string_view head, std::string_view body, Deadline deadline) = 0;
   /// Waits for at least one byte. 0 means that the peer has closed.
   virtual std::size_t receive(std::span<char> buffer, Deadline deadline) = 0;
-  /// Whether it can take another request: it is this process's own, not a parent's, and nothing
-  /// has come in unasked, which would be taken for the answer.
+  /// Whether the stream can take another request: it was not inherited through `fork`, and no
+  /// stray bytes have arrived that would be taken for the reply.
   virtual bool is_reusable() const = 0;
 };
 

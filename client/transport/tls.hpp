@@ -7,9 +7,9 @@
 
 namespace kiln {
 
-/// Shakes hands over `socket`, and checks that the peer's certificate is for `host` and leads to
-/// one in `ca_file`, or with none to one that the system trusts. Throws `TransportError`.
-std::unique_ptr<Stream> secure(std::unique_ptr<Stream> socket, const std::string& host,
-                               const std::string& ca_file, Deadline deadline);
+/// Does the handshake over `socket`. The peer's certificate must name `host` and lead to an
+/// authority in `ca_file`, or to one of the system's if that is empty. Throws `TransportError`.
+std::unique_ptr<Stream> start_tls(std::unique_ptr<Stream> socket, const std::string& host,
+                                  const std::string& ca_file, Deadline deadline);
 
 }  // namespace kiln

@@ -12,11 +12,11 @@ void tell_user(std::string_view text);
 /// Tells the user, once, why a wait that begins now is taking long.
 class WaitNotice {
  public:
-  /// A wait may last this long without a word.
+  /// Shorter waits are not explained.
   static constexpr std::chrono::seconds patience{4};
 
-  /// Gives the reason if the wait is going to outlast the patience by lasting until `until`.
-  /// Threads that wait side by side give one between them.
+  /// Prints `reason` if `until` is more than `patience` after the start of the wait. Threads that
+  /// wait at the same time print one notice between them.
   void explain(std::string_view reason, Deadline until = Deadline::clock::now());
 
  private:

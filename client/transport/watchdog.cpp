@@ -17,7 +17,7 @@ bool Watchdog::is_service_alive(Deadline deadline) {
 bool Watchdog::answers_by(Deadline deadline) try {
   const auto timeout =
       std::chrono::ceil<std::chrono::milliseconds>(deadline - Deadline::clock::now());
-  const HttpReply reply = channel_.send({.target = "/readyz"}, connect_, timeout);
+  const HttpReply reply = pool_.send({.target = "/readyz"}, connect_, timeout);
   if (const auto obstacle =
           reply.is_binary && reply.status != 200 ? decode<Error>(reply.body) : std::nullopt) {
     notice_.explain("waiting: " + printable(obstacle->message));

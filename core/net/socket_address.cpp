@@ -32,6 +32,18 @@ std::string to_string(const HostPort& address) {
                                      : fmt::format("{}:{}", address.host, address.port);
 }
 
+UrlParts UrlParts::of(std::string_view text, UserInfo user_info) {
+  const auto take_until = [&](std::size_t at, std::size_t gap) -> std::optional<std::string_view> {
+    if (at == std::string_view::npos) return std::nullopt;
+    return std::exchange(text, text.substr(at + gap)).substr(0, at);
+  };
+  UrlParts url{.scheme = take_until(text.find("://"), 3)};
+  if (user_info == UserInfo::allowed) url.user_info = take_until(text.rfind('@'), 1);
+  url.hosts = text.substr(0, text.find('/'));
+  url.path = text.substr(url.hosts.size());
+  return url;
+}
+
 std::optional<UnixAddress> UnixAddress::of(const std::string& path) {
   UnixAddress named;
   constexpr std::size_t room = sizeof named.address_.sun_path - 1;

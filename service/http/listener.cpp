@@ -1,8 +1,6 @@
 #include "service/http/listener.hpp"
 
-#include <arpa/inet.h>
 #include <fcntl.h>
-#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/stat.h>
@@ -19,9 +17,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int socket_type = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
-/// Longer than a drain takes by default.
-constexpr auto succession_timeout = 90s;
+/// How long to wait for a previous service's lock: longer than its drain takes by default.
+constexpr auto lock_timeout = 90s;
 
 [[noreturn]] void cannot_listen(std::string_view where, const std::string& reason) {
   throw Failure{
@@ -37,15 +34,15 @@ bool is_loopback(const sockaddr_storage& address) {
 }
 
 bool is_answered(const UnixAddress& address) {
-  const Descriptor probe{::socket(AF_UNIX, socket_type, 0)};
+  const Descriptor probe = open_socket(AF_UNIX);
   return ::connect(probe.get(), address.get(), UnixAddress::size) == 0 || errno == EAGAIN;
 }
 
-Descriptor take_over(const std::string& path, const UnixAddress& address) {
+Descriptor lock_socket_path(const std::string& path, const UnixAddress& address) {
   Descriptor file{
       ::open((path + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600)};
   if (!file) cannot_listen(path, errno_text());
-  const auto deadline = std::chrono::steady_clock::now() + succession_timeout;
+  const auto deadline = std::chrono::steady_clock::now() + lock_timeout;
   while (true) {
     if (is_answered(address)) cannot_listen(path, "another service is listening there");
     struct flock lock{.l_type = F_WRLCK};
@@ -67,22 +64,15 @@ Result<ListenAddress> ListenAddress::parse(std::string_view text) {
   const auto host = parse_host_port(text);
   if (!host) return Error{ErrorCode::bad_request, quote(text) + " is not unix:PATH or HOST:PORT"};
 
-  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (const int error =
-          ::getaddrinfo(host->host.c_str(), std::to_string(host->port).c_str(), &hints, &found)) {
-    return Error{ErrorCode::bad_request,
-                 fmt::format("{}: {}", quote(host->host), ::gai_strerror(error))};
+  const auto addresses = resolve_host(*host);
+  if (!addresses) {
+    return Error{ErrorCode::bad_request, quote(host->host) + ": " + addresses.error().message};
   }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> addresses{found, ::freeaddrinfo};
-  const addrinfo* chosen = found;
-  while (chosen && chosen->ai_family != AF_INET) chosen = chosen->ai_next;
-  if (!chosen) chosen = found;
-
-  ListenAddress address{.host = *host, .resolved_size = chosen->ai_addrlen};
-  std::memcpy(&address.resolved, chosen->ai_addr, chosen->ai_addrlen);
-  address.exposure = is_loopback(address.resolved) ? Exposure::loopback : Exposure::network;
-  return address;
+  const auto ipv4 = std::ranges::find_if(
+      *addresses, [](const TcpAddress& address) { return address.storage.ss_family == AF_INET; });
+  const TcpAddress& chosen = ipv4 == addresses->end() ? addresses->front() : *ipv4;
+  const Exposure exposure = is_loopback(chosen.storage) ? Exposure::loopback : Exposure::network;
+  return ListenAddress{.exposure = exposure, .host = *host, .resolved = chosen};
 }
 
 Listener::Listener(ListenAddress address) : address_{std::move(address)} {
@@ -102,10 +92,10 @@ void Listener::bind_unix() {
   if (::lstat(path.c_str(), &status) == 0 && !S_ISSOCK(status.st_mode)) {
     cannot_listen(path, "a file that is not a socket is there");
   }
-  lock_ = take_over(path, *name);
+  lock_ = lock_socket_path(path, *name);
   ::unlink(path.c_str());
 
-  socket_ = Descriptor{::socket(AF_UNIX, socket_type, 0)};
+  socket_ = open_socket(AF_UNIX);
   // The file takes the socket's mode, so there is no moment at which others could connect.
   if (::fchmod(socket(), S_IRUSR | S_IWUSR) != 0 ||
       ::bind(socket(), name->get(), UnixAddress::size) != 0 || ::listen(socket(), SOMAXCONN) != 0 ||
@@ -116,22 +106,20 @@ void Listener::bind_unix() {
 }
 
 void Listener::bind_tcp() {
-  socket_ = Descriptor{::socket(address_.resolved.ss_family, socket_type, 0)};
+  auto& [storage, size] = address_.resolved;
+  socket_ = open_socket(storage.ss_family);
   if (!socket_) cannot_listen(to_string(address_.host), errno_text());
-  const auto set = [&](int level, int option, int value) {
-    ::setsockopt(socket(), level, option, &value, sizeof value);
-  };
-  set(SOL_SOCKET, SO_REUSEADDR, 1);
+  set_socket_option(socket(), SOL_SOCKET, SO_REUSEADDR, 1);
   // Accepted sockets inherit these. The probes find callers whose machine has gone silently.
-  set(IPPROTO_TCP, TCP_NODELAY, 1);
-  set(SOL_SOCKET, SO_KEEPALIVE, 1);
-  set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
-  set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
-  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
+  set_socket_option(socket(), IPPROTO_TCP, TCP_NODELAY, 1);
+  set_socket_option(socket(), SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_socket_option(socket(), IPPROTO_TCP, TCP_KEEPIDLE, 30);
+  set_socket_option(socket(), IPPROTO_TCP, TCP_KEEPINTVL, 10);
+  set_socket_option(socket(), IPPROTO_TCP, TCP_KEEPCNT, 3);
 
-  auto* name = reinterpret_cast<sockaddr*>(&address_.resolved);
-  if (::bind(socket(), name, address_.resolved_size) != 0 || ::listen(socket(), SOMAXCONN) != 0 ||
-      ::getsockname(socket(), name, &address_.resolved_size) != 0) {
+  auto* name = reinterpret_cast<sockaddr*>(&storage);
+  if (::bind(socket(), name, size) != 0 || ::listen(socket(), SOMAXCONN) != 0 ||
+      ::getsockname(socket(), name, &size) != 0) {
     cannot_listen(to_string(address_.host), errno_text());
   }
   address_.host.port =

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <sys/socket.h>
 #include <sys/types.h>
 
 #include <string>
 #include <string_view>
 
-#include "core/base/files.hpp"
-#include "core/net/socket_address.hpp"
+#include "core/net/tcp.hpp"
 #include "service/http/message.hpp"
 
 namespace kiln::http {
@@ -20,14 +18,13 @@ struct ListenAddress {
   Exposure exposure = Exposure::owner;
   std::string path;  ///< Of a Unix socket. The rest is for TCP.
   HostPort host;
-  sockaddr_storage resolved{};
-  socklen_t resolved_size = 0;
+  TcpAddress resolved;
 };
 
-/// A listening socket, on which callers wait until a server takes it.
+/// A listening socket, on which callers queue until a server accepts them.
 ///
-/// A Unix socket is its owner's alone. A lock on PATH.lock, held for this object's life, tells a
-/// running service's socket from one that a crash left, which is replaced.
+/// Only its owner can use a Unix socket. A lock on PATH.lock, held for this object's life, tells a
+/// running service's socket from one that a crash left behind. The latter is replaced.
 class Listener {
  public:
   /// Throws `Failure`. Waits for a service that is just leaving the same path.

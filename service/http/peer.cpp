@@ -9,7 +9,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <optional>
 
-#include "core/base/text.hpp"
+#include "core/net/tls/context.hpp"
 
 namespace kiln::http {
 
@@ -24,26 +24,10 @@ struct TlsIdentity {
 Result<std::shared_ptr<TlsIdentity>> load_tls_identity(const std::string& certificate_file,
                                                        const std::string& key_file) {
   auto identity = std::make_shared<TlsIdentity>();
-  asio::ssl::context& context = identity->context;
-  SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
-  // OpenSSL would otherwise ask the terminal for an encrypted key's password.
-  context.set_password_callback([](std::size_t, auto) { return std::string{}; });
-
-  boost::system::error_code error;
-  const auto unusable = [&](std::string_view what, const std::string& file) {
-    return Error{ErrorCode::bad_input, fmt::format("cannot use {} as the TLS {}: {}", quote(file),
-                                                   what, error.message())};
-  };
-  if (context.use_certificate_chain_file(certificate_file, error)) {
-    return unusable("certificate", certificate_file);
-  }
-  if (context.use_private_key_file(key_file, asio::ssl::context::pem, error)) {
-    return unusable("key", key_file);
-  }
-  if (SSL_CTX_check_private_key(context.native_handle()) != 1) {
-    return Error{ErrorCode::bad_input,
-                 fmt::format("{} is not the key of {}", quote(key_file), quote(certificate_file))};
-  }
+  SSL_CTX* context = identity->context.native_handle();
+  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+  const auto loaded = use_tls_certificate(context, certificate_file, key_file);
+  if (!loaded) return Error{ErrorCode::bad_input, loaded.error().message};
   return identity;
 }
 
@@ -80,8 +64,8 @@ asio::awaitable<std::size_t> Peer::write_some(Pieces pieces) {
 }
 
 std::size_t Peer::write_now(Pieces pieces) {
-  boost::system::error_code met_again_when_waiting;
-  return streams_->tls ? 0 : streams_->socket.write_some(pieces, met_again_when_waiting);
+  boost::system::error_code ignored;  // The `write_some` that follows meets the same error.
+  return streams_->tls ? 0 : streams_->socket.write_some(pieces, ignored);
 }
 
 bool Peer::has_left() {

@@ -19,7 +19,7 @@ struct TlsIdentity;
 Result<std::shared_ptr<TlsIdentity>> load_tls_identity(const std::string& certificate_file,
                                                        const std::string& key_file);
 
-/// The other end of a connection, with or without TLS. For its context's thread alone. A broken or
+/// An accepted socket, with or without TLS. Only for the thread of its `io_context`. A broken or
 /// closed connection throws `boost::system::system_error`.
 class Peer {
  public:
@@ -32,7 +32,7 @@ class Peer {
   boost::asio::awaitable<void> handshake();
   boost::asio::awaitable<std::size_t> read_some(boost::asio::mutable_buffer buffer);
   boost::asio::awaitable<std::size_t> write_some(Pieces pieces);
-  /// What can be sent without waiting, which spares most replies a turn of the event loop.
+  /// Sends what fits without waiting, which spares most replies a turn of the event loop.
   std::size_t write_now(Pieces pieces);
 
   /// Whether the peer has closed its side, even if bytes from it are still unread.

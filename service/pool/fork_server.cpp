@@ -1,18 +1,17 @@
 #include "service/pool/fork_server.hpp"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <spdlog/spdlog.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
-#include <atomic>
 #include <csignal>
 #include <cstring>
 #include <thread>
 
 #include "core/base/codec.hpp"
 #include "core/base/text.hpp"
+#include "core/system/spawn.hpp"
 
 namespace kiln {
 namespace {
@@ -30,13 +29,13 @@ std::vector<std::string> worker_environment() {
 }
 
 worker::JobLimits limits_of(const WorkerSettings& settings) {
-  // The deadline comes first. This is for a job that outlives whoever keeps the deadline.
+  // The service kills a job at its deadline. This limit on processor time is for when it cannot.
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(settings.job_timeout).count() + 1;
   const unsigned cores = std::max(1U, std::thread::hardware_concurrency());
   return {settings.job_memory, static_cast<std::uint64_t>(seconds) * cores};
 }
 
-bool is_sound(const JobOutput& output, const worker::Job& job) {
+bool is_consistent(const JobOutput& output, const worker::Job& job) {
   const Outcome& outcome = output.outcome;
   const auto* compile = std::get_if<CompileJob>(&job);
   const bool makes_pch = compile && compile->pch.step == PchPlan::Step::make;
@@ -44,22 +43,22 @@ bool is_sound(const JobOutput& output, const worker::Job& job) {
          std::ranges::equal(output.products, outcome.handles, is_intact);
 }
 
-std::uint64_t next_serial() {
-  static std::atomic<std::uint64_t> count = 0;
-  return ++count;
-}
-
 }  // namespace
-
-ForkServer::ForkServer(const WorkerSettings& settings)
-    : settings_{settings}, serial_{next_serial()} {}
 
 Result<std::shared_ptr<ForkServer>> ForkServer::start(const worker::ToolkitFiles& files,
                                                       const WorkerSettings& settings) {
-  std::shared_ptr<ForkServer> self{new ForkServer{settings}};
-  self->libraries_ =
-      MappedFiles{{files.nvrtc, files.builtins, files.linker.nvjitlink, files.linker.nvfatbin}};
-  if (auto spawned = self->spawn(); !spawned) return spawned.error();
+  std::shared_ptr<ForkServer> self{new ForkServer{files, settings}};
+  auto [ours, theirs] = Channel::pair();
+  // In a process group of its own, Ctrl-C lets the service drain instead of killing its jobs.
+  const auto pid = spawn_process(
+      {.arguments = {settings.program},
+       .environment = worker_environment(),
+       .redirections = {{worker::control_descriptor, theirs.descriptor()}, {STDIN_FILENO}},
+       .isolation = SpawnOptions::Isolation::process_group});
+  if (!pid) return pid.error();
+  self->pid_ = *pid;
+  self->control_ = std::move(ours);
+  theirs = {};  // Or the worker's death would not close the socket.
 
   const auto deadline = Clock::now() + std::chrono::minutes{2};
   self->control_.send(encode(worker::Start{files, limits_of(settings)}));
@@ -89,40 +88,11 @@ ForkServer::~ForkServer() {
   TEMP_FAILURE_RETRY(::waitpid(pid_, nullptr, 0));
 }
 
-Result<void> ForkServer::spawn() {
-  auto [ours, theirs] = Channel::pair();
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, theirs.descriptor(), worker::control_descriptor);
-  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_addclosefrom_np(&actions, worker::control_descriptor + 1);
-  // In a process group of its own, Ctrl-C lets the service drain instead of killing its jobs.
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-
-  std::string program = settings_.program;
-  const std::array<char*, 2> arguments{program.data(), nullptr};
-  std::vector<std::string> variables = worker_environment();
-  std::vector<char*> environment(variables.size() + 1);
-  std::ranges::transform(variables, environment.begin(), [](auto& text) { return text.data(); });
-
-  errno = ::posix_spawn(&pid_, program.c_str(), &actions, &attributes, arguments.data(),
-                        environment.data());
-  const std::string failure = errno == 0 ? "" : errno_text();
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (!failure.empty())
-    return Error{.message = fmt::format("cannot run {}: {}", quote(program), failure)};
-  control_ = std::move(ours);
-  return {};
-}
-
 bool ForkServer::ping() {
   using namespace std::chrono_literals;
   Clock::duration silence{};
   auto keeps_waiting = [&, last = Clock::now()]() mutable {
-    // A long step means that the service was suspended too, which is not the other's fault.
+    // A long gap means that this process was suspended too, so it counts as 100 ms at most.
     const auto before = std::exchange(last, Clock::now());
     silence += std::min<Clock::duration>(last - before, 100ms);
     if (silence >= 2s) is_answering_ = false;
@@ -143,7 +113,8 @@ bool ForkServer::ping() {
 
 void ForkServer::fork_spares() {
   const std::size_t wanted = std::clamp(settings_.count, 2U, 16U);
-  std::erase_if(spares_, [](const Child& child) { return child.job.is_readable(); });  // Dead.
+  // An idle child sends nothing, so a readable socket means that the child has died.
+  std::erase_if(spares_, [](const Child& child) { return child.job.is_readable(); });
   while (spares_.size() < wanted) {
     auto [job, their_job] = Channel::pair();
     auto [watch, their_watch] = Channel::pair();
@@ -171,13 +142,14 @@ JobEnding ForkServer::run(const worker::Job& job, const HeaderSource& headers,
   }
   const auto files = pch ? std::vector{pch.get()} : std::vector<int>{};
 
-  const Child child = take_child();  // Letting go of it kills it.
+  const Child child = take_child();  // The child is killed when its sockets close.
   const auto deadline = Clock::now() + settings_.job_timeout;
-  const auto patience = [&] { return Clock::now() < deadline && is_wanted(); };
+  const auto keeps_waiting = [&] { return Clock::now() < deadline && is_wanted(); };
 
   const auto exchange = [&](std::string_view message, std::span<const int> descriptors) {
-    const auto reply =
-        child.job.send(message, descriptors, patience) ? child.job.receive(patience) : std::nullopt;
+    const auto reply = child.job.send(message, descriptors, keeps_waiting)
+                           ? child.job.receive(keeps_waiting)
+                           : std::nullopt;
     return reply ? decode<worker::Progress>(reply->bytes) : std::nullopt;
   };
 
@@ -187,38 +159,39 @@ JobEnding ForkServer::run(const worker::Job& job, const HeaderSource& headers,
     if (!header) {
       return JobDeath{{ErrorCode::busy, "a header was evicted while its job waited; try again"}};
     }
-    progress = patience() ? exchange(*header, {}) : std::nullopt;
+    progress = keeps_waiting() ? exchange(*header, {}) : std::nullopt;
   }
   if (const std::scoped_lock lock{mutex_}; is_alive()) fork_spares();
-  if (progress && is_sound(std::get<worker::Reply>(*progress).output, job)) {
+  if (progress && is_consistent(std::get<worker::Reply>(*progress).output, job)) {
     return std::get<worker::Reply>(*std::move(progress));
   }
 
   if (Clock::now() >= deadline) {
-    // The job may never have got a process, or the news of its end may not have come.
-    if (!ping())
+    // A frozen fork server forks no child and reports no exit, which is not the job's fault.
+    if (!ping()) {
       return JobDeath{{.message = "kiln-worker stopped answering while the job ran"}, true};
-    const auto milliseconds = settings_.job_timeout.count();
+    }
+    const auto ms = settings_.job_timeout.count();
     return JobDeath{
         {ErrorCode::job_timeout,
-         fmt::format("the job was stopped at its time limit of {} (kilnd --job-timeout)",
-                     milliseconds % 1000 ? fmt::format("{} ms", milliseconds)
-                                         : fmt::format("{} s", milliseconds / 1000))}};
+         fmt::format("the job was stopped at its time limit of {} {} (kilnd --job-timeout)",
+                     ms % 1000 ? ms : ms / 1000, ms % 1000 ? "ms" : "s")}};
   }
   if (!is_wanted()) return JobDeath{{ErrorCode::busy, "the job was given up"}};
   if (libraries_.were_overwritten()) {
     return JobDeath{{ErrorCode::busy, "the toolkit was overwritten while the job ran"}, true};
   }
-  JobDeath death = post_mortem(child, patience);
-  if (death.from_outside) {  // Whatever killed this child may have doomed the spare ones too.
+  JobDeath death = cause_of_death(child, keeps_waiting);
+  if (death.from_outside) {  // Whatever killed this child may have hit the spare children too.
     const std::scoped_lock lock{mutex_};
     spares_.clear();
   }
   return death;
 }
 
-JobDeath ForkServer::post_mortem(const Child& child, const Channel::Patience& patience) const {
-  const auto report = child.watch.receive(patience);
+JobDeath ForkServer::cause_of_death(const Child& child,
+                                    const Channel::Patience& keeps_waiting) const {
+  const auto report = child.watch.receive(keeps_waiting);
   const auto exit = report ? decode<worker::Exit>(report->bytes) : std::nullopt;
   if (!exit) return {{.message = "kiln-worker died, or could not fork"}, true};
 
@@ -235,10 +208,9 @@ JobDeath ForkServer::post_mortem(const Child& child, const Channel::Patience& pa
     return {error};
   }
   const int signal = WTERMSIG(status);
-  const char* name = ::sigabbrev_np(signal);
-  error.message = fmt::format("the compiler crashed with signal {}{}{}", signal,
-                              name ? fmt::format(" (SIG{})", name) : "",
-                              signal == SIGKILL ? "; the machine may be out of memory" : "");
+  error.message = fmt::format("the compiler crashed with signal {}", signal);
+  if (const char* name = ::sigabbrev_np(signal)) error.message += fmt::format(" (SIG{})", name);
+  if (signal == SIGKILL) error.message += "; the machine may be out of memory";
   return {error, signal == SIGKILL || signal == SIGTERM};
 }
 

@@ -8,7 +8,7 @@
 #include <mutex>
 
 #include "core/protocol/outcome.hpp"
-#include "service/pool/mapped_files.hpp"
+#include "service/pool/overwrite_detector.hpp"
 #include "service/pool/worker_settings.hpp"
 #include "service/worker/channel.hpp"
 #include "service/worker/messages.hpp"
@@ -23,14 +23,14 @@ struct JobDeath {
 
 using JobEnding = std::variant<worker::Reply, JobDeath>;
 
-/// One running kiln-worker, and the children that it has forked ahead of their jobs. Safe to share
-/// between threads.
+/// The service's side of a fork server: a kiln-worker that has a toolkit loaded and forks a child
+/// for each job. Keeps spare children forked ahead of their jobs. Safe to share between threads.
 class ForkServer {
  public:
   /// Blocks until the toolkit has passed its self-test. `settings` must outlive the result.
   static Result<std::shared_ptr<ForkServer>> start(const worker::ToolkitFiles& files,
                                                    const WorkerSettings& settings);
-  /// Kills the template, and with it every child.
+  /// Kills the fork server, and with it every child.
   ~ForkServer();
 
   const protocol::ToolkitInfo& info() const { return info_; }
@@ -43,7 +43,7 @@ class ForkServer {
   /// False after a ping that failed, and while one has been waiting for two seconds.
   bool is_answering() const { return is_answering_; }
 
-  /// Tells it from every other template that this process starts.
+  /// Unique among the fork servers that this process starts.
   std::uint64_t serial() const { return serial_; }
 
   /// Runs the job in a fresh child. Blocks until it ends, or is killed for passing its deadline or
@@ -53,21 +53,23 @@ class ForkServer {
 
  private:
   struct Child {
-    worker::Channel job;
-    worker::Channel watch;
+    worker::Channel job;    ///< To the child.
+    worker::Channel watch;  ///< To the fork server, which reports how the child ended.
   };
 
-  explicit ForkServer(const WorkerSettings& settings);
-  Result<void> spawn();
+  ForkServer(const worker::ToolkitFiles& files, const WorkerSettings& settings)
+      : settings_{settings},
+        libraries_{{files.nvrtc, files.builtins, files.linker.nvjitlink, files.linker.nvfatbin}} {}
   void fork_spares();
   Child take_child();
-  JobDeath post_mortem(const Child& child, const worker::Channel::Patience& patience) const;
+  JobDeath cause_of_death(const Child& child, const worker::Channel::Patience& keeps_waiting) const;
 
+  static inline std::atomic<std::uint64_t> last_serial = 0;
   const WorkerSettings& settings_;
-  std::uint64_t serial_;
+  std::uint64_t serial_ = ++last_serial;
   pid_t pid_ = 0;
   worker::Channel control_;
-  MappedFiles libraries_;
+  OverwriteDetector libraries_;
   protocol::ToolkitInfo info_;
   std::atomic<bool> is_answering_ = true;
   std::atomic<bool> was_killed_ = false;

@@ -31,7 +31,7 @@ void feed_valkey_replies(std::string_view bytes) {
     return server.port != 0 && parse_host_port(to_string(server)) == server;
   };
   if (const auto redirect = redirect_in(*reply, sender)) expect(is_usable(redirect->server));
-  if (const auto primary = primary_in(*reply, sender)) expect(is_usable(*primary));
+  if (const auto primary = server_in(*reply, sender)) expect(is_usable(*primary));
 
   const SlotMap map{*reply, sender};
   expect(std::ranges::all_of(map.servers(), is_usable));

@@ -14,8 +14,8 @@ namespace kiln::test {
 /// Nodes over one Valkey, behind the real nginx, which takes them in turn. All on loopback.
 class Cluster {
  public:
-  /// `flags` are for each node. Unless they say otherwise, a busy machine is no slow Valkey,
-  /// and the nodes share `valkey`.
+  /// `flags` are for each node. By default the nodes share `valkey`, with a timeout that is long
+  /// enough for a busy machine.
   explicit Cluster(unsigned size, std::vector<std::string> flags = {});
 
   /// For a client of the balancer, with the usual retries.

@@ -11,7 +11,7 @@ inline std::string toolkit() {
   return bin_directory() / "faulty-nvrtc";
 }
 
-/// All have one prefix.
+/// All the kernels have the same prefix.
 inline CompileRequest kernel(unsigned number) {
   return {
       .source = fmt::format("#include <h.h>\n__global__ void k{}(int* p) {{ *p = N; }}\n", number),

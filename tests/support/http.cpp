@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "client/transport/channel.hpp"
+#include "client/transport/http_pool.hpp"
 #include "client/transport/socket.hpp"
 #include "core/base/text.hpp"
 #include "tests/support/process.hpp"

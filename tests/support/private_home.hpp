@@ -6,7 +6,8 @@
 
 namespace kiln::test {
 
-/// A KILN_HOME for a private service, which leaves its starter behind and so is killed from here.
+/// A KILN_HOME for a private service, which outlives the program that starts it and so is killed
+/// from here.
 class PrivateHome {
  public:
   explicit PrivateHome(std::string_view name = "home") : path_{directory_ / name} {}

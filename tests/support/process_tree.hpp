@@ -16,7 +16,7 @@ struct ProcessState {
   std::uint64_t resident_bytes = 0;
 };
 
-/// Empty once it has ended.
+/// Empty once the process has ended.
 std::optional<ProcessState> state_of(pid_t process);
 std::vector<pid_t> children_of(pid_t process);
 std::vector<pid_t> descendants_of(pid_t process);

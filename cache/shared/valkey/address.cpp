@@ -1,6 +1,7 @@
 #include "cache/shared/valkey/address.hpp"
 
-#include "core/base/digest.hpp"
+#include <boost/url/pct_string_view.hpp>
+
 #include "core/base/text.hpp"
 
 namespace kiln {
@@ -21,14 +22,8 @@ Error refusal(std::string_view reason) {
 }
 
 std::optional<std::string> unescape(std::string_view text) {
-  std::string plain;
-  for (auto at = text.find('%'); at != npos; at = text.find('%')) {
-    const auto byte = from_hex(text.substr(at + 1, 2));
-    if (!byte || byte->empty()) return std::nullopt;
-    plain.append(text.substr(0, at)).append(*byte);
-    text.remove_prefix(at + 3);
-  }
-  return plain.append(text);
+  const auto escaped = boost::urls::make_pct_string_view(text);
+  return escaped ? std::optional{escaped->decode()} : std::nullopt;
 }
 
 /// Takes off the text up to the next slash, and the slash.
@@ -39,7 +34,7 @@ std::string_view take_segment(std::string_view& text) {
 }
 
 std::optional<ValkeyLogin> parse_login(std::string_view text) {
-  // A word alone is the password, as valkey-cli has it.
+  // Without a colon the text is the password, as in valkey-cli.
   const auto colon = text.find(':');
   const auto user = unescape(text.substr(0, colon == npos ? 0 : colon));
   const auto password = unescape(text.substr(colon == npos ? 0 : colon + 1));
@@ -52,38 +47,36 @@ std::optional<ValkeyLogin> parse_login(std::string_view text) {
 }  // namespace
 
 Result<ValkeyAddress> parse_valkey_address(std::string_view text) {
-  text = trim(text);
-  const auto scheme_end = text.find("://");
-  std::string scheme = scheme_end == npos ? "" : lower_case(text.substr(0, scheme_end));
+  UrlParts url = UrlParts::of(trim(text), UrlParts::UserInfo::allowed);
+  std::string scheme = lower_case(url.scheme.value_or(""));
   const bool has_sentinels = scheme.ends_with(sentinel_suffix);
   if (has_sentinels) scheme.resize(scheme.size() - sentinel_suffix.size());
   ValkeyAddress address{.tls = scheme == "valkeys" || scheme == "rediss"};
   if (!address.tls && scheme != "valkey" && scheme != "redis") {
     return refusal("has no known scheme");
   }
-  text.remove_prefix(scheme_end + 3);
 
-  if (const auto at = text.rfind('@'); at != npos) {
-    const auto login = parse_login(text.substr(0, at));
+  if (url.user_info) {
+    const auto login = parse_login(*url.user_info);
     if (!login) return refusal("has a % that is not followed by two hex digits");
     address.login = *login;
-    text.remove_prefix(at + 1);
   }
 
-  for (const std::string_view part : split(take_segment(text), ',')) {
+  for (const std::string_view part : split(url.hosts, ',')) {
     const auto host = parse_host_port(part, has_sentinels ? sentinel_port : server_port);
     if (!host || host->port == 0) return refusal("has a bad host or port");
     address.hosts.push_back(*host);
   }
   if (address.hosts.empty()) return refusal("has no host");
 
+  take_segment(url.path);  // The first slash.
   if (has_sentinels) {
-    address.primary_name = unescape(take_segment(text)).value_or("");
+    address.primary_name = unescape(take_segment(url.path)).value_or("");
     if (address.primary_name.empty()) return refusal("lacks the name of the Sentinels' primary");
   }
-  if (!text.empty()) {
-    const auto database = parse_number<std::uint16_t>(take_segment(text));
-    if (!database || !text.empty()) return refusal("has a bad database number");
+  if (!url.path.empty()) {
+    const auto database = parse_number<std::uint16_t>(take_segment(url.path));
+    if (!database || !url.path.empty()) return refusal("has a bad database number");
     address.database = *database;
   }
   return address;

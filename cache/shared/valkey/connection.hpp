@@ -7,12 +7,9 @@
 
 #include "cache/shared/valkey/resp.hpp"
 #include "cache/shared/valkey/tls.hpp"
-#include "core/base/files.hpp"
+#include "core/net/tcp.hpp"
 
 namespace kiln {
-
-/// The IP addresses of a host, as text. Throws `Failure`.
-std::vector<std::string> resolve_host(const std::string& host);
 
 /// A blocking connection to one server, for one thread at a time. Its calls throw `Failure`, after
 /// which it must not be used. The process must ignore SIGPIPE, which OpenSSL's sockets raise.
@@ -20,13 +17,13 @@ class ValkeyConnection {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// `ip` is one of `server`'s. `tls` is null for plain text. `timeout` is as in `ValkeySettings`.
-  ValkeyConnection(const HostPort& server, const std::string& ip, const ValkeyTls* tls,
+  /// `address` is `host`'s. `tls` is null for plain text. `timeout` is as in `ValkeySettings`.
+  ValkeyConnection(const std::string& host, const TcpAddress& address, const ValkeyTls* tls,
                    std::chrono::milliseconds timeout);
 
   /// A reply for each command.
   std::vector<resp::Value> exchange(const resp::Pipeline& commands);
-  /// False once the server has closed it, or has sent what nobody asked for.
+  /// False once the server has closed the connection, or has sent stray bytes.
   bool is_idle() const;
   Clock::duration age() const { return Clock::now() - opened_; }
 
@@ -35,15 +32,13 @@ class ValkeyConnection {
     void operator()(bio_st* stream) const noexcept;
   };
 
-  void connect(const std::string& ip, std::uint16_t port);
-  /// Repeats a call on the stream until it gives a count.
+  /// Repeats a call on the stream until it moves some bytes, and returns their count.
   template <class Call>
   std::size_t complete(Call call);
-  void wait_for(short events) const;
 
   const std::chrono::milliseconds timeout_;
   const Clock::time_point opened_ = Clock::now();
-  Clock::time_point deadline_;  // Of the call under way.
+  Clock::time_point deadline_;  // Of the handshake or the exchange under way.
   Descriptor socket_;
   std::unique_ptr<bio_st, FreeStream> stream_;
   std::vector<char> buffer_;

@@ -41,7 +41,7 @@ Result<SlotMap> ValkeyDiscovery::discover(const std::stop_token& stop) {
     problems.push_back(map.error().message);
     try_another();
   }
-  std::ranges::sort(problems);  // The same trouble reads the same, whoever was asked first.
+  std::ranges::sort(problems);  // The message must not depend on who was asked first.
   problems.resize(std::min(problems.size(), most_problems_named));
   return Error{ErrorCode::unreachable, join(problems, "; ")};
 }
@@ -60,7 +60,7 @@ Result<SlotMap> ValkeyDiscovery::ask_sentinel(const HostPort& sentinel) {
                              wants_password ? " (--shared-sentinel-password)" : "")};
   }
   if (reply->is_error()) return error_reply(sentinel, *reply, ", so it may not be a Sentinel");
-  const auto primary = primary_in(*reply, sentinel);
+  const auto primary = server_in(*reply, sentinel);
   if (primary) return SlotMap{*primary};
   return problem_with(sentinel, "it knows no primary named " + quote(address_.primary_name));
 }
@@ -77,7 +77,7 @@ Result<SlotMap> ValkeyDiscovery::ask_data_server(const HostPort& server) {
     return error_reply(server, *reply, "; for a Sentinel write valkey+sentinel://HOST:PORT/NAME");
   }
   if (scope_of(reply->text) != ErrorScope::cluster) {
-    // A sharding proxy says so of one server behind it that is down. The others are still of use.
+    // A sharding proxy gives an error if one server behind it is down. Its others still work.
     if (to_ask_.size() == 1) return SlotMap{server};
     return error_reply(server, *reply);
   }

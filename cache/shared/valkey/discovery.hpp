@@ -16,7 +16,7 @@ class ValkeyDiscovery {
 
   /// Asks one server after the other until one knows, beginning with the last that did.
   Result<SlotMap> discover(const std::stop_token& stop);
-  /// Begins with another server next time. The last one may be cut off, and out of date.
+  /// Begins with another server next time, in case the last one is cut off and out of date.
   void try_another();
 
  private:

@@ -3,7 +3,7 @@
 namespace kiln {
 namespace {
 
-constexpr std::size_t most_reports_an_outage = 8;
+constexpr std::size_t most_reports_per_outage = 8;
 constexpr std::chrono::minutes warning_period{1};
 
 }  // namespace
@@ -18,7 +18,7 @@ void ValkeyHealth::check_passed(Time now) {
 void ValkeyHealth::failed(const std::string& problem, bool is_reachable) {
   is_sharing_ = false;
   has_failed_since_check_began_ = true;
-  if (reported_.size() == most_reports_an_outage || !reported_.insert(problem).second) return;
+  if (reported_.size() == most_reports_per_outage || !reported_.insert(problem).second) return;
   report_((is_reachable ? "does not take every result: "
                         : "is unavailable, so this node works alone: ") +
           problem);

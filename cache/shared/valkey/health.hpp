@@ -15,7 +15,7 @@ class ValkeyHealth {
   using Time = std::chrono::steady_clock::time_point;
   /// A nearly full server refuses results but takes the small write of a check. So a refusal counts
   /// for this long, whatever the checks say.
-  static constexpr std::chrono::seconds refusal_lasts{5};
+  static constexpr std::chrono::seconds refusal_period{5};
 
   /// `report` gets sentences without a subject, such as "is available again".
   explicit ValkeyHealth(Report report) : report_{std::move(report)} {}
@@ -25,7 +25,7 @@ class ValkeyHealth {
   void check_passed(Time now);
   /// `is_reachable`: some primary still answers.
   void failed(const std::string& problem, bool is_reachable);
-  void refused(Time now) { refused_until_ = now + refusal_lasts; }
+  void refused(Time now) { refused_until_ = now + refusal_period; }
   /// For trouble that does not stop the sharing. At most one is reported each minute.
   void warn(const std::string& warning, Time now);
 

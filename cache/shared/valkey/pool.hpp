@@ -12,7 +12,7 @@ namespace kiln {
 /// Who calls a server.
 enum class ValkeyCaller : std::uint8_t {
   request,  ///< Must not wait for a server that is known to be down, nor for DNS.
-  monitor,  ///< Finds out whether it still is, and where its name leads now.
+  monitor,  ///< Tries servers that are down too, and resolves their names again.
 };
 
 /// Connections to any number of servers that take the same login. Safe to share between threads.
@@ -24,10 +24,12 @@ class ValkeyPool {
  public:
   /// `tls` is null for plain text, or must outlive this.
   ValkeyPool(ValkeyLogin login, std::uint16_t database, const ValkeyTls* tls,
-             std::chrono::milliseconds timeout);
+             std::chrono::milliseconds timeout)
+      : login_{std::move(login)}, database_{database}, tls_{tls}, timeout_{timeout} {}
 
-  /// A reply for each command. If the server fails, or answers as no primary would, its connections
-  /// are closed and it is down until it has answered the monitor. An error names the server.
+  /// A reply for each command. If the server fails, or answers with an error such as READONLY, its
+  /// connections are closed and it counts as down until it answers the monitor. An error names the
+  /// server.
   Result<std::vector<resp::Value>> exchange(const HostPort& server, const resp::Pipeline& commands,
                                             ValkeyCaller caller);
   bool is_down(const HostPort& server) const;
@@ -38,7 +40,7 @@ class ValkeyPool {
   using Connection = std::unique_ptr<ValkeyConnection>;
 
   struct Server {
-    std::vector<std::string> ips;  ///< The one that last worked comes first.
+    std::vector<TcpAddress> ips;  ///< The one that last worked comes first.
     ValkeyConnection::Clock::time_point resolved;
     std::vector<Connection> idle;
     bool is_down = false;
@@ -54,7 +56,7 @@ class ValkeyPool {
   const ValkeyTls* const tls_;
   const std::chrono::milliseconds timeout_;
   mutable std::mutex mutex_;
-  std::map<std::string, Server> servers_;  // By `to_string` of the address.
+  std::map<HostPort, Server> servers_;
 };
 
 }  // namespace kiln

@@ -10,10 +10,6 @@ constexpr std::string_view line_end = "\r\n";
 constexpr std::size_t longest_line = 64 << 10;
 constexpr unsigned deepest_array = 8;
 
-[[noreturn]] void fail(std::string message) {
-  throw Failure{{ErrorCode::unreachable, std::move(message)}};
-}
-
 class Reader {
  public:
   Reader(const Source& source, std::size_t memory_limit) : source_{source}, room_{memory_limit} {}
@@ -82,14 +78,18 @@ class Reader {
 
 }  // namespace
 
+void fail(std::string message) {
+  throw Failure{{ErrorCode::unreachable, std::move(message)}};
+}
+
 Pipeline::Pipeline(std::initializer_list<Command> commands) {
   for (const Command& command : commands) add(command);
 }
 
 void Pipeline::add(const Command& command) {
-  bytes_ += fmt::format("*{}{}", command.size(), line_end);
+  bytes_ += fmt::format("*{}\r\n", command.size());
   for (const std::string& word : command) {
-    bytes_.append(fmt::format("${}{}", word.size(), line_end)).append(word).append(line_end);
+    bytes_.append(fmt::format("${}\r\n", word.size())).append(word).append(line_end);
   }
   ++size_;
 }

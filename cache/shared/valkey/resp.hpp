@@ -1,6 +1,10 @@
 #pragma once
 
 // RESP2, the protocol that every Valkey and every proxy for it speaks without being asked.
+//
+// The client is written by hand because it needs, at once, Sentinels, clusters, proxies that refuse
+// RESP3's HELLO, blocking calls with deadlines, and a limit on a reply's memory. Boost.Redis needs
+// RESP3 and has no clusters, and hiredis would replace little more than this parser.
 
 #include <cstdint>
 #include <functional>
@@ -38,6 +42,9 @@ class Pipeline {
   std::string bytes_;
   std::size_t size_ = 0;
 };
+
+/// Throws `Failure`: the connection is of no more use.
+[[noreturn]] void fail(std::string message);
 
 /// Gives at least one more byte, or throws. The bytes stay valid until the next call.
 using Source = std::function<std::string_view()>;

@@ -5,7 +5,7 @@
 namespace kiln {
 namespace {
 
-/// MOVED and then ASK is usual. More comes only while the nodes disagree.
+/// Two are usual: MOVED, then ASK. More come only while the nodes disagree.
 constexpr unsigned most_redirects = 5;
 
 /// A command that has yet to be answered, and where to send it.
@@ -29,11 +29,11 @@ class Router {
     }
     for (unsigned round = 0; round <= most_redirects && !pending_.empty(); ++round) {
       std::ranges::sort(pending_, {}, &Pending::index);
-      std::map<std::string, std::vector<Pending>> by_server;
+      std::map<HostPort, std::vector<Pending>> by_server;
       for (Pending& command : std::exchange(pending_, {})) {
-        by_server[to_string(command.target.server)].push_back(std::move(command));
+        by_server[command.target.server].push_back(std::move(command));
       }
-      for (const auto& [name, batch] : by_server) send(batch.front().target.server, batch);
+      for (const auto& [server, batch] : by_server) send(server, batch);
     }
     if (!pending_.empty()) note_problem("the nodes of the cluster redirect to each other");
     return std::move(result_);

@@ -9,8 +9,8 @@ namespace kiln {
 struct RoutedReplies {
   /// One for each command. Unset where there was an error or no answer.
   std::vector<std::optional<resp::Value>> replies;
-  std::string problem{};     ///< The first that concerns more than one key.
-  std::string key_error{};   ///< The first that does not.
+  std::string problem{};     ///< The first error that concerns more than one key.
+  std::string key_error{};   ///< The first error that concerns one key alone.
   bool was_refused = false;  ///< A server that works would not run a command.
   bool has_moved = false;    ///< The slot map is out of date.
 };

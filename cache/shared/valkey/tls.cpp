@@ -1,12 +1,11 @@
 #include "cache/shared/valkey/tls.hpp"
 
-#include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
+
 #include "core/base/files.hpp"
-#include "core/base/text.hpp"
-#include "core/net/certificates.hpp"
 
 namespace kiln {
 namespace {
@@ -24,53 +23,30 @@ bool is_ip_address(const std::string& host) {
   return address != nullptr;
 }
 
-void require(int status, std::string_view what, const std::string& file) {
-  if (status == 1) return;
-  throw Failure{{ErrorCode::bad_option,
-                 fmt::format("cannot read {} from {}: {}", what, quote(file), take_tls_error())}};
-}
-
-std::shared_ptr<SSL_CTX> load_context(const ValkeySettings& settings) {
-  ERR_clear_error();
-  std::shared_ptr<SSL_CTX> owner{SSL_CTX_new(TLS_client_method()), SSL_CTX_free};
-  SSL_CTX* context = owner.get();
-  if (!context) throw std::bad_alloc{};
-  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
-  if (settings.ca_file.empty()) {
-    trust_system_certificates(SSL_CTX_get_cert_store(context));
-    ERR_clear_error();
-  } else {
-    require(SSL_CTX_load_verify_file(context, settings.ca_file.c_str()), "certificates",
-            settings.ca_file);
-  }
-  if (settings.certificate_file.empty()) return owner;
-
-  // An encrypted key is an error, not a question on the terminal.
-  SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return -1; });
-  require(SSL_CTX_use_certificate_chain_file(context, settings.certificate_file.c_str()),
-          "a certificate", settings.certificate_file);
-  require(SSL_CTX_use_PrivateKey_file(context, settings.key_file.c_str(), SSL_FILETYPE_PEM) == 1 &&
-              SSL_CTX_check_private_key(context) == 1,
-          "the certificate's key", settings.key_file);
-  return owner;
+Result<TlsContext> load_context(const ValkeySettings& settings) {
+  auto context = make_tls_client_context(settings.ca_file);
+  if (!context || settings.certificate_file.empty()) return context;
+  const auto loaded =
+      use_tls_certificate(context->get(), settings.certificate_file, settings.key_file);
+  if (!loaded) return loaded.error();
+  return context;
 }
 
 }  // namespace
 
 ValkeyTls::ValkeyTls(const ValkeySettings& settings)
-    : settings_{settings}, loaded_files_{digest_of_files()}, context_{load_context(settings)} {}
+    : settings_{settings},
+      loaded_files_{digest_of_files()},
+      context_{load_context(settings).value()} {}
 
 void ValkeyTls::reload() {
   const BlobDigest files = digest_of_files();
   if (std::exchange(loaded_files_, files) == files) return;
-  try {
-    auto context = load_context(settings_);
+  if (const auto context = load_context(settings_)) {
     const std::scoped_lock lock{mutex_};
-    context_ = std::move(context);
-  } catch (const Failure& failure) {
-    if (!settings_.report) return;
-    settings_.report("the shared tier keeps its old certificates: " + failure.error().message);
+    context_ = *context;
+  } else if (settings_.report) {
+    settings_.report("the shared tier keeps its old certificates: " + context.error().message);
   }
 }
 
@@ -83,7 +59,7 @@ BIO* ValkeyTls::new_session(const std::string& host) const {
   return session;
 }
 
-bool ValkeyTls::is_peer_named_right(BIO* session, const std::string& host) const {
+bool ValkeyTls::certificate_matches(BIO* session, const std::string& host) const {
   X509* certificate = SSL_get0_peer_certificate(session_of(session));
   const auto is_for = [&](const std::string& name) {
     return is_ip_address(name)
@@ -94,7 +70,7 @@ bool ValkeyTls::is_peer_named_right(BIO* session, const std::string& host) const
          (is_for(host) || std::ranges::any_of(settings_.address.hosts, is_for, &HostPort::host));
 }
 
-// By content, since Kubernetes swaps a link and other tools keep a file's time.
+// Modification times would not do: Kubernetes swaps a link, and other tools keep a file's time.
 BlobDigest ValkeyTls::digest_of_files() const {
   std::string contents;
   for (const std::string& path :
@@ -103,14 +79,6 @@ BlobDigest ValkeyTls::digest_of_files() const {
     if (const auto bytes = read_file(path)) contents += *bytes;
   }
   return digest_of(contents);
-}
-
-std::string take_tls_error() {
-  const unsigned long error = ERR_get_error();
-  ERR_clear_error();
-  if (ERR_SYSTEM_ERROR(error)) return std::generic_category().message(ERR_GET_REASON(error));
-  const char* reason = error == 0 ? nullptr : ERR_reason_error_string(error);
-  return reason ? reason : "";
 }
 
 bool lacks_client_certificate(BIO* stream) {

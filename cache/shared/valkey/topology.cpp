@@ -1,5 +1,6 @@
 #include "cache/shared/valkey/topology.hpp"
 
+#include <array>
 #include <boost/crc.hpp>
 
 #include "core/base/text.hpp"
@@ -9,21 +10,12 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-std::string_view first_word(std::string_view text) {
-  return text.substr(0, text.find(' '));
-}
-
-/// No host means the sender's. "?" means that the cluster does not know it.
+/// An empty host means the sender's. A cluster sends "?" for an unknown host, which is refused.
 std::optional<HostPort> server_at(std::string_view host, std::string_view port,
                                   const HostPort& sender) {
   const auto number = parse_number<std::uint16_t>(port);
   if (!number || *number == 0) return std::nullopt;
   return parse_host_port(to_string({host.empty() ? sender.host : std::string{host}, *number}));
-}
-
-std::optional<HostPort> server_in(const resp::Value& pair, const HostPort& sender) {
-  if (pair.items.size() < 2) return std::nullopt;
-  return server_at(pair.items[0].text, pair.items[1].text, sender);
 }
 
 void add_once(std::vector<HostPort>& servers, const HostPort& server) {
@@ -106,18 +98,17 @@ std::optional<Redirect> redirect_in(const resp::Value& reply, const HostPort& se
   return Redirect{*server, words[0] == "ASK"};
 }
 
-std::optional<HostPort> primary_in(const resp::Value& reply, const HostPort& sender) {
-  return server_in(reply, sender);
+std::optional<HostPort> server_in(const resp::Value& pair, const HostPort& sender) {
+  if (pair.items.size() < 2) return std::nullopt;
+  return server_at(pair.items[0].text, pair.items[1].text, sender);
 }
 
 ErrorScope scope_of(std::string_view error) {
-  const std::string_view code = first_word(error);
-  const auto is_one_of = [&](std::initializer_list<std::string_view> codes) {
-    return contains(codes, code);
-  };
+  const std::string_view code = error.substr(0, error.find(' '));
   if (code == "WRONGTYPE") return ErrorScope::key;
-  if (is_one_of({"READONLY", "MASTERDOWN", "LOADING", "NOAUTH"})) return ErrorScope::connection;
-  if (is_one_of({"CLUSTERDOWN", "CROSSSLOT", "MOVED", "ASK", "TRYAGAIN"})) {
+  if (contains(std::array{"READONLY", "MASTERDOWN", "LOADING", "NOAUTH"}, code))
+    return ErrorScope::connection;
+  if (contains(std::array{"CLUSTERDOWN", "CROSSSLOT", "MOVED", "ASK", "TRYAGAIN"}, code)) {
     return ErrorScope::cluster;
   }
   return ErrorScope::command;

@@ -56,13 +56,13 @@ struct Redirect {
 };
 
 std::optional<Redirect> redirect_in(const resp::Value& reply, const HostPort& sender);
-/// From the answer to SENTINEL GET-MASTER-ADDR-BY-NAME.
-std::optional<HostPort> primary_in(const resp::Value& reply, const HostPort& sender);
+/// From a host and a port, as in the answer to SENTINEL GET-MASTER-ADDR-BY-NAME.
+std::optional<HostPort> server_in(const resp::Value& pair, const HostPort& sender);
 
 /// What an error reply is about.
 enum class ErrorScope : std::uint8_t {
   key,         ///< This key holds something else. Others are fine.
-  connection,  ///< It leads to no usable primary, as after a failover. A new one may.
+  connection,  ///< It leads to no usable primary, as after a failover. Reconnecting may help.
   cluster,     ///< The slot is not served here, or not at all.
   command,     ///< The server will not do this, as when it is full. Smaller writes may pass.
 };

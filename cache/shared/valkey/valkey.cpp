@@ -45,13 +45,13 @@ std::vector<std::vector<resp::Command>> probe_writes(const SlotMap& map) {
   // One address may be a proxy for several servers. Its hash may put similar keys on the same one.
   for (unsigned number = 1; number < probes_behind_a_proxy; ++number) {
     writes[0].push_back(
-        write(fmt::format("{}{}", probe_prefix, to_hex(digest_of(std::to_string(number))))));
+        write(std::string{probe_prefix} + to_hex(digest_of(std::to_string(number)))));
   }
   return writes;
 }
 
-/// Writes to every primary, at the same time so that silent ones cost one timeout together. Gives
-/// a problem, or nothing.
+/// Writes to every primary, at the same time so that silent ones cost one timeout together. Returns
+/// the first problem for the operator, or an empty string.
 std::string probe(ValkeyPool& pool, const SlotMap& map) {
   const auto policy = map.primaries().size() > 1 ? std::launch::async : std::launch::deferred;
   std::vector<std::future<std::string>> probes;
@@ -70,12 +70,10 @@ std::string probe(ValkeyPool& pool, const SlotMap& map) {
   return problem;
 }
 
-}  // namespace
-
-/// Keeps the slot map and the health up to date.
-class Valkey::Monitor {
+/// Its monitor thread keeps the slot map and the health up to date.
+class MonitoredValkey final : public Valkey {
  public:
-  explicit Monitor(ValkeySettings settings)
+  explicit MonitoredValkey(ValkeySettings settings)
       : settings_{std::move(settings)},
         tls_{settings_.address.tls ? std::make_unique<ValkeyTls>(settings_) : nullptr},
         pool_{settings_.address.login, settings_.address.database, tls_.get(), settings_.timeout},
@@ -87,38 +85,51 @@ class Valkey::Monitor {
                       [this] { return has_checked_; });
   }
 
-  ValkeyPool& pool() { return pool_; }
-
-  std::shared_ptr<const SlotMap> map() const {
-    const std::scoped_lock lock{mutex_};
-    return map_;
+  std::vector<Reply> call(const std::vector<Command>& commands) override {
+    RoutedReplies routed = route(pool_, *map(), commands, ValkeyCaller::request);
+    learn_from(routed);
+    std::vector<Reply> replies;
+    replies.reserve(commands.size());
+    for (auto& reply : routed.replies) replies.push_back(strings_of(std::move(reply)));
+    return replies;
   }
 
-  bool is_sharing() const {
+  bool is_sharing() const override {
     const std::scoped_lock lock{mutex_};
     return health_.is_sharing();
   }
 
-  bool is_reachable() const {
+  bool is_reachable() const override {
     const auto current = map();
     return std::ranges::any_of(current->primaries(),
                                [this](const HostPort& primary) { return !pool_.is_down(primary); });
   }
 
-  void learn_from(const RoutedReplies& call) {
-    if (call.problem.empty() && call.key_error.empty() && !call.has_moved) return;
+  bool reaches(std::string_view key) const override {
+    const auto current = map();
+    const HostPort* primary = current->primary_of(key);
+    return primary && !pool_.is_down(*primary);
+  }
+
+ private:
+  std::shared_ptr<const SlotMap> map() const {
+    const std::scoped_lock lock{mutex_};
+    return map_;
+  }
+
+  void learn_from(const RoutedReplies& routed) {
+    if (routed.problem.empty() && routed.key_error.empty() && !routed.has_moved) return;
     const bool reachable = is_reachable();
     const std::scoped_lock lock{mutex_};
-    if (call.was_refused) health_.refused(Clock::now());
-    if (!call.problem.empty()) health_.failed(call.problem, reachable);
-    if (!call.key_error.empty()) {
-      health_.warn("refuses commands: " + quote(call.key_error), Clock::now());
+    if (routed.was_refused) health_.refused(Clock::now());
+    if (!routed.problem.empty()) health_.failed(routed.problem, reachable);
+    if (!routed.key_error.empty()) {
+      health_.warn("refuses commands: " + quote(routed.key_error), Clock::now());
     }
     wants_check_ = true;
     changed_.notify_all();
   }
 
- private:
   void run(const std::stop_token& stop) {
     while (!stop.stop_requested()) {
       try {
@@ -185,39 +196,12 @@ class Valkey::Monitor {
   std::jthread thread_;
 };
 
-Result<std::unique_ptr<Valkey>> Valkey::connect(ValkeySettings settings) {
-  try {
-    return std::unique_ptr<Valkey>{new Valkey{std::make_unique<Monitor>(std::move(settings))}};
-  } catch (const Failure& failure) {
-    return failure.error();
-  }
-}
+}  // namespace
 
-Valkey::Valkey(std::unique_ptr<Monitor> monitor) : monitor_{std::move(monitor)} {}
-
-Valkey::~Valkey() = default;
-
-std::vector<Valkey::Reply> Valkey::call(const std::vector<Command>& commands) {
-  RoutedReplies routed = route(monitor_->pool(), *monitor_->map(), commands, ValkeyCaller::request);
-  monitor_->learn_from(routed);
-  std::vector<Reply> replies;
-  replies.reserve(commands.size());
-  for (auto& reply : routed.replies) replies.push_back(strings_of(std::move(reply)));
-  return replies;
-}
-
-bool Valkey::is_sharing() const {
-  return monitor_->is_sharing();
-}
-
-bool Valkey::is_reachable() const {
-  return monitor_->is_reachable();
-}
-
-bool Valkey::reaches(std::string_view key) const {
-  const auto map = monitor_->map();
-  const HostPort* primary = map->primary_of(key);
-  return primary && !monitor_->pool().is_down(*primary);
+Result<std::unique_ptr<Valkey>> Valkey::connect(ValkeySettings settings) try {
+  return std::make_unique<MonitoredValkey>(std::move(settings));
+} catch (const Failure& failure) {
+  return failure.error();
 }
 
 }  // namespace kiln

@@ -25,24 +25,18 @@ class Valkey {
 
   /// Waits for the monitor's first check, for a few timeouts at most. Fails only on bad settings.
   static Result<std::unique_ptr<Valkey>> connect(ValkeySettings settings);
-  ~Valkey();
+  virtual ~Valkey() = default;
 
   /// Blocks for a reply to each command, with one round trip for each server. Commands on the same
   /// key run in order.
-  std::vector<Reply> call(const std::vector<Command>& commands);
+  virtual std::vector<Reply> call(const std::vector<Command>& commands) = 0;
 
   /// Whether every key can be written and read.
-  bool is_sharing() const;
+  virtual bool is_sharing() const = 0;
   /// Whether some primary answers. It may be full, or one of several.
-  bool is_reachable() const;
-  /// Whether the primary of this key does.
-  bool reaches(std::string_view key) const;
-
- private:
-  class Monitor;
-  explicit Valkey(std::unique_ptr<Monitor> monitor);
-
-  std::unique_ptr<Monitor> monitor_;
+  virtual bool is_reachable() const = 0;
+  /// Whether the primary of this key answers.
+  virtual bool reaches(std::string_view key) const = 0;
 };
 
 }  // namespace kiln

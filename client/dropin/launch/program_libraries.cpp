@@ -1,7 +1,6 @@
 #include "client/dropin/launch/program_libraries.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,35 +10,26 @@
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/source/paths.hpp"
+#include "core/system/spawn.hpp"
 
 namespace kiln::dropin {
 namespace {
 
 namespace fs = std::filesystem;
-using Words = std::vector<std::string>;
 
 /// What the command prints. Empty if it cannot be run.
-std::string output_of(Words command) {
-  std::vector<char*> arguments(command.size() + 1);
-  std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
+std::string output_of(const std::vector<std::string>& command) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return {};
   const Descriptor output{ends[0]};
-
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  pid_t pid = 0;
-  const int error =
-      ::posix_spawnp(&pid, arguments[0], &actions, nullptr, arguments.data(), environ);
-  ::posix_spawn_file_actions_destroy(&actions);
+  const auto pid =
+      spawn_process({.arguments = command,
+                     .redirections = {{STDOUT_FILENO, ends[1]}, {STDIN_FILENO}, {STDERR_FILENO}}});
   ::close(ends[1]);
-  if (error != 0) return {};
+  if (!pid) return {};
   const auto text = read_all(output.get(), command[0], limits::mib);
-  if (!text) ::kill(pid, SIGKILL);
-  TEMP_FAILURE_RETRY(::waitpid(pid, nullptr, 0));
+  if (!text) ::kill(*pid, SIGKILL);
+  TEMP_FAILURE_RETRY(::waitpid(*pid, nullptr, 0));
   return text ? *text : "";
 }
 
@@ -55,8 +45,9 @@ std::string on_path(const std::string& program) {
 std::string first_line_of(const std::string& file) {
   std::array<char, 256> start{};
   std::error_code unreadable;
-  if (fs::is_regular_file(file, unreadable))
+  if (fs::is_regular_file(file, unreadable)) {
     std::ifstream{file}.getline(start.data(), start.size());
+  }
   return start.data();
 }
 
@@ -64,7 +55,7 @@ bool is_python(std::string_view program) {
   return base_name(program).starts_with("python");
 }
 
-/// The program itself, the interpreter of a script, or the one that a wrapper would start.
+/// The Python that `file` would run: the file itself, the one in its `#!` line, or else python3.
 std::string python_of(const std::string& file) {
   if (is_python(file)) return file;
   const std::string line = first_line_of(file);
@@ -74,7 +65,7 @@ std::string python_of(const std::string& file) {
   return python == words.end() ? "python3" : std::string{trim(*python)};
 }
 
-/// Each question costs a process, so it is asked once, and only if its answer is needed.
+/// Finds one program's libraries. Runs `ldd` and Python once at most, and only if they are needed.
 class Search {
  public:
   explicit Search(const std::string& program) : file_{on_path(program)} {
@@ -119,7 +110,7 @@ class Search {
     };
     const auto python = split(*python_path_, '\n');
     for (const std::string_view directory : python) add(wheel_directories(kind, directory));
-    // A conda environment's, but not those of the system, whose turn comes with the cache.
+    // A conda environment's libraries. Those in /usr come later, through the loader's cache.
     if (!python.empty() && python.front() != "/usr") add({fs::path{python.front()} / "lib"});
     const std::string library_path = variable("LD_LIBRARY_PATH");
     for (const std::string_view directory : split(library_path, ':')) add({directory});

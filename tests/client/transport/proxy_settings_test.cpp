@@ -48,6 +48,30 @@ TEST_CASE("The proxy is chosen from the variables that curl reads", "[proxy]") {
   }
 }
 
+TEST_CASE("A proxy's password may hold any character, escaped or not", "[proxy]") {
+  const auto credentials = [](const char* value) {
+    const Proxy proxy = proxy_of("http://a.test", {{"http_proxy", value}}).value().value();
+    CHECK(to_string(proxy.address) == "http://p:1");
+    return proxy.credentials;
+  };
+  for (const char* value : {"http://u:/@#%z%4@p:1/", "u:%2f%40%23%25z%254@p:1"}) {
+    CHECK(credentials(value) == "Proxy-Authorization: Basic dTovQCMleiU0\r\n");
+  }
+  CHECK(credentials("u@p:1") == "Proxy-Authorization: Basic dTo=\r\n");
+  CHECK(credentials("p:1/path") == "");
+}
+
+TEST_CASE("A server address may have any path, but no user", "[transport]") {
+  const auto shown = [](const char* text) { return to_string(parse_server_address(text).value()); };
+  CHECK(shown(" https://a.test/me@b/c://d//\n") == "https://a.test:443/me@b/c://d");
+  CHECK(shown("http://[fe80::1%eth0]/") == "http://[fe80::1%eth0]:80");
+  CHECK(shown("unix:///a@b") == "unix:///a@b");
+  for (const char* bad : {"", "unix:", "a.test:80", "://a", "HTTP://a", "http://", "http://me@a",
+                          "http://a:x", "http://a/b c"}) {
+    CHECK_FALSE(parse_server_address(bad).has_value());
+  }
+}
+
 TEST_CASE("NO_PROXY lists domains, addresses and ranges", "[proxy]") {
   const auto bypasses = [](const std::string& host, const char* list) {
     return route("http://" + host, {{"http_proxy", "p"}, {"NO_PROXY", list}}) == "direct";

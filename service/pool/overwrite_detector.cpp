@@ -1,16 +1,16 @@
-#include "service/pool/mapped_files.hpp"
+#include "service/pool/overwrite_detector.hpp"
 
 #include <algorithm>
 
 namespace kiln {
 
-MappedFiles::MappedFiles(const std::vector<std::string>& paths) {
+OverwriteDetector::OverwriteDetector(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     if (struct stat status{}; ::stat(path.c_str(), &status) == 0) files_.emplace_back(path, status);
   }
 }
 
-bool MappedFiles::were_overwritten() const {
+bool OverwriteDetector::were_overwritten() const {
   return std::ranges::any_of(files_, [](const auto& file) {
     const auto& [path, then] = file;
     struct stat now{};

@@ -1,4 +1,4 @@
-#include "client/transport/exchange.hpp"
+#include "client/transport/http.hpp"
 
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
@@ -62,8 +62,8 @@ HttpReply read_message(boost::beast::flat_buffer& buffer, Stream& stream, Body b
           .version = std::string{field(protocol::version_header)}};
 }
 
-// Nothing in a reply says which request it answers. So a connection is only used again if it is
-// sure to be in step: all that came was one reply, and not a proxy's with the service's to follow.
+// Nothing in a reply says which request it answers. So a connection is only reused if exactly one
+// reply came, and from the service: after a proxy's own reply, the service's may still follow.
 HttpReply read_reply(Stream& stream, Deadline deadline, Body body = Body::read) {
   boost::beast::flat_buffer buffer;
   HttpReply reply = read_message(buffer, stream, body, deadline);
@@ -80,8 +80,8 @@ HttpReply read_reply(Stream& stream, Deadline deadline, Body body = Body::read) 
 
 }  // namespace
 
-HttpReply exchange(Stream& stream, std::string_view head, std::string_view body,
-                   Deadline deadline) {
+HttpReply send_request(Stream& stream, std::string_view head, std::string_view body,
+                       Deadline deadline) {
   try {
     stream.send(head, body, deadline);
   } catch (const TransportError& error) {

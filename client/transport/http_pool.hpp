@@ -7,22 +7,22 @@
 #include <string>
 
 #include "client/transport/connection.hpp"
-#include "client/transport/exchange.hpp"
+#include "client/transport/http.hpp"
 #include "client/transport/proxy.hpp"
 
 namespace kiln {
 
-/// Calls to one address, over connections that are kept for the next call. Safe to share between
-/// threads. It takes no lock, since a `fork` on another thread would leave that held for ever.
-class Channel {
+/// Sends calls to one address, and keeps their connections open for later calls. Safe to share
+/// between threads. It uses no mutex, which a `fork` on another thread could leave locked for ever.
+class HttpPool {
  public:
   using Connect = std::function<std::unique_ptr<Stream>()>;
 
   /// `fields` are header lines for every request, each with its CRLF.
-  Channel(ServerAddress address, std::string_view fields, std::optional<Proxy> proxy = {});
-  ~Channel();
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
+  HttpPool(ServerAddress address, std::string_view fields, std::optional<Proxy> proxy = {});
+  ~HttpPool();
+  HttpPool(const HttpPool&) = delete;
+  HttpPool& operator=(const HttpPool&) = delete;
 
   /// Uses `connect` if no kept connection works. Throws `TransportError`.
   HttpReply send(const HttpCall& call, const Connect& connect, std::chrono::milliseconds timeout,
@@ -43,7 +43,7 @@ class Channel {
   std::array<std::atomic<Stream*>, 64> idle_{};  // Each owns what it points to.
 };
 
-/// The time after `timeout`, however long that is.
+/// Now plus `timeout`, capped at a year so that the sum cannot overflow.
 Deadline after(std::chrono::milliseconds timeout);
 
 }  // namespace kiln
