@@ -1,9 +1,9 @@
 #include "compiler/bundled_headers.hpp"
 
-#include <cerrno>
 #include <cstdlib>
 #include <filesystem>
 
+#include "core/base/files.hpp"
 #include "core/base/text.hpp"
 
 namespace kiln {
@@ -23,7 +23,7 @@ Result<HeaderPack> extract_and_read(std::vector<std::string> directories, const 
       status != NVRTC_SUCCESS) {
     return not_extracted(log ? log : nvrtc.error_string(status));
   }
-  // It holds the time, which would give the toolkit another fingerprint at each start.
+  // This file holds the time, which would give the toolkit another fingerprint at each start.
   fs::remove(scratch / ".nvrtc_headers_version");
   directories.push_back(scratch);
   return HeaderPack::read(directories);
@@ -33,11 +33,9 @@ Result<HeaderPack> extract_and_read(std::vector<std::string> directories, const 
 
 Result<HeaderPack> read_with_bundled_headers(std::vector<std::string> directories,
                                              const Nvrtc& nvrtc) {
-  // NVRTC only writes them to a directory. This one is writable in a read-only container too.
+  // NVRTC only extracts to a directory. /dev/shm is writable in a read-only container too.
   std::string scratch = "/dev/shm/kiln-headers-XXXXXX";
-  if (!::mkdtemp(scratch.data())) {
-    return not_extracted("/dev/shm: " + std::generic_category().message(errno));
-  }
+  if (!::mkdtemp(scratch.data())) return not_extracted("/dev/shm: " + errno_text());
   auto headers = extract_and_read(std::move(directories), nvrtc, scratch);
   fs::remove_all(scratch);
   return headers;

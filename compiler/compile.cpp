@@ -121,7 +121,7 @@ Result<Product> collect(const Nvrtc& nvrtc, const CompileJob& job, const Program
                              limits::blob_bytes / limits::mib)};
   }
 
-  // NVRTC's own output is not second-guessed: what cannot be described just lists no symbols.
+  // NVRTC's output is trusted: if Kiln cannot parse it, the record just lists no symbols.
   Record& record = product.record;
   if (auto described = describe(product.bytes)) record = *std::move(described);
   record.kind = kind;
@@ -152,7 +152,7 @@ std::vector<std::string> nvrtc_options(const CompileJob& job, Version nvrtc) {
   }
   if (job.builtin_headers == BuiltinHeaders::all) directories.emplace_back(neutral::stand_ins);
 
-  constexpr Version first_with_cache{12, 9};  // Which would start the driver.
+  constexpr Version first_with_cache{12, 9};  // That cache would start the driver.
   if (nvrtc >= first_with_cache) options.flags.insert(options.flags.begin(), "--no-cache");
   return to_words(options);
 }

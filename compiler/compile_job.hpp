@@ -27,7 +27,7 @@ struct CallerFiles {
 /// opens only some of them, and after a precompiled header hardly any.
 using HeaderSource = std::function<std::optional<std::string>(const BlobDigest&)>;
 
-/// What a compile has seen of its tree.
+/// The paths that a compile has looked up and opened.
 struct Visits {
   ReadSet reads;
   std::map<std::string, std::uint64_t> inodes;  ///< Of every path that was opened.
@@ -38,14 +38,13 @@ struct PchPlan {
   enum class Step : std::uint8_t { none, make, use };
 
   Step step = Step::none;
-  Visits visits;  ///< Those behind the header that is used, which the compiler does not repeat.
+  Visits visits;  ///< By the job that made the header. A job that uses it skips them.
   /// If the header ends with `pch::closing_path`: how many lines of the source come before that.
   std::optional<std::uint32_t> closed_after;
-  /// The header has an external definition, after which a plain compile names the unit
-  /// (unit_id.hpp). Starting from the header, NVRTC only finds it if the rest of the source has one
-  /// too.
+  /// The prefix has an external definition, which a plain compile names the unit after
+  /// (unit_id.hpp). With the header, NVRTC does so only if the rest of the source has one too.
   bool names_unit = false;
-  /// The closing may settle a `#pragma pack` that a plain compile would lose: see `pch::fits_rest`.
+  /// `pch::closing_path` may keep a `#pragma pack` that a plain compile loses (`pch::fits_rest`).
   bool may_settle_pack = false;
 };
 

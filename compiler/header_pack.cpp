@@ -17,28 +17,30 @@ namespace fs = std::filesystem;
 
 /// A distribution's toolkit shares /usr/include with everything else. These names are CUDA's.
 bool is_cuda_name(std::string_view name) {
-  constexpr auto prefixes = std::to_array<std::string_view>({"builtin_types",
-                                                             "cccl",
-                                                             "channel_descriptor",
-                                                             "cooperative_groups",
-                                                             "crt",
-                                                             "cub",
-                                                             "cuda",
-                                                             "cuComplex",
-                                                             "curand",
-                                                             "device_",
-                                                             "driver_",
-                                                             "host_",
-                                                             "library_types",
-                                                             "math_constants",
-                                                             "math_functions",
-                                                             "mma.h",
-                                                             "nv",
-                                                             "sm_",
-                                                             "surface_",
-                                                             "texture_",
-                                                             "thrust",
-                                                             "vector_"});
+  constexpr auto prefixes = std::to_array<std::string_view>({
+      "builtin_types",
+      "cccl",
+      "channel_descriptor",
+      "cooperative_groups",
+      "crt",
+      "cub",
+      "cuda",
+      "cuComplex",
+      "curand",
+      "device_",
+      "driver_",
+      "host_",
+      "library_types",
+      "math_constants",
+      "math_functions",
+      "mma.h",
+      "nv",
+      "sm_",
+      "surface_",
+      "texture_",
+      "thrust",
+      "vector_",
+  });
   return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
 }
 
@@ -81,8 +83,7 @@ HeaderPack::HeaderPack(const std::map<std::string, std::string>& files) {
 
   const char* next = memory_.get();
   for (const auto& [path, text] : files) {
-    headers_.emplace(path,
-                     Header{{next, text.size()}, static_cast<std::uint32_t>(headers_.size())});
+    headers_.emplace(path, Entry{{next, text.size()}, static_cast<std::uint32_t>(headers_.size())});
     next += text.size();
   }
 }
@@ -103,7 +104,7 @@ Result<HeaderPack> HeaderPack::read(std::span<const std::string> directories) tr
   return Error{ErrorCode::no_toolkit, printable(error.what())};
 }
 
-const HeaderPack::Header* HeaderPack::find(std::string_view relative_path) const {
+const HeaderPack::Entry* HeaderPack::find(std::string_view relative_path) const {
   const auto resolved = resolve_in(headers_, relative_path);
   const auto header = resolved ? headers_.find(*resolved) : headers_.end();
   return header == headers_.end() ? nullptr : &header->second;

@@ -5,7 +5,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,7 +23,7 @@ void visit_toolkit_headers(
 /// need no access to the disk, and a toolkit that is edited or replaced cannot make a result stale.
 class HeaderPack {
  public:
-  struct Header {
+  struct Entry {
     std::string_view text;
     std::uint32_t number = 0;  ///< Unique in the pack.
   };
@@ -33,12 +32,12 @@ class HeaderPack {
   /// All that lies below the directories, as one tree. The first directory to have a name wins.
   static Result<HeaderPack> read(std::span<const std::string> directories);
 
-  const Header* find(std::string_view relative_path) const;
+  const Entry* find(std::string_view relative_path) const;
   const BlobDigest& digest() const { return digest_; }
 
  private:
   std::shared_ptr<const char> memory_;
-  std::map<std::string, Header> headers_;
+  std::map<std::string, Entry> headers_;
   BlobDigest digest_;
 };
 

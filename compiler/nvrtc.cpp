@@ -1,22 +1,10 @@
 #include "compiler/nvrtc.hpp"
 
-#include "core/base/digest.hpp"
-#include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/system/shared_library.hpp"
+#include "core/toolkit/library_kind.hpp"
 
 namespace kiln {
-namespace {
-
-/// A build id is a digest of the code that its linker made, and saves hashing 100 MB again.
-Result<std::string> build_of(const SharedLibrary& library) {
-  if (std::string id = library.build_id(); !id.empty()) return id;
-  const auto bytes = read_file(library.path());
-  if (!bytes) return bytes.error();
-  return to_hex(digest_of(*bytes));
-}
-
-}  // namespace
 
 Result<Nvrtc> Nvrtc::load(const std::string& library, const std::string& builtins) {
   Nvrtc nvrtc;
@@ -26,9 +14,9 @@ Result<Nvrtc> Nvrtc::load(const std::string& library, const std::string& builtin
     if (path.empty()) continue;
     loaded = SharedLibrary::open(path);
     if (!loaded) return loaded.error();
-    const auto build = build_of(*loaded);
-    if (!build) return build.error();
-    nvrtc.build += *build;
+    const auto identity = library_identity(loaded->build_id(), loaded->path());
+    if (!identity) return identity.error();
+    nvrtc.identity += *identity;
   }
   nvrtc.build_id = loaded->build_id();
 
@@ -40,10 +28,11 @@ Result<Nvrtc> Nvrtc::load(const std::string& library, const std::string& builtin
     bind(fmt::format("nvrtcGet{}Size", output), getter.size);
     bind(fmt::format("nvrtcGet{}", output), getter.copy);
   };
-  decltype(&nvrtcVersion) get_version = nullptr;
   decltype(&nvrtcGetNumSupportedArchs) count_architectures = nullptr;
   decltype(&nvrtcGetSupportedArchs) list_architectures = nullptr;
-  bind("nvrtcVersion", get_version);
+  nvrtc.version =
+      library_version(nvidia::nvrtc, [&](auto name) { return loaded->address_of(name); });
+  if (!nvrtc.version) missing.emplace_back("nvrtcVersion");
   bind("nvrtcGetNumSupportedArchs", count_architectures);
   bind("nvrtcGetSupportedArchs", list_architectures);
   bind("nvrtcGetErrorString", nvrtc.error_string);
@@ -66,11 +55,6 @@ Result<Nvrtc> Nvrtc::load(const std::string& library, const std::string& builtin
   loaded->find("nvrtcSetPCHHeapSize", nvrtc.set_pch_heap_size);
   loaded->find("nvrtcGetPCHCreateStatus", nvrtc.pch_create_status);
   loaded->find("nvrtcInstallBundledHeaders", nvrtc.install_bundled_headers);
-
-  int major = 0;
-  int minor = 0;
-  get_version(&major, &minor);
-  nvrtc.version = {static_cast<std::uint32_t>(major), static_cast<std::uint32_t>(minor)};
 
   int count = 0;
   count_architectures(&count);

@@ -11,7 +11,7 @@
 
 namespace kiln {
 
-/// One loaded NVRTC.
+/// The functions of one loaded NVRTC.
 struct Nvrtc {
   /// The two calls that fetch one output of a program.
   struct Getter {
@@ -24,7 +24,7 @@ struct Nvrtc {
 
   Version version;
   std::string build_id;
-  std::string build;  ///< Tells these two libraries from every other build of them.
+  std::string identity;  ///< The `library_identity` of the builtins, then of NVRTC.
   std::vector<std::uint32_t> architectures;
 
   decltype(&nvrtcGetErrorString) error_string = nullptr;

@@ -23,8 +23,8 @@ std::size_t end_of_lines(std::string_view text, std::uint32_t count) {
 }  // namespace
 
 std::vector<CompileJob> making_jobs(const CompileJob& job, std::string_view prefix, Version nvrtc) {
-  // NVRTC writes the header when it meets the first token. The error spares the job its back end,
-  // but unlike `#error` lets it go on to name the unit (see `PchPlan::names_unit`).
+  // NVRTC writes the header when it meets the first token. The failed assertion skips the back end,
+  // but unlike `#error` lets NVRTC go on to name the unit (see `PchPlan::names_unit`).
   CompileJob making{.source = fmt::format("{};\nstatic_assert(false, \"\");\n", prefix),
                     .options = job.options,
                     .builtin_headers = job.builtin_headers,
@@ -38,8 +38,8 @@ std::vector<CompileJob> making_jobs(const CompileJob& job, std::string_view pref
 
   constexpr Version first_that_forgets_pragmas{13, 5};
   if (nvrtc >= first_that_forgets_pragmas) {
-    // The closing `;` would also end a declaration that the source is to go on with, such as a last
-    // `extern "C"`. The job without it stays, since NVRTC declines such a prefix there.
+    // The closing `;` would also end a declaration that the source continues, such as a trailing
+    // `extern "C"`. So the job without the `;` runs too: NVRTC declines such a prefix in that job.
     jobs.push_back(jobs.front());
     jobs.back().pch.closed_after = std::ranges::count(prefix, '\n');
   }
@@ -80,9 +80,8 @@ std::vector<std::string> options(PchPlan::Step step) {
   const bool makes = step == PchPlan::Step::make;
   // Templates that are instantiated early would not see what the source goes on to declare, and
   // would come out in another order than from a plain compile.
-  return {fmt::format("{}{}", makes ? "--create-pch=" : "--use-pch=", path),
-          fmt::format("--pch-messages={}", makes ? "false" : "true"),
-          "--instantiate-templates-in-pch=false"};
+  return {fmt::format("--{}-pch={}", makes ? "create" : "use", path),
+          fmt::format("--pch-messages={}", !makes), "--instantiate-templates-in-pch=false"};
 }
 
 bool was_made_quietly(const CompileJob& job, std::string_view log) {
@@ -109,8 +108,7 @@ bool hide_from_log(std::string& log) {
   const std::size_t at = log.find(notice);
   if (at == std::string::npos) return false;
   const std::size_t line = log.rfind('\n', at) + 1;
-  // NVRTC skims the leading directives before it takes the header. What it says of them comes
-  // early.
+  // NVRTC skims the prefix before it loads the header, and so prints its messages out of order.
   for (const std::string_view earlier : split(std::string_view{log}.substr(0, line), '\n')) {
     if (!earlier.starts_with("nvrtc: ")) return false;
   }

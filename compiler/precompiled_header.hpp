@@ -22,16 +22,16 @@ constexpr std::string_view path = "/kiln/precompiled/prefix.pch";
 constexpr std::string_view closing_path = "/kiln/precompiled/closing.h";
 constexpr std::string_view closing_text = ";\n";
 
-/// The jobs that precompile `prefix`, which are leading directives of this one. All must succeed,
-/// and the file of the last is the header.
+/// The "making jobs" that precompile `prefix`, the leading directives of `job`. All must succeed,
+/// and the last one writes the header.
 std::vector<CompileJob> making_jobs(const CompileJob& job, std::string_view prefix, Version nvrtc);
 
 /// Whether a text may have a `#pragma pack`, also by way of `_Pragma` and macros.
 bool may_have_pack_pragma(std::string_view text);
 
-/// Whether a header suits what the source goes on with. Also without any header, 13.5 loses a
-/// `#pragma pack` if an `#if` with two operators comes before the next token. A closed header
-/// would not, and kernels of one program would then disagree on their structs.
+/// Whether the header may be used with the source after the prefix. In a plain compile, 13.5 loses
+/// a `#pragma pack` if an `#if` with two operators comes before the next token. A header that ends
+/// with `closing_path` keeps it, so kernels of one program would disagree on their structs.
 bool fits_rest(const PchPlan& plan, std::string_view source);
 
 /// The source as NVRTC is to get it under this plan.
@@ -40,8 +40,8 @@ std::string source_for(const PchPlan& plan, std::string source);
 /// What a step adds to NVRTC's options.
 std::vector<std::string> options(PchPlan::Step step);
 
-/// Whether a making job got through its prefix without a word. A warning there would be missing
-/// from the logs of those that use the header.
+/// Whether a making job got through its prefix with no message. A warning there would be missing
+/// from the logs of the jobs that use the header.
 bool was_made_quietly(const CompileJob& job, std::string_view log);
 
 /// How often a header's file holds the name that making jobs give their program, in any width of

@@ -34,10 +34,10 @@ std::vector<std::string> prefix_texts(std::string_view source) {
     const auto lines_from = [&](std::size_t from) {
       return std::ranges::count(source.substr(from, reader.position() - from), '\n');
     };
-    // Without a comment of several lines, one part or the other would be on another line.
+    // Removing a comment of several lines from a directive would change its line number.
     if (lines_from(reader.directive_start()) != 1) break;
     const std::string_view keyword = leading_word(trim(*directive));
-    // NVRTC's search for the end of a prefix takes the line after a lone `#` for part of it.
+    // NVRTC's search for the end of a prefix joins a lone `#` with the next line.
     if (keyword.empty() || keyword == "line" || parse_number<unsigned>(keyword)) break;
     if (keyword.starts_with("if")) ++open_conditions;
     if (keyword == "endif") --open_conditions;

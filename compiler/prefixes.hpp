@@ -17,7 +17,7 @@ struct Prefix {
 /// One for each leading `#include`, the longest first. Their keys also cover `scope`.
 std::vector<Prefix> prefixes_of(const CompileJob& job, KeyBuilder scope);
 
-/// Whether the job would find what was found by the one that made a header.
+/// Whether the job's file table matches the read set of a precompiled header.
 bool sees_the_same(const CompileJob& job, const ReadSet& header_reads);
 
 }  // namespace kiln

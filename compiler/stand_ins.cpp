@@ -16,16 +16,15 @@ constexpr auto from_cccl = std::to_array<std::string_view>(
      "tuple",    "type_traits", "utility",    "variant"});
 
 std::string forward_to_cccl(std::string_view name) {
-  const std::string original = fmt::format("<cuda/std/{}>", name);
   return fmt::format(
       "#pragma once\n"
       "#include \"kiln_std.h\"\n"
-      "#if __has_include({})\n"
-      "#include {}\n"
+      "#if __has_include(<cuda/std/{0}>)\n"
+      "#include <cuda/std/{0}>\n"
       "#else\n"
-      "#error this toolkit lacks {}, which a later CCCL has\n"
+      "#error this toolkit lacks <cuda/std/{0}>, which a later CCCL has\n"
       "#endif\n",
-      original, original, original);
+      name);
 }
 
 }  // namespace

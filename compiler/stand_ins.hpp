@@ -11,7 +11,7 @@ namespace kiln {
 /// names start with "kiln_" are parts of the others.
 std::map<std::string, std::string> stand_in_headers();
 
-/// Changes with any of them.
+/// Changes whenever a stand-in header does.
 const BlobDigest& stand_ins_digest();
 
 }  // namespace kiln

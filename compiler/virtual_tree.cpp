@@ -6,6 +6,7 @@
 
 #include "compiler/deep_roots.hpp"
 #include "compiler/precompiled_header.hpp"
+#include "core/base/text.hpp"
 #include "core/source/paths.hpp"
 #include "core/source/source_text.hpp"
 
@@ -28,7 +29,7 @@ std::uint64_t inode(Range range, std::string_view path) {
 }
 
 std::optional<Node> find_in_pack(const HeaderPack& pack, Range range, std::string_view path) {
-  const HeaderPack::Header* header = pack.find(path);
+  const HeaderPack::Entry* header = pack.find(path);
   if (!header) return std::nullopt;
   return Node{inode(range, header->number), header->text};
 }
@@ -38,8 +39,10 @@ std::optional<Node> find_in_pack(const HeaderPack& pack, Range range, std::strin
 std::string compilable_text(std::string_view bytes) {
   std::string text = decode_text(bytes);
   if (const auto line = line_of_nul(text)) {
-    return std::string(*line - 1, '\n') + "#error line " + std::to_string(*line) +
-           " has a NUL byte (is the file binary, or UTF-16 without a byte order mark?)\n";
+    return fmt::format(
+        "{}#error line {} has a NUL byte (is the file binary, or UTF-16 without a byte order "
+        "mark?)\n",
+        std::string(*line - 1, '\n'), *line);
   }
   return text;
 }
@@ -85,7 +88,7 @@ void VirtualTree::deepen_roots() {
 
 // NVRTC also stats the texts that it holds, directories, and names that it has escaped or shortened
 // itself. None of that is recorded: every header that it looks for is opened too, and two names in
-// one directory are one inode anyway. So a result does not depend on where its caller stands.
+// one directory are one inode anyway. So a result does not depend on the working directory.
 std::optional<Node> VirtualTree::stat(std::string_view path) {
   std::string full = absolute(path);
   if (full.size() > 1 && full.ends_with('/')) full.pop_back();

@@ -34,16 +34,16 @@ class VirtualTree {
   /// `files` and `packs` must outlive the tree, and `source` must not fail.
   VirtualTree(const CallerFiles& files, const BuiltinPacks& packs, HeaderSource source = {});
 
-  /// Takes up where the job that made a precompiled header left off. It must have seen the same.
+  /// Starts from the visits of the job that made a precompiled header. `sees_the_same` must hold.
   void resume(const Visits& visits);
-  /// Whether a file behind the precompiled header was opened since, and has more than one path.
+  /// Whether a file in the precompiled header was opened again, and has more than one path.
   /// `#pragma once` would miss that: such a header remembers names, but no inodes.
   bool revisits_alias() const;
 
   std::optional<Node> stat(std::string_view path);
   std::optional<std::string_view> open(std::string_view path);
 
-  /// From now on the working directory has a deep root. Other such paths are understood anyway.
+  /// From now on the working directory has a deep root. See deep_roots.hpp.
   void deepen_roots();
   /// Whether two different files were opened by paths that NVRTC takes for one.
   bool needs_deep_roots() const;
@@ -65,8 +65,8 @@ class VirtualTree {
   std::set<std::string, std::less<>> directories_;  // Above each path that was looked up.
   std::unordered_map<std::uint32_t, std::uint32_t> identities_;  // The table's, to the read set's.
   std::unordered_map<std::uint64_t, std::string> texts_;         // By inode.
-  std::set<std::uint64_t> precompiled_;
-  std::set<std::uint64_t> reopened_;  // Those of them that were opened since.
+  std::set<std::uint64_t> precompiled_;  // Inodes in the precompiled header.
+  std::set<std::uint64_t> reopened_;     // Those that this job opened again.
   Visits visits_;
 };
 

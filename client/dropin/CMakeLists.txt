@@ -11,7 +11,7 @@ add_custom_target(kiln_dropins)
 
 # Makes `target` lib/kiln/`file`, a library for other people's processes. `exports` is its version
 # script.
-function(guest_library target file exports)
+function(injected_library target file exports)
   kiln_configure(${target})
   kiln_static_runtime(${target})
   set(map ${CMAKE_CURRENT_BINARY_DIR}/${file}.map)
@@ -31,12 +31,13 @@ endfunction()
 file(GLOB hook_sources CONFIGURE_DEPENDS hooks/*.cpp)
 add_library(kiln_hooks SHARED ${hook_sources})
 target_link_libraries(kiln_hooks PRIVATE kiln_nvrtc kiln_nvjitlink)
-guest_library(kiln_hooks libkiln-hooks.so "{ global: kiln_attach; local: *; };")
+injected_library(kiln_hooks libkiln-hooks.so "{ global: kiln_attach; local: *; };")
 
-# Every child of the program loads this one, so it needs libc alone.
+# Every child of the program loads this library, so it needs libc alone.
 add_library(kiln_preload SHARED preload/watch.cpp)
 kiln_expose_folder(kiln_preload)
-guest_library(kiln_preload libkiln-run.so "{ global: __gmon_start__; local: *; };")
+target_include_directories(kiln_preload PRIVATE ${PROJECT_BINARY_DIR}/roots/core)
+injected_library(kiln_preload libkiln-run.so "{ global: __gmon_start__; local: *; };")
 target_compile_options(kiln_preload PRIVATE -fno-exceptions -fno-sanitize=all)
 target_link_options(kiln_preload PRIVATE -fno-sanitize=all LINKER:--as-needed)
 
@@ -59,7 +60,7 @@ function(dropin name major)
       target_link_options(${target} PRIVATE LINKER:--defsym=__${function}_${major}_${minor}=${function})
     endforeach()
   endforeach()
-  guest_library(${target} ${soname} "${soname} { global: ${exports}; local: *; };")
+  injected_library(${target} ${soname} "${soname} { global: ${exports}; local: *; };")
 endfunction()
 
 # with_sizes(VARIABLE name...): each getter, and the one that tells its size.

@@ -3,28 +3,24 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "core/base/digest.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
+#include "core/system/environment.hpp"
 
 namespace kiln {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
-
 std::string home_as_named() {
   for (const auto& [name, below] :
        {std::pair{"KILN_HOME", ""}, {"XDG_CACHE_HOME", "/kiln"}, {"HOME", "/.cache/kiln"}}) {
-    if (const std::string value = variable(name); !value.empty()) return value + below;
+    const std::string value = environment_variable(name);
+    if (!value.empty()) return value + below;
   }
   return {};
 }
@@ -35,7 +31,7 @@ struct NamedHome {
   std::string absolute = fs::absolute(as_named, no_working_directory);
 };
 
-/// So that a relative name keeps its meaning when the program changes its directory.
+/// Resolved at start-up, so that a relative path keeps its meaning after a `chdir`.
 const NamedHome& home_at_start() {
   static const auto* const home = new NamedHome;  // Threads may outlive static destructors.
   return *home;
@@ -45,7 +41,7 @@ const NamedHome& home_at_start() {
   home_at_start();
 }
 
-/// Anyone can make that name in /tmp first, and would then get this user's sources and kernels.
+/// Another user could make the directory first, and would then get this user's sources and kernels.
 bool is_own_directory(const std::string& path) {
   struct stat status{};
   return ::lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
@@ -67,9 +63,10 @@ Result<LocalFiles> LocalFiles::of(const Home& home) {
   const std::string name = to_hex(digest_of((real / "").native())).substr(0, 16);
 
   // Fixed places come first: a batch system gives each job its own TMPDIR.
-  std::vector<std::string> places{"/var/tmp", "/tmp", "/dev/shm", variable("TMPDIR"),
+  std::vector<std::string> places{"/var/tmp", "/tmp", "/dev/shm", environment_variable("TMPDIR"),
                                   home.directory};
-  if (const std::string chosen = variable("KILN_LOCAL_DIR"); !chosen.empty()) places = {chosen};
+  const std::string chosen = environment_variable("KILN_LOCAL_DIR");
+  if (!chosen.empty()) places = {chosen};
   for (const std::string& place : places) {
     const std::string directory = fmt::format("{}/kiln-{}", place, ::geteuid());
     if (place.starts_with('/') && make_private_directory(directory) &&

@@ -6,30 +6,30 @@
 
 namespace kiln {
 
-/// Kiln's directory for one user: the private service's, and that of a `kilnd` without flags.
+/// Kiln's directory for one user, as used by the private service and by a `kilnd` without flags.
 /// Several machines may share it, and it need not be writable.
 struct Home {
   /// KILN_HOME, or else under the XDG cache directory, as an absolute path. Empty if the user has
   /// no home directory.
   static std::string default_directory();
 
-  /// Leads to the service that has `data()` open, whatever its release.
+  /// The socket of the service that has `data()` open, whatever its release.
   std::string socket() const { return directory + "/kilnd.sock"; }
   std::string data() const { return directory + "/data"; }
 
   std::string directory;
 };
 
-/// What stands for a home on this machine's own disk, where sockets and locks always work.
+/// The files that a home keeps on this machine's own disk, where sockets and locks always work.
 class LocalFiles {
  public:
   /// Makes the user's directory in KILN_LOCAL_DIR, or in the first of the usual places for
   /// temporary files that can take it.
   static Result<LocalFiles> of(const Home& home);
 
-  /// That of the private service of this release, for this boot of this machine.
+  /// The socket of the private service of this release, for this boot of this machine.
   std::string socket() const;
-  /// Takes the store when the home cannot. It is not made yet.
+  /// Holds the store if the home cannot. The caller makes the directory.
   Home spare_home() const { return {stem_}; }
 
  private:
@@ -38,10 +38,10 @@ class LocalFiles {
   std::string stem_;
 };
 
-/// Tells this running kernel from every other. Containers on one machine have the same.
+/// Unique to this boot of this machine, and shared by its containers.
 std::string boot_id();
 
-/// Makes a directory that only its owner can enter, and those above it. One that exists is kept.
+/// Makes a directory that only its owner can enter, and its parents, unless it exists.
 Result<void> make_private_directory(const std::string& path);
 
 }  // namespace kiln

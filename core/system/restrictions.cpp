@@ -29,7 +29,7 @@ void raise_limit(__rlimit_resource resource) {
   ::setrlimit(resource, &limit);
 }
 
-/// What a process cannot change without privileges. In each place, more is better.
+/// The priority and hard limits, which only privileges can raise. For each, more is better.
 std::optional<std::vector<rlim_t>> allowances_of(pid_t process) {
   errno = 0;
   const int niceness = ::getpriority(PRIO_PROCESS, process);
@@ -46,7 +46,7 @@ std::optional<std::vector<rlim_t>> allowances_of(pid_t process) {
 }  // namespace
 
 void shed_restrictions() {
-  cpu_set_t all;  // The kernel leaves out those that the cgroup does not have.
+  cpu_set_t all;  // The kernel leaves out processors that the cgroup does not have.
   std::memset(&all, 0xff, sizeof all);
   ::sched_setaffinity(0, sizeof all, &all);
   ::syscall(SYS_set_mempolicy, MPOL_DEFAULT, nullptr, 0);
@@ -59,7 +59,7 @@ void shed_restrictions() {
 
   for (const __rlimit_resource resource : job_limits) raise_limit(resource);
   raise_limit(RLIMIT_NPROC);
-  // This one also sets the size of every thread's stack, so more is not better.
+  // This limit also sets the size of every thread's stack, so more is not better.
   if (rlimit stack{}; ::getrlimit(RLIMIT_STACK, &stack) == 0) {
     stack.rlim_cur = std::min<rlim_t>(8U << 20U, stack.rlim_max);
     ::setrlimit(RLIMIT_STACK, &stack);

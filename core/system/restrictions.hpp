@@ -9,15 +9,15 @@
 
 namespace kiln {
 
-/// Undoes as many of them as the kernel allows. Only for a process without threads.
+/// Undoes as many of these restrictions as the kernel allows. Only for a process without threads.
 void shed_restrictions();
 
-/// Whether `process` has a lower priority or lower hard limits than this one, and is better off in
-/// neither. A child of this process would then serve better. False if it cannot be seen.
+/// Whether `process` has a lower priority or lower hard limits than this process, and nothing
+/// higher. A service started from here would then be better. False if `process` cannot be seen.
 bool is_more_restricted(pid_t process);
 
-/// A clause for the end of an error, since a limit on the size of files also holds for those in
-/// memory, and shows in many ways. Empty if there is no such limit.
+/// A clause to append to an error if `ulimit -f` is set, else empty. That limit also applies to
+/// files in memory, so it causes many kinds of failure.
 std::string file_size_advice();
 
 }  // namespace kiln

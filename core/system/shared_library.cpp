@@ -2,14 +2,12 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <link.h>
-
-#include <span>
 
 #include "core/base/digest.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/binary/elf.hpp"
+#include "core/system/loaded_image.hpp"
 
 namespace kiln {
 namespace {
@@ -35,30 +33,7 @@ std::string_view build_id_in(std::string_view notes, std::size_t alignment) {
   return {};
 }
 
-/// A library as the loader has mapped it.
-struct Image {
-  ElfW(Addr) base = 0;
-  std::span<const ElfW(Phdr)> segments;
-
-  std::string_view bytes_of(const ElfW(Phdr) & segment) const {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers.
-    return {reinterpret_cast<const char*>(base + segment.p_vaddr), segment.p_filesz};
-  }
-};
-
-Image image_at(ElfW(Addr) base) {
-  Image image{base};
-  const auto visit = [](dl_phdr_info* object, std::size_t, void* context) {
-    Image& wanted = *static_cast<Image*>(context);
-    if (object->dlpi_addr != wanted.base) return 0;
-    wanted.segments = {object->dlpi_phdr, object->dlpi_phnum};
-    return 1;
-  };
-  ::dl_iterate_phdr(visit, &image);
-  return image;
-}
-
-/// Where the file's section table has the note.
+/// Where the file's section table has the build id's note.
 std::optional<std::size_t> offset_of_build_id(const std::string& path) {
   const MappedFile file{Descriptor{::open(path.c_str(), O_RDONLY | O_CLOEXEC)}};
   const auto elf = read_elf(file.bytes());
@@ -84,25 +59,35 @@ std::string SharedLibrary::path() const {
 }
 
 std::string SharedLibrary::build_id() const {
-  return build_id_at(map_of(handle_).l_addr, path());
+  const std::uintptr_t base = map_of(handle_).l_addr;
+  return build_id_of(find_image([&](const auto& image) { return image.base() == base; }).value());
 }
 
-std::string build_id_at(std::uintptr_t base, const std::string& path) {
-  const Image image = image_at(base);
-  for (const auto& segment : image.segments) {
+std::string build_id_of(const LoadedImage& image) {
+  const auto bytes_of = [&](const auto& segment) {
+    return std::string_view{image.at<const char>(segment.p_vaddr), segment.p_filesz};
+  };
+  for (const auto& segment : image.segments()) {
     if (segment.p_type != PT_NOTE) continue;
-    const auto id = build_id_in(image.bytes_of(segment), segment.p_align == 8 ? 8 : 4);
+    const auto id = build_id_in(bytes_of(segment), segment.p_align == 8 ? 8 : 4);
     if (!id.empty()) return to_hex(id);
   }
-  // NVIDIA's wheels up to 12.8 moved the note and left its segment behind. The file only says where
-  // to look, since it may be another by now.
-  const auto offset = offset_of_build_id(path);
-  for (const auto& segment : image.segments) {
+  // NVIDIA's wheels up to 12.8 moved the note out of its segment. The file gives only the offset,
+  // and the id is read from memory, since the file may have been replaced.
+  const auto offset = offset_of_build_id(image.path());
+  for (const auto& segment : image.segments()) {
     if (offset && segment.p_type == PT_LOAD && *offset - segment.p_offset < segment.p_filesz) {
-      return to_hex(build_id_in(image.bytes_of(segment).substr(*offset - segment.p_offset), 4));
+      return to_hex(build_id_in(bytes_of(segment).substr(*offset - segment.p_offset), 4));
     }
   }
   return {};
+}
+
+Result<std::string> library_identity(const std::string& build_id, const std::string& path) {
+  if (!build_id.empty()) return build_id;
+  const auto bytes = read_file(path, limits::job_bytes);
+  if (!bytes) return bytes.error();
+  return to_hex(digest_of(*bytes));
 }
 
 }  // namespace kiln

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 
 #include "kiln/result.hpp"
 
 namespace kiln {
+
+class LoadedImage;
 
 /// A library opened at run time. It is never closed: NVIDIA's libraries leave threads and exit
 /// handlers behind, so copies of this and the functions found in it stay valid for good.
@@ -34,7 +35,11 @@ class SharedLibrary {
   void* handle_;
 };
 
-/// The same build id, of a library that someone else has loaded from `path` to that address.
-std::string build_id_at(std::uintptr_t base, const std::string& path);
+/// The build id of a library that other code has loaded.
+std::string build_id_of(const LoadedImage& image);
+
+/// What a fingerprint knows a library by: its build id, which saves hashing 100 MB, or without one
+/// the digest of its file.
+Result<std::string> library_identity(const std::string& build_id, const std::string& path);
 
 }  // namespace kiln

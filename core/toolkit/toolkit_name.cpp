@@ -3,17 +3,12 @@
 #include "core/base/text.hpp"
 
 namespace kiln {
-namespace {
-
-constexpr std::string_view build_prefix = "build:";
-
-}  // namespace
 
 bool goes_by(const protocol::ToolkitInfo& toolkit, const protocol::LibraryInfo& library,
              std::string_view name) {
   if (name.empty()) return true;
-  if (name.starts_with(build_prefix)) {
-    return !library.build_id.empty() && name.substr(build_prefix.size()) == library.build_id;
+  if (name.starts_with(build_name_prefix)) {
+    return !library.build_id.empty() && name.substr(build_name_prefix.size()) == library.build_id;
   }
   return parse_version(name) == library.version ||
          parse_number<std::uint32_t>(name) == library.version.major ||
@@ -25,7 +20,7 @@ bool goes_by(const protocol::ToolkitInfo& toolkit, std::string_view name) {
 }
 
 bool names_one_build(std::string_view name) {
-  return name.starts_with(build_prefix) || name.size() == 2 * sizeof(Fingerprint);
+  return name.starts_with(build_name_prefix) || name.size() == 2 * sizeof(Fingerprint);
 }
 
 }  // namespace kiln

@@ -6,8 +6,11 @@
 
 namespace kiln {
 
+/// Followed by a build id, this names the toolkit that has that build of a library.
+constexpr std::string_view build_name_prefix = "build:";
+
 /// Whether `name` means this library of the toolkit: by its version, its major version or its build
-/// id, or by the toolkit's fingerprint. No name means any.
+/// id, or by the toolkit's fingerprint. An empty name matches every toolkit.
 bool goes_by(const protocol::ToolkitInfo& toolkit, const protocol::LibraryInfo& library,
              std::string_view name);
 /// Whether the toolkit has that name, for a compile or for a link.

@@ -1,30 +1,28 @@
 #include "core/toolkit/toolkit_places.hpp"
 
-#include <cstdlib>
-
 #include "core/base/codec.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/text.hpp"
+#include "core/system/environment.hpp"
+#include "core/toolkit/library_kind.hpp"
 
 namespace kiln {
 
 ToolkitPlaces ToolkitPlaces::from_environment(const std::filesystem::path& kilnd) {
   namespace fs = std::filesystem;
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::string_view{value ? value : ""};
-  };
   ToolkitPlaces places;
   std::error_code error;
-  for (const std::string_view path : split(variable("KILND_TOOLKIT"), ',')) {
+  const std::string named = environment_variable("KILND_TOOLKIT");
+  for (const std::string_view path : split(named, ',')) {
     places.named.push_back(fs::absolute(trim(path), error));
   }
   // The last two name a program's libraries, which may be the only toolkit of the machine.
   for (const fs::path& place : std::initializer_list<fs::path>{
            kilnd.empty() ? "" : kilnd.parent_path().parent_path() / "toolkit",
-           variable("CUDA_HOME"), variable("CUDA_PATH"), variable("CONDA_PREFIX"),
-           variable("VIRTUAL_ENV"), "/usr/local/cuda", "/opt/cuda", "/usr", variable("KILN_NVRTC"),
-           variable("KILN_NVJITLINK")}) {
+           environment_variable("CUDA_HOME"), environment_variable("CUDA_PATH"),
+           environment_variable("CONDA_PREFIX"), environment_variable("VIRTUAL_ENV"),
+           "/usr/local/cuda", "/opt/cuda", "/usr", environment_variable(nvidia::nvrtc.variable),
+           environment_variable(nvidia::nvjitlink.variable)}) {
     if (fs::exists(place, error)) places.usual.push_back(fs::absolute(place, error));
   }
   return places;

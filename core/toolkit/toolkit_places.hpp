@@ -14,14 +14,14 @@ struct ToolkitPlaces {
   /// `kilnd` is the path of that program, or empty.
   static ToolkitPlaces from_environment(const std::filesystem::path& kilnd);
 
-  std::vector<std::string> named;  ///< By KILND_TOOLKIT. All of these are meant.
-  /// Without named ones, the first of these that has a toolkit is meant. They are those that exist
-  /// of: `toolkit` beside kilnd's directory, CUDA_HOME, CUDA_PATH, CONDA_PREFIX, VIRTUAL_ENV,
-  /// /usr/local/cuda, /opt/cuda, /usr, KILN_NVRTC and KILN_NVJITLINK.
+  std::vector<std::string> named;  ///< From KILND_TOOLKIT. Each is a toolkit to use.
+  /// If none is named, the first of these that has a toolkit is used: `toolkit` beside kilnd's
+  /// directory, CUDA_HOME, CUDA_PATH, CONDA_PREFIX, VIRTUAL_ENV, /usr/local/cuda, /opt/cuda, /usr,
+  /// KILN_NVRTC and KILN_NVJITLINK. Paths that do not exist are left out.
   std::vector<std::string> usual;
 };
 
-/// The HTTP header that carries them.
+/// The HTTP header that carries a `ToolkitPlaces`.
 constexpr std::string_view toolkit_places_header = "Kiln-Toolkit-Places";
 
 std::string to_header_value(const ToolkitPlaces& places);

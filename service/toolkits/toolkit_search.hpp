@@ -12,7 +12,8 @@ namespace kiln {
 /// site-packages or a directory in that), or a libnvrtc or libnvJitLink in any of them.
 Result<worker::ToolkitFiles> find_toolkit(const std::string& path);
 
-/// One that is loaded counts whatever its files are, as they may be being reinstalled.
+/// The first place that has a toolkit. A loaded toolkit counts even if its files are missing, as
+/// they are during a reinstall.
 Result<std::string> first_toolkit_in(std::span<const std::string> places,
                                      const std::function<bool(const std::string&)>& is_loaded);
 

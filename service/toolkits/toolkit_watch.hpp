@@ -8,9 +8,9 @@
 
 namespace kiln {
 
-/// Notices when a toolkit's files change. Looking at thousands of headers takes longer than a hit,
-/// so the kernel says when a look is due. It cannot speak for other machines, or for a hard link in
-/// another directory; a look at intervals finds those edits. Safe to share between threads.
+/// Notices when a toolkit's files change. Checking thousands of headers takes longer than a hit, so
+/// inotify says when to `look`. It misses edits from other machines or through a hard link in
+/// another directory, so call `look` at intervals too. Safe to share between threads.
 class ToolkitWatch {
  public:
   /// Equal as long as the same files are there, with the same sizes and times.
@@ -27,7 +27,7 @@ class ToolkitWatch {
   bool is_complete() const { return is_complete_; }
 
  private:
-  /// False if nothing is there.
+  /// False if the path does not exist.
   bool watch(const std::string& path, std::uint32_t flags = 0);
 
   Descriptor inotify_;

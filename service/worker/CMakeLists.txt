@@ -13,8 +13,8 @@ foreach(target kiln_channel kiln_sandbox)
   kiln_configure(${target})
 endforeach()
 
-# It replaces malloc and parts of libc, limits its own data size and may open no file: a sanitizer's
-# runtime needs all of these.
+# kiln-worker replaces malloc and parts of libc, limits its own data size and may open no file:
+# a sanitizer's runtime needs all of these.
 if(KILN_SANITIZER)
   add_custom_target(kiln-worker
     ${CMAKE_COMMAND} -E copy_if_different ${KILN_PLAIN_WORKER} ${PROJECT_BINARY_DIR}/bin/kiln-worker)
@@ -23,5 +23,6 @@ endif()
 
 kiln_program(kiln-worker
   SOURCES allocation.cpp child.cpp fork_server.cpp hooks.cpp main.cpp memory_map.cpp toolkit.cpp
+    tools/compiler_tool.cpp
   LINK kiln_channel kiln_sandbox kiln_compiler kiln_linker Boost::headers)
 target_link_options(kiln-worker PRIVATE LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/hooks.list)

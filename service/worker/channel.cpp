@@ -24,46 +24,46 @@ bool must_wait() {
 
 }  // namespace
 
-std::pair<Channel, Channel> Channel::pair() {
+std::pair<MessageSocket, MessageSocket> MessageSocket::pair() {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw_system_error("socketpair");
   }
-  return {Channel{Descriptor{ends[0]}}, Channel{Descriptor{ends[1]}}};
+  return {MessageSocket{Descriptor{ends[0]}}, MessageSocket{Descriptor{ends[1]}}};
 }
 
-bool Channel::send(std::string_view bytes, std::span<const int> descriptors,
-                   const Patience& patience) const {
+bool MessageSocket::send(std::string_view bytes, std::span<const int> descriptors,
+                         const KeepWaiting& keep_waiting) const {
   const auto length = std::bit_cast<Length>(std::uint64_t{bytes.size()});
-  return send_bytes({length.data(), length.size()}, descriptors, patience) &&
-         send_bytes(bytes, {}, patience);
+  return send_bytes({length.data(), length.size()}, descriptors, keep_waiting) &&
+         send_bytes(bytes, {}, keep_waiting);
 }
 
-std::optional<Message> Channel::receive(const Patience& patience) const {
+std::optional<Message> MessageSocket::receive(const KeepWaiting& keep_waiting) const {
   Message message;
   Length length{};
-  if (!receive_bytes(length, message.descriptors, patience)) return std::nullopt;
+  if (!receive_bytes(length, message.descriptors, keep_waiting)) return std::nullopt;
   const auto size = std::bit_cast<std::uint64_t>(length);
   if (size > limits::job_bytes) return std::nullopt;
   message.bytes.resize(size);
-  if (!receive_bytes(message.bytes, message.descriptors, patience)) return std::nullopt;
+  if (!receive_bytes(message.bytes, message.descriptors, keep_waiting)) return std::nullopt;
   return message;
 }
 
-bool Channel::is_readable() const {
+bool MessageSocket::is_readable() const {
   pollfd watched{.fd = socket_.get(), .events = POLLIN};
   return ::poll(&watched, 1, 0) > 0;
 }
 
-bool Channel::wait(short event, const Patience& patience) const {
-  constexpr int tick_milliseconds = 10;  // So long may an audit overlap with a caller's job.
-  if (patience && !patience()) return false;
+bool MessageSocket::wait(short event, const KeepWaiting& keep_waiting) const {
+  constexpr int tick_milliseconds = 10;  // An audit overlaps a caller's job by at most this.
+  if (keep_waiting && !keep_waiting()) return false;
   pollfd watched{.fd = socket_.get(), .events = event};
-  return ::poll(&watched, 1, patience ? tick_milliseconds : -1) >= 0 || errno == EINTR;
+  return ::poll(&watched, 1, keep_waiting ? tick_milliseconds : -1) >= 0 || errno == EINTR;
 }
 
-bool Channel::send_bytes(std::string_view bytes, std::span<const int> descriptors,
-                         const Patience& patience) const {
+bool MessageSocket::send_bytes(std::string_view bytes, std::span<const int> descriptors,
+                               const KeepWaiting& keep_waiting) const {
   while (!bytes.empty()) {
     iovec data{const_cast<char*>(bytes.data()), bytes.size()};
     msghdr header{.msg_iov = &data, .msg_iovlen = 1};
@@ -79,15 +79,15 @@ bool Channel::send_bytes(std::string_view bytes, std::span<const int> descriptor
     if (count >= 0) {
       bytes.remove_prefix(count);
       descriptors = {};
-    } else if (!must_wait() || !wait(POLLOUT, patience)) {
+    } else if (!must_wait() || !wait(POLLOUT, keep_waiting)) {
       return false;
     }
   }
   return true;
 }
 
-bool Channel::receive_bytes(std::span<char> buffer, std::vector<Descriptor>& descriptors,
-                            const Patience& patience) const {
+bool MessageSocket::receive_bytes(std::span<char> buffer, std::vector<Descriptor>& descriptors,
+                                  const KeepWaiting& keep_waiting) const {
   while (!buffer.empty()) {
     iovec data{buffer.data(), buffer.size()};
     ControlBuffer control;
@@ -96,7 +96,7 @@ bool Channel::receive_bytes(std::span<char> buffer, std::vector<Descriptor>& des
                   .msg_control = control.bytes.data(),
                   .msg_controllen = control.bytes.size()};
     const ssize_t count = ::recvmsg(socket_.get(), &header, MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
-    if (count < 0 && must_wait() && wait(POLLIN, patience)) continue;
+    if (count < 0 && must_wait() && wait(POLLIN, keep_waiting)) continue;
     if (count <= 0) return false;
     buffer = buffer.subspan(count);
 

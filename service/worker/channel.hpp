@@ -17,34 +17,37 @@ struct Message {
   std::vector<Descriptor> descriptors;
 };
 
-/// One end of a Unix stream socket that carries whole messages, with descriptors if need be.
-class Channel {
+/// One end of a Unix stream socket that carries whole messages and descriptors. It uses sendmsg
+/// directly, since Asio cannot pass descriptors.
+class MessageSocket {
  public:
-  /// Asked a few times a second while the other end keeps a call waiting. False gives up.
-  using Patience = std::function<bool()>;
+  /// Polled while a call waits for the other end. False gives up.
+  using KeepWaiting = std::function<bool()>;
+  using Patience = KeepWaiting;  // Old name.
 
-  Channel() = default;
-  explicit Channel(Descriptor socket) : socket_{std::move(socket)} {}
-  static std::pair<Channel, Channel> pair();
+  MessageSocket() = default;
+  explicit MessageSocket(Descriptor socket) : socket_{std::move(socket)} {}
+  static std::pair<MessageSocket, MessageSocket> pair();
 
-  /// False if the other end is gone, or patience ran out. The channel is then of no more use.
+  /// False if the other end is gone, or the wait was given up. The socket is then unusable.
   bool send(std::string_view bytes, std::span<const int> descriptors = {},
-            const Patience& patience = {}) const;
+            const KeepWaiting& keep_waiting = {}) const;
   /// Empty for the same reasons, or for a message past `limits::job_bytes`.
-  std::optional<Message> receive(const Patience& patience = {}) const;
+  std::optional<Message> receive(const KeepWaiting& keep_waiting = {}) const;
 
-  /// Whether `receive` has something to start on: a message, or the end.
+  /// Whether `receive` has something to start on: a message, or end of file.
   bool is_readable() const;
   int descriptor() const { return socket_.get(); }
 
  private:
-  bool wait(short event, const Patience& patience) const;
+  bool wait(short event, const KeepWaiting& keep_waiting) const;
   bool send_bytes(std::string_view bytes, std::span<const int> descriptors,
-                  const Patience& patience) const;
+                  const KeepWaiting& keep_waiting) const;
   bool receive_bytes(std::span<char> buffer, std::vector<Descriptor>& descriptors,
-                     const Patience& patience) const;
+                     const KeepWaiting& keep_waiting) const;
 
   Descriptor socket_;
 };
+using Channel = MessageSocket;  // Old name.
 
 }  // namespace kiln::worker

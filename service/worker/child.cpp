@@ -30,41 +30,38 @@ void raise_oom_score() {
   write_all(score.get(), "1000");
 }
 
-void lock_in(const Inheritance& inheritance) {
+void confine(const ChildSetup& setup) {
   raise_oom_score();
-  const JobLimits& limits = inheritance.limits;
-  limit(RLIMIT_DATA, inheritance.memory.data_bytes() + limits.memory_bytes);
+  const JobLimits& limits = setup.limits;
+  limit(RLIMIT_DATA, setup.memory.data_bytes() + limits.memory_bytes);
   limit(RLIMIT_STACK, limits.memory_bytes);
   limit(RLIMIT_FSIZE, limits.memory_bytes);  // Its files are in memory.
   limit(RLIMIT_CPU, limits.cpu_seconds);
   limit(RLIMIT_CORE, 0);
-  if (const auto gaps = enter_sandbox(); gaps.size() > inheritance.sandbox_gaps) {
+  if (const auto gaps = enter_sandbox(); gaps.size() > setup.sandbox_gaps) {
     throw std::runtime_error{join(gaps, "; ")};
   }
 }
 
-Reply run_job(const Toolkit& toolkit, Message message, const Channel& service) {
+JobReply run_job(const Toolkit& toolkit, Message message, const MessageSocket& service) {
   const Job job = decode<Job>(std::exchange(message.bytes, {})).value();
-  if (const auto* link = std::get_if<LinkJob>(&job)) return toolkit.run(*link);
-
   const auto ask_service = [&](const BlobDigest& digest) {
     auto answer = service.send(encode(Progress{digest})) ? service.receive() : std::nullopt;
     if (!answer) ::_exit(EXIT_FAILURE);  // No exception may pass through NVRTC.
     return std::move(answer->bytes);
   };
   message.descriptors.resize(1);
-  return toolkit.run(std::get<CompileJob>(job), ask_service,
-                     Descriptor{message.descriptors[0].release()});
+  return toolkit.run(job, ask_service, std::move(message.descriptors[0]));
 }
 
 }  // namespace
 
-void run_child(const Inheritance& inheritance, const Channel& service) try {
-  lock_in(inheritance);
-  inheritance.memory.prefault([&] { return service.is_readable(); });
+void run_child(const ChildSetup& setup, const MessageSocket& service) try {
+  confine(setup);
+  setup.memory.prefault([&] { return service.is_readable(); });
 
   if (auto message = service.receive()) {
-    service.send(encode(Progress{run_job(inheritance.toolkit, *std::move(message), service)}));
+    service.send(encode(Progress{run_job(setup.toolkit, *std::move(message), service)}));
   }
   ::_exit(EXIT_SUCCESS);
 } catch (const std::exception& error) {

@@ -6,15 +6,15 @@
 
 namespace kiln::worker {
 
-/// What every child of one template starts from.
-struct Inheritance {
+/// What every child of one fork server starts from.
+struct ChildSetup {
   Toolkit toolkit;
   JobLimits limits;
   MemoryMap memory;
-  std::size_t sandbox_gaps = 0;  ///< How many the service knows of.
+  std::size_t sandbox_gaps = 0;  ///< How many missing sandbox layers kilnd was told of.
 };
 
-/// The life of a forked child: it locks itself in, waits for one job, replies and exits.
-[[noreturn]] void run_child(const Inheritance& inheritance, const Channel& service);
+/// A forked child enters its limits and the sandbox, waits for one job, replies and exits.
+[[noreturn]] void run_child(const ChildSetup& setup, const MessageSocket& service);
 
 }  // namespace kiln::worker

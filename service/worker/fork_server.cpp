@@ -16,7 +16,7 @@ namespace kiln::worker {
 namespace {
 
 struct Child {
-  Channel watch;
+  MessageSocket watch;
   Descriptor output;  ///< Its stdout and stderr: a file in memory.
 };
 
@@ -31,8 +31,8 @@ std::string tail_of(const Descriptor& file) {
 
 class ForkServer {
  public:
-  ForkServer(const Inheritance& inheritance, const Channel& control)
-      : inheritance_{inheritance}, control_{control} {
+  ForkServer(const ChildSetup& setup, const MessageSocket& control)
+      : setup_{setup}, control_{control} {
     sigset_t signals;
     ::sigemptyset(&signals);
     ::sigaddset(&signals, SIGCHLD);
@@ -43,21 +43,20 @@ class ForkServer {
 
   void run() {
     while (true) {
-      wait_for_news();
+      wait_for_events();
       reap();
       kill_unwatched();
       if (!control_.is_readable()) continue;
       auto request = control_.receive();
       if (!request) return;
-      if (request->descriptors.size() == 1) Channel{std::move(request->descriptors[0])}.send({});
-      if (request->descriptors.size() != 2) continue;
-      fork_child(Channel{std::move(request->descriptors[0])},
-                 Channel{std::move(request->descriptors[1])});
+      auto& sockets = request->descriptors;  // One is a ping, and two ask for a child.
+      if (sockets.size() == 1) MessageSocket{std::move(sockets[0])}.send({});
+      if (sockets.size() == 2) fork_child(std::move(sockets[0]), std::move(sockets[1]));
     }
   }
 
  private:
-  void wait_for_news() const {
+  void wait_for_events() const {
     std::vector<pollfd> watched{{control_.descriptor(), POLLIN}, {endings_.get(), POLLIN}};
     for (const auto& [pid, child] : children_) {
       watched.push_back({child.watch.descriptor(), POLLIN});
@@ -73,7 +72,7 @@ class ForkServer {
       const Child& child = children_.at(pid);
       child.watch.send(encode(Exit{static_cast<std::uint32_t>(status), tail_of(child.output)}));
       if (WIFSTOPPED(status)) {
-        ::kill(pid, SIGKILL);  // Or its job would sit until the time limit, and be blamed for that.
+        ::kill(pid, SIGKILL);  // Else its job would be reported as too slow.
       } else {
         children_.erase(pid);
       }
@@ -89,14 +88,14 @@ class ForkServer {
     }
   }
 
-  /// If that fails the sockets close, which tells the service.
-  void fork_child(const Channel& job, Channel watch) {
+  /// If the fork fails, the sockets close, which tells kilnd.
+  void fork_child(Descriptor job, Descriptor watch) {
     Descriptor output{::memfd_create("output", 0)};
     const pid_t parent = ::getpid();
     const pid_t pid = output ? ::fork() : -1;
     if (pid < 0) return;
     if (pid > 0) {
-      children_.emplace(pid, Child{std::move(watch), std::move(output)});
+      children_.emplace(pid, Child{MessageSocket{std::move(watch)}, std::move(output)});
       return;
     }
 
@@ -104,24 +103,24 @@ class ForkServer {
     if (::getppid() != parent) ::_exit(EXIT_FAILURE);
     ::dup2(output.get(), STDOUT_FILENO);
     ::dup2(output.get(), STDERR_FILENO);
-    // Nothing that belongs to the template or to another job stays within reach.
+    // Nothing that belongs to the fork server or to another job stays within reach.
     ::close(control_.descriptor());
     endings_ = {};
     children_.clear();
     watch = {};
-    run_child(inheritance_, job);
+    run_child(setup_, MessageSocket{std::move(job)});
   }
 
-  const Inheritance& inheritance_;
-  const Channel& control_;
+  const ChildSetup& setup_;
+  const MessageSocket& control_;
   Descriptor endings_;
   std::map<pid_t, Child> children_;
 };
 
 }  // namespace
 
-void serve_forks(const Inheritance& inheritance, const Channel& control) {
-  ForkServer{inheritance, control}.run();
+void serve_forks(const ChildSetup& setup, const MessageSocket& control) {
+  ForkServer{setup, control}.run();
 }
 
 }  // namespace kiln::worker

@@ -4,8 +4,8 @@
 
 namespace kiln::worker {
 
-/// Forks a child for each request on `control`, kills those that the service lets go of, and
-/// reports how each one ended. Returns when the service is gone.
-void serve_forks(const Inheritance& inheritance, const Channel& control);
+/// Forks a child for each request on `control`, kills a child whose watch socket closes, and
+/// reports how each child ended. Returns when kilnd is gone.
+void serve_forks(const ChildSetup& setup, const MessageSocket& control);
 
 }  // namespace kiln::worker

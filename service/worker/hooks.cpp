@@ -51,8 +51,8 @@ int make_pch_heap() {
   return heap_descriptor = ::memfd_create("pch-heap", 0);
 }
 
-/// NVRTC maps both files over that heap in thousands of pieces, and then writes to most pages, each
-/// at the cost of a fault and a copy. Reading the pieces into huge pages is much cheaper.
+/// NVRTC maps the header and the heap's file in thousands of pieces, and then writes to most pages,
+/// each for a fault and a copy. Reading the pieces into huge pages is much cheaper.
 bool read_into_pch_heap(void* address, std::size_t size, int file, off_t offset) {
   const bool is_first_piece = file == heap_descriptor && offset == 0;
   if (is_first_piece) ::madvise(address, pch::heap_bytes, MADV_HUGEPAGE);
@@ -170,7 +170,7 @@ std::time_t time(std::time_t* copy) noexcept {
 
 pid_t getpid() noexcept {
   if (!compiling) return static_cast<pid_t>(::syscall(SYS_getpid));
-  asked_for_unit_id = !unopened_pch;  // Before that, it is for the name of the heap's file.
+  asked_for_unit_id = !unopened_pch;  // An earlier call only names the heap's file.
   return unit_id(*compiling, mounted->visits().reads);
 }
 

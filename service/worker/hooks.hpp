@@ -16,9 +16,9 @@ class MountedTree {
   MountedTree(const MountedTree&) = delete;
   MountedTree& operator=(const MountedTree&) = delete;
 
-  /// Whether a header was opened after the file of the precompiled one.
+  /// Whether NVRTC opened a header after it opened the precompiled header.
   static bool has_read_past_pch();
-  /// Whether the process id was asked for after that file was opened, which is to name the unit.
+  /// Whether NVRTC asked for the process id after that, which it does to name the unit.
   static bool has_asked_for_unit_id();
 };
 

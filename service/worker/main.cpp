@@ -16,7 +16,7 @@ namespace {
 
 /// A sandbox cannot be left, so a child tries it out.
 std::vector<std::string> probe_sandbox() {
-  auto [ours, theirs] = Channel::pair();
+  auto [ours, theirs] = MessageSocket::pair();
   const pid_t pid = ::fork();
   if (pid < 0) throw_system_error("fork");
   if (pid == 0) ::_exit(theirs.send(encode(enter_sandbox())) ? EXIT_SUCCESS : EXIT_FAILURE);
@@ -34,7 +34,7 @@ void keep_freed_memory() {
 }
 
 int run() {
-  const Channel control{Descriptor{control_descriptor}};
+  const MessageSocket control{Descriptor{control_descriptor}};
   const auto first = control.receive();
   const auto start = first ? decode<Start>(first->bytes) : std::nullopt;
   if (!start) {
@@ -48,13 +48,13 @@ int run() {
     control.send(encode(Started{toolkit.error()}));
     return 1;
   }
-  protocol::ToolkitInfo info = toolkit->info();
+  protocol::ToolkitInfo info = toolkit->info;
   info.sandbox_gaps = probe_sandbox();
   keep_freed_memory();
-  const Inheritance inheritance{*std::move(toolkit), start->limits, MemoryMap::of_this_process(),
-                                info.sandbox_gaps.size()};
+  const ChildSetup setup{*std::move(toolkit), start->limits, MemoryMap::of_this_process(),
+                         info.sandbox_gaps.size()};
   control.send(encode(Started{std::move(info)}));
-  serve_forks(inheritance, control);
+  serve_forks(setup, control);
   return 0;
 }
 

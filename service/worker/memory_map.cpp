@@ -10,7 +10,7 @@
 
 namespace kiln::worker {
 
-// Linux 5.14. Older kernels refuse them, and the child faults as it goes.
+// MADV_POPULATE_*, from Linux 5.14. Older kernels refuse them, which only costs time.
 constexpr int populate_read = 22;
 constexpr int populate_write = 23;
 
@@ -38,9 +38,9 @@ MemoryMap MemoryMap::of_this_process() {
   return map;
 }
 
-void MemoryMap::prefault(const std::function<bool()>& is_wanted) const {
+void MemoryMap::prefault(const std::function<bool()>& job_has_arrived) const {
   for (const auto& [start, size, is_writable] : regions_) {
-    if (is_wanted()) return;
+    if (job_has_arrived()) return;
     ::madvise(start, size, is_writable ? populate_write : populate_read);
   }
 }

@@ -7,7 +7,7 @@
 
 namespace kiln::worker {
 
-/// The template's memory as its children inherit it.
+/// The fork server's memory as its children inherit it.
 class MemoryMap {
  public:
   static MemoryMap of_this_process();
@@ -15,9 +15,9 @@ class MemoryMap {
   /// What RLIMIT_DATA counts so far.
   std::uint64_t data_bytes() const { return data_bytes_; }
 
-  /// Takes in a few calls the thousands of page faults that a fresh child would take during its
-  /// job. Stops as soon as `is_wanted` says that the job is there.
-  void prefault(const std::function<bool()>& is_wanted) const;
+  /// Maps the pages ahead of the job, which spares it thousands of page faults. Stops early once
+  /// the job has arrived.
+  void prefault(const std::function<bool()>& job_has_arrived) const;
 
  private:
   struct Region {

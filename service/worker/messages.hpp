@@ -3,13 +3,13 @@
 // What kilnd and kiln-worker say to each other, in the encoding of core/base/codec.hpp.
 //
 //   control socket   kilnd: Start, then an empty message with two sockets for each child
-//                    template: Started
+//                    fork server: Started
 //   ping socket      kilnd: sends it alone over the control socket
-//                    template: an empty message
+//                    fork server: an empty message
 //   job socket       kilnd: Job, with the file of its precompiled header if it has one
 //                    child: Progress, and for each digest kilnd: the bytes
 //   watch socket     kilnd: closes it to kill the child
-//                    template: Exit, once the child has ended or was stopped
+//                    fork server: Exit, once the child has ended or was stopped
 
 #include <cstdint>
 #include <string>
@@ -37,7 +37,7 @@ struct ToolkitFiles {
 };
 
 struct JobLimits {
-  std::uint64_t memory_bytes = 0;  ///< On top of what the template holds.
+  std::uint64_t memory_bytes = 0;  ///< On top of what the fork server holds.
   std::uint64_t cpu_seconds = 0;
 };
 
@@ -50,17 +50,18 @@ using Started = std::variant<protocol::ToolkitInfo, Error>;
 
 using Job = std::variant<CompileJob, LinkJob>;
 
-struct Reply {
+struct JobReply {
   JobOutput output;
-  PchPlan use;  ///< Only from a job that makes a precompiled header: how others are to use it.
+  PchPlan pch_plan;  ///< From a job that makes a precompiled header: how other jobs use it.
 };
+using Reply = JobReply;  // Old name.
 
 /// The job is done, or wants the bytes of a header.
-using Progress = std::variant<Reply, BlobDigest>;
+using Progress = std::variant<JobReply, BlobDigest>;
 
 struct Exit {
   std::uint32_t wait_status = 0;
-  std::string last_words;  ///< The end of what it wrote to stderr.
+  std::string last_words;  ///< The end of what the child wrote to stderr.
 };
 
 }  // namespace kiln::worker

@@ -95,7 +95,7 @@ bool apply_seccomp() {
 
   for (const int call : always_allowed) add(SCMP_ACT_ALLOW, call, {});
   allow_if_set(SCMP_SYS(clone), 0, CLONE_THREAD);
-  add(SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), {});     // Its flags are out of a filter's sight.
+  add(SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), {});     // A filter cannot read its flags.
   allow_if_set(SCMP_SYS(newfstatat), 3, AT_EMPTY_PATH);  // How some glibcs spell fstat.
   allow_if_equal(SCMP_SYS(tgkill), 0, ::getpid());       // abort()
   allow_if_equal(SCMP_SYS(prlimit64), 0, 0);

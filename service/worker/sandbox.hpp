@@ -5,9 +5,9 @@
 
 namespace kiln::worker {
 
-/// Takes from the calling process, for good, all but its memory, threads and open descriptors: it
-/// can reach no file, open no socket, run no program and signal no other process. Landlock and
-/// seccomp each hold the files on their own. Returns a sentence for each that this kernel lacks.
+/// Permanently limits the calling process to its memory, threads and open descriptors: it can
+/// reach no file, open no socket, run no program and signal no other process. Landlock and
+/// seccomp each deny files on their own. Returns a sentence for each layer that the kernel lacks.
 std::vector<std::string> enter_sandbox();
 
 }  // namespace kiln::worker

@@ -1,37 +1,23 @@
 #pragma once
 
-#include <optional>
-
-#include "compiler/nvrtc.hpp"
-#include "compiler/virtual_tree.hpp"
-#include "core/base/files.hpp"
-#include "service/worker/messages.hpp"
+#include "service/worker/tools/compiler_tool.hpp"
+#include "service/worker/tools/linker_tool.hpp"
 
 namespace kiln::worker {
 
-/// One toolkit's libraries and headers, loaded into this process and warm.
-class Toolkit {
- public:
-  /// Tries each part, and fails only if the toolkit can neither compile nor link.
+/// One toolkit's headers and tools, loaded into this process and warm. Each alternative of `Job`
+/// has a tool, with `load` (which writes its version and problems into `info`), its part of the
+/// `fingerprint`, and `run`.
+struct Toolkit {
+  /// Fails only if no tool can be loaded.
   static Result<Toolkit> load(const ToolkitFiles& files);
+  /// `pch` is the file of the job's precompiled header, if it has one.
+  JobReply run(const Job& job, const HeaderSource& source, Descriptor pch) const;
 
-  const protocol::ToolkitInfo& info() const { return info_; }
-  /// `pch` is the file for `job.pch`.
-  Reply run(const CompileJob& job, HeaderSource source = {}, Descriptor pch = {}) const;
-  Reply run(const LinkJob& job) const;
-
- private:
-  explicit Toolkit(BuiltinPacks packs) : packs_{std::move(packs)} {}
-  Result<void> load_compiler(const ToolkitFiles& files);
-  void precompile_nothing();
-  Result<void> load_linker(const LinkerFiles& files);
-
-  BuiltinPacks packs_;
-  std::optional<Nvrtc> nvrtc_;
-  std::optional<Linker> linker_;
-  protocol::ToolkitInfo info_;
-  /// What `pch::count_program_names` gives for an empty prefix, once that is known.
-  std::optional<std::size_t> names_in_empty_pch_;
+  BuiltinPacks packs;
+  CompilerTool compiler;
+  LinkerTool linker;
+  protocol::ToolkitInfo info;
 };
 
 }  // namespace kiln::worker

@@ -4,12 +4,14 @@
 
 namespace kiln::dropin {
 
-std::string name_of_build(const Library& kind, const protocol::LibraryInfo& build) {
-  return fmt::format("{}{}{}", kind.title, build.version ? ' ' + to_string(build.version) : "",
-                     build.build_id.empty() ? " (no build id)" : " (build " + build.build_id + ')');
+std::string name_of_build(const LibraryKind& kind, const protocol::LibraryInfo& build) {
+  const std::string version = build.version ? ' ' + to_string(build.version) : "";
+  if (build.build_id.empty()) return fmt::format("{}{} (no build id)", kind.title, version);
+  return fmt::format("{}{} (build {})", kind.title, version, build.build_id);
 }
 
-std::string names_of_builds(const Library& kind, std::span<const protocol::ToolkitInfo> toolkits) {
+std::string names_of_builds(const LibraryKind& kind,
+                            std::span<const protocol::ToolkitInfo> toolkits) {
   std::vector<std::string> names;
   for (const protocol::ToolkitInfo& toolkit : toolkits) {
     const protocol::LibraryInfo& build = toolkit.*kind.part;

@@ -10,9 +10,10 @@
 namespace kiln::dropin {
 
 /// Such as "NVRTC 13.0 (build 3f9c0a1b…)", with the whole build id.
-std::string name_of_build(const Library& kind, const protocol::LibraryInfo& build);
-/// Those that the toolkits have, or "no NVRTC".
-std::string names_of_builds(const Library& kind, std::span<const protocol::ToolkitInfo> toolkits);
+std::string name_of_build(const LibraryKind& kind, const protocol::LibraryInfo& build);
+/// The builds that the toolkits have, or "no NVRTC".
+std::string names_of_builds(const LibraryKind& kind,
+                            std::span<const protocol::ToolkitInfo> toolkits);
 
 constexpr std::string_view advice_on_missing_build =
     "give kilnd that build with --toolkit, or set KILN_FALLBACK=local or KILN_TOOLKIT";

@@ -21,7 +21,7 @@ std::map<Event, Details> events_in(std::string_view content) {
   return events;
 }
 
-/// The first few that differ.
+/// The first few distinct details.
 std::string some_of(const Details& details, std::string_view separator) {
   constexpr std::size_t most = 3;
   std::set<std::string_view> seen;
@@ -35,12 +35,12 @@ std::string some_of(const Details& details, std::string_view separator) {
 
 }  // namespace
 
-void add_to_tally(const std::string& path, Event event, std::string_view detail) {
+void log_event(const std::string& path, Event event, std::string_view detail) {
   if (path.empty()) return;
   // Opened each time, since a program may close any descriptor that it does not know.
   const Descriptor file{::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW)};
-  if (file)
-    write_all(file.get(), fmt::format("{}{}\n", static_cast<char>(event), printable(detail)));
+  if (!file) return;
+  write_all(file.get(), fmt::format("{}{}\n", static_cast<char>(event), printable(detail)));
 }
 
 std::string summarise_tally(std::string_view content) {

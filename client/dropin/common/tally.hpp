@@ -1,6 +1,6 @@
 #pragma once
 
-// What `kiln run --stats` reports. Each process of the program appends lines to one file.
+// The event log, which `kiln run --stats` sums up. Each process of the program appends lines to it.
 
 #include <cstdint>
 #include <string>
@@ -21,7 +21,7 @@ enum class Event : char {
 };
 
 /// Does nothing if `path` is empty or names no file.
-void add_to_tally(const std::string& path, Event event, std::string_view detail = {});
+void log_event(const std::string& path, Event event, std::string_view detail = {});
 /// Such as "71 hits, 2 compiles, 0 fallbacks, 13.4 s saved".
 std::string summarise_tally(std::string_view content);
 /// Why the service did nothing for the program. Empty if it did something.

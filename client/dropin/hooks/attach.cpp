@@ -5,8 +5,9 @@
 #include <memory>
 
 #include "client/dropin/common/tally.hpp"
-#include "client/dropin/hooks/hook.hpp"
 #include "client/dropin/hooks/redirect.hpp"
+#include "client/dropin/nvjitlink/exports.hpp"
+#include "client/dropin/nvrtc/exports.hpp"
 #include "client/dropin/shim/real_library.hpp"
 #include "core/base/text.hpp"
 #include "core/system/shared_library.hpp"
@@ -14,7 +15,11 @@
 namespace kiln::dropin {
 namespace {
 
-/// Never destroyed: a request for the library may be under way after the program has unloaded it.
+/// How many libraries can be attached at once. Each has a slot, and each slot has its own copy of
+/// every hook, which is how a call tells which library it was meant for.
+constexpr std::size_t slot_count = 16;
+
+/// A library in a slot. Never destroyed: a request may outlast its `dlclose`.
 struct Attached {
   Address base;
   std::string loaded_as;
@@ -24,14 +29,65 @@ struct Attached {
 constinit std::array<std::atomic<const Attached*>, slot_count> slots{};
 constinit thread_local const RealLibrary* called_library = nullptr;
 
+/// One of the drop-ins' functions, to be called in place of NVIDIA's of that name.
+struct Hook {
+  std::string_view name;
+  std::array<Address, slot_count> by_slot;
+};
+
+template <auto Function, std::size_t Slot, class... Arguments>
+auto call_in_slot(Arguments... arguments) {
+  called_library = &slots[Slot].load()->library;
+  return Function(arguments...);
+}
+
+template <auto Function, class Status, class... Arguments, std::size_t... Slots>
+Hook make_hook(std::string_view name, Status (*)(Arguments...), std::index_sequence<Slots...>) {
+  return {name, {reinterpret_cast<Address>(&call_in_slot<Function, Slots, Arguments...>)...}};
+}
+
+#define KILN_HOOK(name) make_hook<name>(#name, name, std::make_index_sequence<slot_count>{})
+#define KILN_HOOK_WITH_SIZE(name) KILN_HOOK(name), KILN_HOOK(name##Size)
+
+// The functions whose answer Kiln can change. Functions that report a version or targets are
+// hooked only with KILN_TOOLKIT, since programs pass them to `dladdr` to find the toolkit.
+std::vector<Hook> nvrtc_hooks() {
+  std::vector hooks{
+      KILN_HOOK(nvrtcCreateProgram),           KILN_HOOK(nvrtcDestroyProgram),
+      KILN_HOOK(nvrtcAddNameExpression),       KILN_HOOK(nvrtcSetFlowCallback),
+      KILN_HOOK(nvrtcCompileProgram),          KILN_HOOK(nvrtcGetLoweredName),
+      KILN_HOOK_WITH_SIZE(nvrtcGetProgramLog), KILN_HOOK_WITH_SIZE(nvrtcGetPTX),
+      KILN_HOOK_WITH_SIZE(nvrtcGetCUBIN),      KILN_HOOK_WITH_SIZE(nvrtcGetLTOIR),
+      KILN_HOOK_WITH_SIZE(nvrtcGetNVVM),       KILN_HOOK_WITH_SIZE(nvrtcGetOptiXIR),
+  };
+  if (!environment_variable("KILN_TOOLKIT").empty()) {
+    hooks.insert(hooks.end(), {KILN_HOOK(nvrtcVersion), KILN_HOOK(nvrtcGetNumSupportedArchs),
+                               KILN_HOOK(nvrtcGetSupportedArchs)});
+  }
+  return hooks;
+}
+
+std::vector<Hook> nvjitlink_hooks() {
+  std::vector hooks{
+      KILN_HOOK(nvJitLinkCreate),
+      KILN_HOOK(nvJitLinkDestroy),
+      KILN_HOOK(nvJitLinkAddData),
+      KILN_HOOK(nvJitLinkAddFile),
+      KILN_HOOK(nvJitLinkComplete),
+      KILN_HOOK_WITH_SIZE(nvJitLinkGetLinkedCubin),
+      KILN_HOOK_WITH_SIZE(nvJitLinkGetLinkedPtx),
+      KILN_HOOK_WITH_SIZE(nvJitLinkGetLinkedLTOIR),
+  };
+  if (!environment_variable("KILN_TOOLKIT").empty()) hooks.push_back(KILN_HOOK(nvJitLinkVersion));
+  return hooks;
+}
+
 /// Whether the library that had the slot was unloaded, perhaps to make room for the newcomer.
 bool is_free(const Attached* holder, const Attached& newcomer) {
   if (!holder || holder->base == newcomer.base) return true;
-  bool is_loaded = false;
-  for_each_image([&](const LoadedImage& image) {
-    is_loaded = is_loaded || (image.base() == holder->base && image.path() == holder->loaded_as);
+  return !find_image([&](const LoadedImage& image) {
+    return image.base() == holder->base && image.path() == holder->loaded_as;
   });
-  return !is_loaded;
 }
 
 std::optional<std::size_t> take_slot(std::unique_ptr<Attached> newcomer) {
@@ -46,13 +102,13 @@ std::optional<std::size_t> take_slot(std::unique_ptr<Attached> newcomer) {
 }
 
 /// Holds no handle, so that `dlclose` unloads the library as it would have.
-RealLibrary real_library(const Library& kind, const LoadedImage& image,
+RealLibrary real_library(const LibraryKind& kind, const LoadedImage& image,
                          std::span<const ExportedFunction> functions) {
   std::map<std::string, Address, std::less<>> addresses;
   for (const ExportedFunction& function : functions) {
     addresses.emplace(function.name, function.address);
   }
-  return {kind, std::filesystem::canonical(image.path()), build_id_at(image.base(), image.path()),
+  return {kind, std::filesystem::canonical(image.path()), build_id_of(image),
           [addresses = std::move(addresses)](const char* name) {
             const auto found = addresses.find(name);
             // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers.
@@ -66,16 +122,16 @@ std::string_view plain_name(std::string_view name) {
   return name.substr(0, name.find('_'));
 }
 
-/// Such a drop-in asks the service itself, and needs the real functions to fall back on.
+/// Whether a drop-in is loaded under this soname. It asks the service itself, and needs the real
+/// functions to fall back on.
 bool has_dropin_for(std::string_view symbol_version) {
-  bool found = false;
-  for_each_image([&](const LoadedImage& image) {
-    found = found || (image.symbol_version() == symbol_version && is_dropin(image.path()));
-  });
-  return found;
+  const auto is_match = [&](const LoadedImage& image) {
+    return image.symbol_version() == symbol_version && is_dropin(image.path());
+  };
+  return find_image(is_match).has_value();
 }
 
-Result<void> attach(const Library& kind, const LoadedImage& image) {
+Result<void> attach(const LibraryKind& kind, const LoadedImage& image) {
   if (!is_real_library(image.path())) {
     return Error{ErrorCode::unsupported, "it is a toolkit's stub for linking, or has no file"};
   }
@@ -97,30 +153,27 @@ Result<void> attach(const Library& kind, const LoadedImage& image) {
 
 }  // namespace
 
-void enter_slot(std::size_t slot) {
-  called_library = &slots[slot].load()->library;
-}
-
 const RealLibrary& RealLibrary::of_caller(const void* /*address*/) {
   return *called_library;
 }
 
 }  // namespace kiln::dropin
 
-void kiln_attach(const kiln::dropin::LoadedImage* library) noexcept try {
+void kiln_attach(const kiln::LoadedImage* library) noexcept try {
+  using namespace kiln;
   using namespace kiln::dropin;
   const std::string_view version = library->symbol_version();
   if (is_dropin(library->path())) return;
-  const Library& kind = version.starts_with("libnvrtc.") ? nvrtc : nvjitlink;
-  const std::string name = fmt::format("{} {}", kind.title, kiln::quote(library->path()));
-  const std::string tally = variable(tally_variable);
-  const auto attached = has_dropin_for(version) ? kiln::Result<void>{} : attach(kind, *library);
+  const LibraryKind& kind = version.starts_with("libnvrtc.") ? nvrtc : nvjitlink;
+  const std::string name = fmt::format("{} {}", kind.title, quote(library->path()));
+  const std::string event_log = environment_variable(tally_variable);
+  const auto attached = has_dropin_for(version) ? Result<void>{} : attach(kind, *library);
   if (attached) {
-    add_to_tally(tally, Event::loaded, name);
+    log_event(event_log, Event::loaded, name);
   } else {
-    add_to_tally(tally, Event::unreached,
-                 fmt::format("cannot attach to {}: {}", name, attached.error().message));
+    log_event(event_log, Event::unreached,
+              fmt::format("cannot attach to {}: {}", name, attached.error().message));
   }
 } catch (const std::exception& fault) {
-  kiln::dropin::tell(fault.what());
+  kiln::dropin::warn(fault.what());
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "client/dropin/common/loaded_image.hpp"
+#include "core/system/loaded_image.hpp"
 
-/// All that libkiln-hooks.so exports. Leads the calls of `library`, an NVRTC or an nvJitLink that
-/// is just starting, through Kiln. If that cannot be done for all of them, none is changed.
-extern "C" void kiln_attach(const kiln::dropin::LoadedImage* library) noexcept;
+/// All that libkiln-hooks.so exports. Redirects the functions of `library`, an NVRTC or nvJitLink
+/// that is being loaded, to the drop-ins: all of the functions, or none.
+extern "C" void kiln_attach(const kiln::LoadedImage* library) noexcept;

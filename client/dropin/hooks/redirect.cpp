@@ -21,7 +21,7 @@ Address page_of(Address address) {
   return address & ~(page_size() - 1);
 }
 
-/// As the loader has left that page.
+/// The protection that the loader gave the page.
 int protection_of(const LoadedImage& image, Address page) {
   int protection = PROT_NONE;
   bool is_read_only = false;
@@ -72,7 +72,7 @@ class Patch {
   std::map<Address, int> read_only_pages_;
 };
 
-/// Those that may name a symbol. The many relative ones come first, and are left out.
+/// The relocations that may name a symbol. The many relative ones come first, and are left out.
 std::array<std::span<const ElfW(Rela)>, 2> relocations_of(const LoadedImage& image) {
   const auto listed = [&](ElfW(Sxword) table, ElfW(Sxword) size) {
     return std::span{image.table<const ElfW(Rela)>(table), image.value(size) / sizeof(ElfW(Rela))};

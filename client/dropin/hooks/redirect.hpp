@@ -4,10 +4,12 @@
 #include <string_view>
 #include <vector>
 
-#include "client/dropin/common/loaded_image.hpp"
+#include "core/system/loaded_image.hpp"
 #include "kiln/result.hpp"
 
 namespace kiln::dropin {
+
+using Address = ElfW(Addr);
 
 struct ExportedFunction {
   std::string_view name;

@@ -11,15 +11,15 @@ namespace fs = std::filesystem;
 Result<std::string> library_to_preload() {
   const fs::path prefix = fs::canonical("/proc/self/exe").parent_path().parent_path();
   std::string file = prefix / "lib" / dropin_folder / "libkiln-run.so";
-  if (!fs::exists(file))
+  if (!fs::exists(file)) {
     return Error{ErrorCode::unsupported, fmt::format("Kiln has no {}", quote(file))};
+  }
   // LD_PRELOAD has no way to quote its separators.
   if (file.find_first_of(": ") != std::string::npos) {
-    return Error{
-        ErrorCode::unsupported,
-        fmt::format(
-            "LD_PRELOAD cannot name {}, which has a space or a colon in it; install Kiln elsewhere",
-            quote(file))};
+    return Error{ErrorCode::unsupported,
+                 fmt::format("LD_PRELOAD cannot name {}, which has a space or a colon in it; "
+                             "install Kiln elsewhere",
+                             quote(file))};
   }
   return file;
 }
@@ -29,18 +29,19 @@ Result<std::string> library_to_preload() {
 Result<Variables> dropin_variables() {
   const auto library = library_to_preload();
   if (!library) return library.error();
-  std::string present = variable("LD_PRELOAD");
+  std::string present = environment_variable("LD_PRELOAD");
   std::ranges::replace(present, ' ', ':');
   std::vector<std::string_view> preloaded = split(present, ':');
   std::erase_if(preloaded, is_dropin);
   preloaded.emplace_back(*library);
   // CuPy's cache on disk would answer before Kiln is asked, with the old kernel after an edit to a
   // header.
-  const std::string cupy_cache = variable("CUPY_CACHE_IN_MEMORY");
+  const std::string cupy_cache = environment_variable("CUPY_CACHE_IN_MEMORY");
   Variables variables{{"LD_PRELOAD", join(preloaded, ":")},
                       {"CUPY_CACHE_IN_MEMORY", cupy_cache.empty() ? "1" : cupy_cache}};
   // Children that start in other directories are to use the same home.
-  if (const fs::path home = variable("KILN_HOME"); !home.empty() && home.is_relative()) {
+  if (const fs::path home = environment_variable("KILN_HOME");
+      !home.empty() && home.is_relative()) {
     variables.emplace_back("KILN_HOME", fs::absolute(home));
   }
   return variables;

@@ -3,8 +3,7 @@
 #include "client/dropin/nvjitlink/exports.hpp"
 
 #include "client/dropin/nvjitlink/link.hpp"
-#include "client/dropin/shim/shadows.hpp"
-#include "client/dropin/shim/toolkit.hpp"
+#include "client/dropin/shim/side_table.hpp"
 #include "core/base/text.hpp"
 #include "linker/policy/mitigation.hpp"
 
@@ -13,9 +12,9 @@ using kiln::Kind;
 
 namespace {
 
-using Links = Shadows<Link>;
+using Links = SideTable<Link>;
 
-/// For a call that depends on all earlier ones.
+/// Calls the real library, after the calls that were held back from it.
 template <class... Arguments>
 nvJitLinkResult in_real_link(const RealLibrary& library, const char* name, nvJitLinkHandle handle,
                              Arguments... arguments) {
@@ -39,10 +38,10 @@ nvJitLinkResult get_size(const RealLibrary& library, const char* name, Kind kind
 
 template <class Byte>
 nvJitLinkResult get(const RealLibrary& library, const char* name, Kind kind, nvJitLinkHandle handle,
-                    Byte* room) {
+                    Byte* buffer) {
   const std::string* bytes = output(handle, kind);
-  if (!bytes || !room) return in_real_link(library, name, handle, room);
-  std::ranges::copy(*bytes, static_cast<char*>(room));
+  if (!bytes || !buffer) return in_real_link(library, name, handle, buffer);
+  std::ranges::copy(*bytes, static_cast<char*>(buffer));
   return NVJITLINK_SUCCESS;
 }
 
@@ -111,47 +110,30 @@ nvJitLinkResult nvJitLinkComplete(nvJitLinkHandle handle) {
                                   : in_real_link(Links::library_of(handle), __func__, handle);
 }
 
-nvJitLinkResult nvJitLinkGetLinkedCubinSize(nvJitLinkHandle handle, size_t* size) {
-  return get_size(Links::library_of(handle), __func__, Kind::cubin, handle, size);
-}
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define KILN_GETTERS(what, Byte, kind)                                             \
+  nvJitLinkResult nvJitLinkGet##what##Size(nvJitLinkHandle handle, size_t* size) { \
+    return get_size(Links::library_of(handle), __func__, kind, handle, size);      \
+  }                                                                                \
+  nvJitLinkResult nvJitLinkGet##what(nvJitLinkHandle handle, Byte* bytes) {        \
+    return get(Links::library_of(handle), __func__, kind, handle, bytes);          \
+  }
 
-nvJitLinkResult nvJitLinkGetLinkedCubin(nvJitLinkHandle handle, void* cubin) {
-  return get(Links::library_of(handle), __func__, Kind::cubin, handle, cubin);
-}
+#define KILN_REAL_GETTERS(what, Byte, call)                                        \
+  nvJitLinkResult nvJitLinkGet##what##Size(nvJitLinkHandle handle, size_t* size) { \
+    return call(Links::library_of(handle), __func__, handle, size);                \
+  }                                                                                \
+  nvJitLinkResult nvJitLinkGet##what(nvJitLinkHandle handle, Byte* bytes) {        \
+    return call(Links::library_of(handle), __func__, handle, bytes);               \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
 
-nvJitLinkResult nvJitLinkGetLinkedPtxSize(nvJitLinkHandle handle, size_t* size) {
-  return get_size(Links::library_of(handle), __func__, Kind::ptx, handle, size);
-}
-
-nvJitLinkResult nvJitLinkGetLinkedPtx(nvJitLinkHandle handle, char* ptx) {
-  return get(Links::library_of(handle), __func__, Kind::ptx, handle, ptx);
-}
-
-nvJitLinkResult nvJitLinkGetLinkedLTOIRSize(nvJitLinkHandle handle, size_t* size) {
-  return in_real_link(Links::library_of(handle), __func__, handle, size);
-}
-
-nvJitLinkResult nvJitLinkGetLinkedLTOIR(nvJitLinkHandle handle, void* ltoir) {
-  return in_real_link(Links::library_of(handle), __func__, handle, ltoir);
-}
-
-// Only a link without messages is served, so the real one's empty logs are right for it.
-
-nvJitLinkResult nvJitLinkGetErrorLogSize(nvJitLinkHandle handle, size_t* size) {
-  return real_nvjitlink(Links::library_of(handle), __func__, handle, size);
-}
-
-nvJitLinkResult nvJitLinkGetErrorLog(nvJitLinkHandle handle, char* log) {
-  return real_nvjitlink(Links::library_of(handle), __func__, handle, log);
-}
-
-nvJitLinkResult nvJitLinkGetInfoLogSize(nvJitLinkHandle handle, size_t* size) {
-  return real_nvjitlink(Links::library_of(handle), __func__, handle, size);
-}
-
-nvJitLinkResult nvJitLinkGetInfoLog(nvJitLinkHandle handle, char* log) {
-  return real_nvjitlink(Links::library_of(handle), __func__, handle, log);
-}
+KILN_GETTERS(LinkedCubin, void, Kind::cubin)
+KILN_GETTERS(LinkedPtx, char, Kind::ptx)
+KILN_REAL_GETTERS(LinkedLTOIR, void, in_real_link)
+// Only a link without messages is served, so the real link's empty logs are right for it.
+KILN_REAL_GETTERS(ErrorLog, char, real_nvjitlink)
+KILN_REAL_GETTERS(InfoLog, char, real_nvjitlink)
 
 KILN_PASS_ON(__nvJitLinkAPI)
 

@@ -1,6 +1,5 @@
 #include "client/dropin/nvjitlink/link.hpp"
 
-#include "client/dropin/shim/toolkit.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/binary/elf.hpp"
@@ -12,17 +11,15 @@
 namespace kiln::dropin {
 namespace {
 
-/// Host objects and libraries are not among these: the service takes them apart by its own rules.
+/// False for host objects and libraries: the service takes them apart by its own rules.
 bool is_served_as(nvJitLinkInputType type, Kind kind) {
-  constexpr std::array<std::pair<Kind, nvJitLinkInputType>, 4> types{{
-      {Kind::cubin, NVJITLINK_INPUT_CUBIN},
-      {Kind::ptx, NVJITLINK_INPUT_PTX},
-      {Kind::ltoir, NVJITLINK_INPUT_LTOIR},
-      {Kind::fatbin, NVJITLINK_INPUT_FATBIN},
-  }};
-  return std::ranges::any_of(types, [&](const auto& pair) {
-    return pair.first == kind && (type == pair.second || type == NVJITLINK_INPUT_ANY);
-  });
+  const auto is = [&](nvJitLinkInputType own) {
+    return type == own || type == NVJITLINK_INPUT_ANY;
+  };
+  if (kind == Kind::cubin) return is(NVJITLINK_INPUT_CUBIN);
+  if (kind == Kind::ptx) return is(NVJITLINK_INPUT_PTX);
+  if (kind == Kind::ltoir) return is(NVJITLINK_INPUT_LTOIR);
+  return kind == Kind::fatbin && is(NVJITLINK_INPUT_FATBIN);
 }
 
 Symbols symbols_in(std::string_view code, Kind kind) {
@@ -67,7 +64,7 @@ bool Link::attempt(const std::function<Result<void>()>& step) noexcept try {
   if (is_served()) Remote::get().count(*answer_, waited_);
   return done.has_value();
 } catch (const std::exception& fault) {
-  tell(fault.what());
+  warn(fault.what());
   return false;
 }
 
@@ -75,8 +72,9 @@ bool Link::attempt(const std::function<Result<void>()>& step) noexcept try {
 Result<void> Link::take(Input input) {
   const std::string label = input.name ? quote(*input.name) : "an input";
   auto record = describe(input.bytes);
-  if (!record)
+  if (!record) {
     return Error{record.error().code, fmt::format("{}: {}", label, record.error().message)};
+  }
   input.record = *std::move(record);
   if (!is_served_as(input.type, input.record.kind)) {
     return unhandled(
@@ -88,8 +86,9 @@ Result<void> Link::take(Input input) {
     return unhandled("nvJitLink has to judge how its options are spelled");
   }
   if (given->relocatable) return unhandled("the link is incremental (-r)");
-  if (input.record.kind == Kind::ltoir && !given->lto)
+  if (input.record.kind == Kind::ltoir && !given->lto) {
     return unhandled("LTO-IR comes without -lto");
+  }
   if (const auto fits = planned_options({&input, 1}); !fits) return fits.error();
   // Up to 12.4 a second definition is refused as it is added, and the link goes on without it.
   for (const auto& [name, type, linkage, defined] : symbols_in(input.bytes, input.record.kind)) {

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "client/dropin/nvjitlink/exports.hpp"
-#include "client/dropin/shim/real_library.hpp"
 #include "client/dropin/shim/remote.hpp"
 #include "core/options/link_options.hpp"
 
@@ -18,8 +17,8 @@ nvJitLinkResult real_nvjitlink(const RealLibrary& library, const char* name,
   return library.call(name, NVJITLINK_ERROR_INTERNAL, arguments...);
 }
 
-/// The shadow of an `nvJitLinkHandle`. It holds the inputs back from the real link for as long as
-/// the service can be expected to give what that would, and hands them over once it cannot.
+/// The drop-in's state for an `nvJitLinkHandle`. It holds the inputs back from the real library
+/// while the service would give the same result, and hands them over once it would not.
 class Link {
  public:
   /// `library` has made the handle. `options` are the program's.
@@ -28,7 +27,7 @@ class Link {
 
   const RealLibrary& library() const { return library_; }
 
-  // Each is false if the call is left to the real link, which `hand_over` must then catch up.
+  // Each is false if the call is left to the real library, after a `hand_over`.
   bool hold(nvJitLinkInputType type, std::string_view bytes, const char* name) noexcept;
   bool hold_file(nvJitLinkInputType type, const char* path) noexcept;
   bool complete() noexcept;
@@ -37,7 +36,7 @@ class Link {
   const std::string* output(Kind kind) const;
   bool is_served() const { return state_ == State::served; }
 
-  /// Makes the calls that were held back, and gives the first failure. All later ones go straight
+  /// Makes the calls that were held back, and gives the first failure. All later calls go straight
   /// to the real link.
   nvJitLinkResult hand_over();
 
@@ -50,7 +49,7 @@ class Link {
     Record record;
   };
 
-  /// Runs a step while the inputs are held back, and tells why if it fails.
+  /// Runs a step while the inputs are held back, and warns if it fails.
   bool attempt(const std::function<Result<void>()>& step) noexcept;
   Result<void> take(Input input);
   Result<void> link();
@@ -61,7 +60,7 @@ class Link {
   nvJitLinkHandle real_;
   std::vector<std::string> options_;
   std::vector<Input> inputs_;      // Kept after a hand-over, since 12.1 keeps pointers into them.
-  std::set<std::string> defined_;  // The global symbols of those that are cubins or PTX.
+  std::set<std::string> defined_;  // The global symbols of the cubin and PTX inputs.
   State state_ = State::holding;
   std::optional<protocol::Answer> answer_;  // For all of `inputs_`.
   Remote::Clock::duration waited_{};

@@ -4,34 +4,33 @@
 #include "client/dropin/nvrtc/exports.hpp"
 
 #include "client/dropin/nvrtc/program.hpp"
-#include "client/dropin/shim/shadows.hpp"
-#include "client/dropin/shim/toolkit.hpp"
+#include "client/dropin/shim/side_table.hpp"
 
 using namespace kiln::dropin;
 
 namespace {
 
-using Programs = Shadows<Program>;
-using Output = std::string Served::*;
+using Programs = SideTable<Program>;
+using Output = std::string Outputs::*;
 
-const Served* served(nvrtcProgram handle) {
+const Outputs* served(nvrtcProgram handle) {
   const Program* program = Programs::find(handle);
   return program ? program->served() : nullptr;
 }
 
 nvrtcResult get_size(const RealLibrary& library, const char* name, Output output,
                      nvrtcProgram program, size_t* size) {
-  const Served* outcome = served(program);
-  if (!outcome || !size) return real_nvrtc(library, name, program, size);
-  *size = (outcome->*output).size();
+  const Outputs* outputs = served(program);
+  if (!outputs || !size) return real_nvrtc(library, name, program, size);
+  *size = (outputs->*output).size();
   return NVRTC_SUCCESS;
 }
 
 nvrtcResult get(const RealLibrary& library, const char* name, Output output, nvrtcProgram program,
                 char* bytes) {
-  const Served* outcome = served(program);
-  if (!outcome || !bytes) return real_nvrtc(library, name, program, bytes);
-  std::ranges::copy(outcome->*output, bytes);
+  const Outputs* outputs = served(program);
+  if (!outputs || !bytes) return real_nvrtc(library, name, program, bytes);
+  std::ranges::copy(outputs->*output, bytes);
   return NVRTC_SUCCESS;
 }
 
@@ -59,8 +58,9 @@ nvrtcResult nvrtcGetNumSupportedArchs(int* count) {
 
 nvrtcResult nvrtcGetSupportedArchs(int* architectures) {
   const RealLibrary& library = RealLibrary::of_caller();
-  if (!architectures || !chosen_toolkit(library))
+  if (!architectures || !chosen_toolkit(library)) {
     return real_nvrtc(library, __func__, architectures);
+  }
   std::ranges::copy(chosen_toolkit(library)->architectures, architectures);
   return NVRTC_SUCCESS;
 }
@@ -106,31 +106,31 @@ nvrtcResult nvrtcSetFlowCallback(nvrtcProgram handle, Program::FlowCallback call
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram handle, int option_count, const char* const* options) {
   if (Program* program = Programs::find(handle)) program->compile(option_count, options);
-  const Served* outcome = served(handle);
-  return outcome
-             ? outcome->status
+  const Outputs* outputs = served(handle);
+  return outputs
+             ? outputs->status
              : real_nvrtc(Programs::library_of(handle), __func__, handle, option_count, options);
 }
 
 nvrtcResult nvrtcGetLoweredName(nvrtcProgram program, const char* expression,
                                 const char** lowered) {
-  const Served* outcome = served(program);
-  if (!outcome || outcome->status != NVRTC_SUCCESS) {
+  const Outputs* outputs = served(program);
+  if (!outputs || outputs->status != NVRTC_SUCCESS) {
     return real_nvrtc(Programs::library_of(program), __func__, program, expression, lowered);
   }
   if (!expression || !lowered) return NVRTC_ERROR_INVALID_INPUT;
-  const auto found = outcome->names.find(expression);
-  if (found == outcome->names.end()) return NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID;
+  const auto found = outputs->names.find(expression);
+  if (found == outputs->names.end()) return NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID;
   *lowered = found->second.c_str();
   return NVRTC_SUCCESS;
 }
 
-#define KILN_GETTERS(what, output)                                                            \
-  nvrtcResult nvrtcGet##what##Size(nvrtcProgram program, size_t* size) {                      \
-    return get_size(Programs::library_of(program), __func__, &Served::output, program, size); \
-  }                                                                                           \
-  nvrtcResult nvrtcGet##what(nvrtcProgram program, char* bytes) {                             \
-    return get(Programs::library_of(program), __func__, &Served::output, program, bytes);     \
+#define KILN_GETTERS(what, output)                                                             \
+  nvrtcResult nvrtcGet##what##Size(nvrtcProgram program, size_t* size) {                       \
+    return get_size(Programs::library_of(program), __func__, &Outputs::output, program, size); \
+  }                                                                                            \
+  nvrtcResult nvrtcGet##what(nvrtcProgram program, char* bytes) {                              \
+    return get(Programs::library_of(program), __func__, &Outputs::output, program, bytes);     \
   }
 
 KILN_GETTERS(ProgramLog, log)
@@ -140,7 +140,7 @@ KILN_GETTERS(LTOIR, ltoir)
 KILN_GETTERS(NVVM, ltoir)
 KILN_GETTERS(OptiXIR, optixir)
 
-// Of a served compile, these rightly say that it made no Tile IR and no precompiled header.
+// For a served compile, the real library rightly reports no Tile IR and no precompiled header.
 
 nvrtcResult nvrtcGetTileIRSize(nvrtcProgram program, size_t* size) {
   return real_nvrtc(Programs::library_of(program), __func__, program, size);
@@ -174,7 +174,7 @@ nvrtcResult nvrtcRemoveBundledHeaders(const char* path, const char** log) {
   return real_nvrtc(RealLibrary::of_caller(), __func__, path, log);
 }
 
-// Only the newest headers have the type of `info`, so the C++ name must not meet theirs.
+// Only the newest headers have the type of `info`, so the C++ name must differ from theirs.
 nvrtcResult get_bundled_headers_info(void* info,
                                      const char** log) asm("nvrtcGetBundledHeadersInfo");
 nvrtcResult get_bundled_headers_info(void* info, const char** log) {

@@ -1,14 +1,14 @@
 #include "client/dropin/nvrtc/program.hpp"
 
-#include "client/dropin/nvrtc/recorded_log.hpp"
-#include "client/dropin/shim/toolkit.hpp"
+#include <filesystem>
+
 #include "core/base/text.hpp"
 #include "core/source/paths.hpp"
 
 namespace kiln::dropin {
 namespace {
 
-/// Whether NVRTC would take this option for its own caches, and give the same code for it.
+/// Whether this NVRTC accepts the option, which concerns its caches, and gives the same code.
 bool can_be_dropped(std::string_view option, Version nvrtc) {
   constexpr Version first_with_pch{12, 8};
   constexpr Version first_with_cache{12, 9};
@@ -16,8 +16,9 @@ bool can_be_dropped(std::string_view option, Version nvrtc) {
   if (nvrtc < first_with_pch) return false;
   const std::string_view name = option.substr(0, option.find('='));
   const std::string_view value = option.substr(std::min(name.size() + 1, option.size()));
-  if (std::error_code absent; name == "--pch-dir")
+  if (std::error_code absent; name == "--pch-dir") {
     return std::filesystem::is_directory(value, absent);
+  }
   return option == "--pch" ||
          (name != "--create-pch" && name != "--use-pch" && (value == "true" || value == "false"));
 }
@@ -36,8 +37,9 @@ Result<void> check_served_alike(const CompileRequest& request, const CompileOpti
     return unhandled(fmt::format("the program is named {}", quote(request.path)));
   }
   for (const std::string& option : options.dropped) {
-    if (!can_be_dropped(option, nvrtc))
+    if (!can_be_dropped(option, nvrtc)) {
       return unhandled(fmt::format("it is given {}", quote(option)));
+    }
   }
   for (const char* option : {"--enable-tile", "--tile-only", "--default-tile", "--tile-preview"}) {
     if (options.has(option)) return unhandled("Kiln does not keep Tile IR");
@@ -57,9 +59,44 @@ void add_defaults(CompileRequest& request, const CompileOptions& options, Versio
   }
 }
 
+/// With line information, the service logs absolute paths. NVRTC logs them as the caller spelled
+/// them, and programs look their sources up by that spelling. This restores the program's name.
+/// Empty if the log has another path that the caller may have spelled differently.
+std::optional<std::string> log_as_spelled(std::string log, const std::string& program,
+                                          const CompileOptions& options) {
+  const std::string working_directory = std::filesystem::current_path();
+  const auto absolute = [&](std::string_view path) {
+    return tidy_path(join_path(working_directory, path));
+  };
+  std::vector<std::string> directories = options.include_directories;
+  directories.emplace_back(".");
+  directories.emplace_back(parent_of(program));
+  for (const std::string& header : options.pre_includes) {
+    directories.emplace_back(parent_of(header));
+  }
+
+  // A NUL, which no log holds, is a placeholder for the program's name.
+  const std::string given = absolute(program);
+  for (auto at = log.find(given); at != std::string::npos; at = log.find(given, at + 1)) {
+    if (log.find_first_of("(\"", at + given.size()) == at + given.size()) {
+      log.replace(at, given.size(), 1, '\0');
+    }
+  }
+  for (const std::string& directory : directories) {
+    const std::string spelled = join_path(directory.empty() ? "." : directory, "");
+    if (absolute(spelled) != spelled && log.find(absolute(spelled)) != std::string::npos) {
+      return std::nullopt;
+    }
+  }
+  for (auto at = log.find('\0'); at != std::string::npos; at = log.find('\0', at)) {
+    log.replace(at, 1, program);
+  }
+  return log;
+}
+
 /// Late versions of CUDA 12 warn of their default architecture, but only if it is named.
 void drop_warning_of_default(std::string& log) {
-  // Warnings of options lead the log. What follows them may quote the user's text.
+  // Warnings about options come first. What follows them may quote the user's text.
   for (const std::string_view line : split(log, '\n')) {
     if (!line.starts_with("nvrtc: ")) return;
     if (line.starts_with("nvrtc: warning: Architectures prior to")) {
@@ -79,8 +116,8 @@ bool is_error_in_source(const Error& error) {
          error.library_status == NVRTC_ERROR_COMPILATION && !has_lines_of_ptxas(error.log);
 }
 
-Served served_from(protocol::Answer answer) {
-  Served served{.names = answer.products.front().record.names};
+Outputs outputs_of(protocol::Answer answer) {
+  Outputs served{.names = answer.products.front().record.names};
   for (auto& [record, bytes] : answer.products) {
     if (record.kind == Kind::ptx) served.ptx.swap(bytes);
     if (record.kind == Kind::cubin) served.cubin.swap(bytes);
@@ -99,7 +136,7 @@ Program::Program(const RealLibrary& library, const char* source, const char* nam
       is_whole_{source != nullptr} {
   for (int i = 0; i < header_count && is_whole_; ++i) {
     is_whole_ = headers && header_names && headers[i] && header_names[i];
-    if (is_whole_) manner_.named_headers.push_back({header_names[i], headers[i]});
+    if (is_whole_) mode_.named_headers.push_back({header_names[i], headers[i]});
   }
 }
 
@@ -120,7 +157,7 @@ void Program::compile(int option_count, const char* const* options) noexcept try
   const bool is_sound = std::ssize(words) == option_count && !contains(words, nullptr);
   if (!is_whole_ || !is_sound) return;
   auto served = serve({words.begin(), words.end()});
-  if (is_cancelled()) served = Served{.status = NVRTC_ERROR_CANCELLED};
+  if (is_cancelled()) served = Outputs{.status = NVRTC_ERROR_CANCELLED};
   if (!served) {
     Remote::get().fall_back(library_, served.error());
     return;
@@ -131,28 +168,28 @@ void Program::compile(int option_count, const char* const* options) noexcept try
   served_->ptx += '\0';
 } catch (const std::exception& fault) {
   served_.reset();
-  tell(fault.what());
+  warn(fault.what());
 }
 
-Result<Served> Program::serve(std::vector<std::string> options) const {
-  if (is_cancelled()) return Served{.status = NVRTC_ERROR_CANCELLED};
+Result<Outputs> Program::serve(std::vector<std::string> options) const {
+  if (is_cancelled()) return Outputs{.status = NVRTC_ERROR_CANCELLED};
   const auto start = Remote::Clock::now();
   CompileRequest request = request_;
   request.options = std::move(options);
   const auto parsed = parse_compile_options(request.options);
   if (!parsed) return parsed.error();
   const Version version = reported_version(library_);
-  if (const auto alike = check_served_alike(request, *parsed, version); !alike)
-    return alike.error();
+  const auto alike = check_served_alike(request, *parsed, version);
+  if (!alike) return alike.error();
   add_defaults(request, *parsed, version);
 
   Remote& remote = Remote::get();
   auto compiled = remote.ask<Compiled>(
       library_,
-      [request = std::move(request), manner = manner_](Session& session,
-                                                       const std::string& toolkit) mutable {
+      [request = std::move(request), mode = mode_](Session& session,
+                                                   const std::string& toolkit) mutable {
         request.toolkit = toolkit;
-        return session.compile(request, &manner);
+        return session.compile(request, &mode);
       },
       callback_ ? [this] { return is_cancelled(); } : Remote::Cancelled{});
   if (!compiled && !is_error_in_source(compiled.error())) return compiled.error();
@@ -162,8 +199,8 @@ Result<Served> Program::serve(std::vector<std::string> options) const {
 
   compiled ? remote.count(compiled->answer, Remote::Clock::now() - start)
            : remote.count(Event::error);
-  Served served = compiled ? served_from(std::move(compiled->answer))
-                           : Served{.status = NVRTC_ERROR_COMPILATION};
+  Outputs served = compiled ? outputs_of(std::move(compiled->answer))
+                            : Outputs{.status = NVRTC_ERROR_COMPILATION};
   served.log = *std::move(log);
   if (parsed->architectures.empty()) drop_warning_of_default(served.log);
   return served;

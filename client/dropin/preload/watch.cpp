@@ -12,7 +12,6 @@
 #include <climits>
 #include <cstdio>
 #include <cstring>
-#include <optional>
 
 #include "client/dropin/hooks/attach.hpp"
 
@@ -30,10 +29,7 @@ decltype(&kiln_attach) load_hooks() {
 }
 
 void on_library_start(const void* address) {
-  std::optional<LoadedImage> library;
-  for_each_image([&](const LoadedImage& image) {
-    if (!library && image.holds(address)) library = image;
-  });
+  const auto library = find_image([&](const LoadedImage& image) { return image.holds(address); });
   const char* version = library ? library->symbol_version() : "";
   if (!std::strstr(version, "libnvrtc.") && !std::strstr(version, "libnvJitLink.")) return;
   if (const auto attach = load_hooks()) {

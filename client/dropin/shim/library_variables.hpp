@@ -4,9 +4,9 @@
 
 namespace kiln::dropin {
 
-/// The variables by which NVRTC and nvJitLink, 12.1 to 13.5, give other code or say more. None of
-/// them reaches a job, so with any of them set, the program's own library does the work. A test
-/// watches what the libraries read.
+/// The variables by which NVRTC and nvJitLink, 12.1 to 13.5, change their code or log. A job sees
+/// none of them, so if one is set, the program's own library does the work. A test watches what
+/// the libraries read.
 constexpr auto library_variables = std::to_array<const char*>({
     "AS_SECURE_LOG_FILE",
     "CAN_FINALIZE_DEBUG",

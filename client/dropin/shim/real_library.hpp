@@ -1,10 +1,14 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <functional>
 #include <string>
 #include <string_view>
 
 #include "client/dropin/common/places.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
 
 namespace kiln::dropin {
 
@@ -14,12 +18,12 @@ class RealLibrary {
   /// Gives the library's own function of that name, or null.
   using LookUp = std::function<void*(const char* name)>;
 
-  /// For the code that has called one of the interface's functions, which the default argument
-  /// stands for only there. A hook knows its library (hooks/attach.cpp), and a drop-in under
-  /// NVIDIA's soname searches for it (soname/search.cpp). The result lasts as long as the process.
+  /// The library that the calling code would have used. The default argument is right only in an
+  /// exported function. A hook knows its library (hooks/attach.cpp), and a drop-in under NVIDIA's
+  /// soname searches for it (soname/search.cpp). The result lasts as long as the process.
   static const RealLibrary& of_caller(const void* address = __builtin_return_address(0));
 
-  RealLibrary(const Library& kind, std::string path, std::string build_id, LookUp look_up)
+  RealLibrary(const LibraryKind& kind, std::string path, std::string build_id, LookUp look_up)
       : kind_{&kind},
         path_{std::move(path)},
         build_id_{std::move(build_id)},
@@ -29,20 +33,20 @@ class RealLibrary {
   /// Gives `absent` if the library is too old to have it.
   template <class Status, class... Arguments>
   Status call(const char* name, Status absent, Arguments... arguments) const {
-    const auto function = reinterpret_cast<Status (*)(Arguments...)>(find(name));
-    return function ? function(arguments...) : absent;
+    void* function = look_up_(name);
+    // An early nvJitLink has only this name.
+    if (!function) function = look_up_(fmt::format("__{}_12_0", name).c_str());
+    return function ? reinterpret_cast<Status (*)(Arguments...)>(function)(arguments...) : absent;
   }
 
-  const Library& kind() const { return *kind_; }
+  const LibraryKind& kind() const { return *kind_; }
   const std::string& path() const { return path_; }
   const std::string& build_id() const { return build_id_; }
   /// 0.0 if there is no library.
-  Version version() const;
+  Version version() const { return library_version(*kind_, look_up_); }
 
  private:
-  void* find(const char* name) const;
-
-  const Library* kind_;
+  const LibraryKind* kind_;
   std::string path_;
   std::string build_id_;
   LookUp look_up_;
@@ -59,7 +63,9 @@ class RealLibrary {
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-/// One line on stderr, behind Kiln's name.
-void tell(std::string_view text);
+/// Prints one line on stderr, after "kiln: ".
+inline void warn(std::string_view text) {
+  write_all(STDERR_FILENO, fmt::format("kiln: {}\n", printable(text)));
+}
 
 }  // namespace kiln::dropin

@@ -6,16 +6,18 @@
 #include <boost/json/serialize.hpp>
 
 #include "client/dropin/common/builds.hpp"
-#include "client/dropin/shim/lasting.hpp"
 #include "client/dropin/shim/library_variables.hpp"
+#include "client/dropin/shim/never_destroyed.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/text.hpp"
 #include "core/json/objects.hpp"
+#include "core/toolkit/toolkit_name.hpp"
 
 namespace kiln::dropin {
 namespace {
 
 using namespace std::chrono_literals;
+using protocol::ToolkitInfo;
 using std::chrono::milliseconds;
 
 constexpr std::string_view json = "application/json";
@@ -23,20 +25,40 @@ constexpr milliseconds between_health_checks = 500ms;
 constexpr milliseconds between_cancel_checks = 10ms;
 
 milliseconds deadline_from_environment() {
-  const auto given = parse_number<std::uint32_t>(variable("KILN_RUN_DEADLINE_MS"));
+  const auto given = parse_number<std::uint32_t>(environment_variable("KILN_RUN_DEADLINE_MS"));
   return given ? milliseconds{*given} : 3s;
 }
 
-ClientSettings impatient_settings() {
+ClientSettings dropin_settings() {
   ClientSettings settings = with_environment({.reply_timeout = 10min});
   settings.retries = settings.retries.value_or(1);
   return settings;
 }
 
+Result<std::vector<ToolkitInfo>> toolkits_of(Session& session) {
+  const auto body = session.connection().call({.target = "/v1/toolkits"});
+  if (!body) return body.error();
+  auto toolkits = decode<std::vector<ToolkitInfo>>(*body);
+  if (!toolkits) return Error{ErrorCode::unreachable, "the service's list of toolkits is damaged"};
+  return *std::move(toolkits);
+}
+
+Result<ToolkitInfo> toolkit_named(Session& session, const std::string& name,
+                                  const LibraryKind& kind) {
+  auto toolkits = toolkits_of(session);
+  if (!toolkits) return toolkits.error();
+  for (ToolkitInfo& toolkit : *toolkits) {
+    const protocol::LibraryInfo& library = toolkit.*kind.part;
+    if (library.version && goes_by(toolkit, library, name)) return std::move(toolkit);
+  }
+  return Error{ErrorCode::no_toolkit,
+               fmt::format("the service has no toolkit named {}", quote(name))};
+}
+
 }  // namespace
 
 Remote& Remote::get() {
-  static constinit Lasting<Remote> remote;
+  static constinit NeverDestroyed<Remote> remote;
   return remote.get([] { return std::make_unique<Remote>(); },
                     [](const Remote& made) { return made.process_ == ::getpid(); });
 }
@@ -44,8 +66,8 @@ Remote& Remote::get() {
 Remote::Remote()
     : process_{::getpid()},
       deadline_{deadline_from_environment()},
-      tally_{variable(tally_variable)},
-      session_{impatient_settings()} {}
+      event_log_{environment_variable(tally_variable)},
+      session_{dropin_settings()} {}
 
 Result<void> Remote::supervise(const RealLibrary& library, Call<void> attempt,
                                const Cancelled& cancelled) {
@@ -54,27 +76,27 @@ Result<void> Remote::supervise(const RealLibrary& library, Call<void> attempt,
   }
   {
     const std::scoped_lock lock{mutex_};
-    for (const Pause* pause : {&outage_, &lacks_[&library]}) {
+    for (const Pause* pause : {&outage_, &missing_builds_[&library]}) {
       if (Clock::now() < pause->until) return pause->reason;
     }
   }
 
-  // The request may outlive the library's code, so it calls none.
+  // The call may outlast a `dlclose` of the library, so the version is read first.
   auto outcome = run_watched(
-      Request{[this, &library, version = library.version(), attempt = std::move(attempt)] {
+      BackgroundCall{[this, &library, version = library.version(), attempt = std::move(attempt)] {
         return with_toolkit(library, version, attempt);
       }},
       cancelled);
 
   const std::scoped_lock lock{mutex_};
   if (outcome) {
-    outage_.failures = lacks_[&library].failures = 0;
+    outage_.failures = missing_builds_[&library].failures = 0;
     return outcome;
   }
-  // After these, the next call would fail the same way, whatever it asks.
-  const bool is_lack = outcome.error().code == ErrorCode::no_toolkit;
-  Pause& pause = is_lack ? lacks_[&library] : outage_;
-  if ((is_lack || fault_of(outcome.error().code) == Fault::service) &&
+  // After a missing build or a fault of the service, any next call would fail the same way.
+  const bool is_missing = outcome.error().code == ErrorCode::no_toolkit;
+  Pause& pause = is_missing ? missing_builds_[&library] : outage_;
+  if ((is_missing || fault_of(outcome.error().code) == Fault::service) &&
       Clock::now() >= pause.until) {
     pause.until = Clock::now() + back_off(deadline_, pause.failures++);
     pause.reason = outcome.error();
@@ -82,13 +104,13 @@ Result<void> Remote::supervise(const RealLibrary& library, Call<void> attempt,
   return outcome;
 }
 
-Result<void> Remote::run_watched(Request request, const Cancelled& cancelled) {
-  auto ending = request.get_future();
+Result<void> Remote::run_watched(BackgroundCall call, const Cancelled& cancelled) {
+  auto ending = call.get_future();
   if (loader_.is_locked()) {
-    request();  // Only the connection's own timeouts apply.
+    call();  // Only the connection's own timeouts apply.
     return ending.get();
   }
-  std::thread thread = start_without_signals(std::move(request));
+  std::thread thread = start_without_signals(std::move(call));
   Result<void> waited;
   try {
     waited = wait(ending, cancelled);
@@ -105,29 +127,30 @@ Result<void> Remote::run_watched(Request request, const Cancelled& cancelled) {
 
 Result<void> Remote::with_toolkit(const RealLibrary& library, Version version,
                                   const Call<void>& attempt) {
-  if (!chosen_toolkit().empty()) return attempt(session_, chosen_toolkit());
+  const std::string& chosen = session_.settings().toolkit;  // KILN_TOOLKIT
+  if (!chosen.empty()) return attempt(session_, chosen);
 
   if (library.build_id().empty()) {
     return unhandled(fmt::format("{} has no build id to know it by", quote(library.path())));
   }
-  const std::string toolkit = "build:" + library.build_id();
+  const std::string toolkit = std::string{build_name_prefix} + library.build_id();
   auto outcome = attempt(session_, toolkit);
   if (outcome || outcome.error().code != ErrorCode::no_toolkit) return outcome;
   if (!session_.connection().is_private()) {
-    Error lack = lack_of(library, version);
+    Error error = missing_build(library, version);
     if (!session_.connection().fall_back()) {
-      lack.message += fmt::format("; {}", advice_on_missing_build);
-      return lack;
+      error.message += fmt::format("; {}", advice_on_missing_build);
+      return error;
     }
-    tell_once(library, "the private service", lack);
+    warn_once(library, "the private service", error);
   }
-  // Each time, since the private service unloads a toolkit that has been idle.
+  // Sent each time, since the private service unloads a toolkit that has been idle.
   const std::string body = boost::json::serialize(boost::json::object{{"path", library.path()}});
   const auto adopted = session_.connection().call({Method::post, "/v1/toolkits", body, json});
   return adopted ? attempt(session_, toolkit) : adopted.error();
 }
 
-Error Remote::lack_of(const RealLibrary& library, Version version) {
+Error Remote::missing_build(const RealLibrary& library, Version version) {
   std::string message = fmt::format("the service lacks the build of {}, {}", quote(library.path()),
                                     name_of_build(library.kind(), {version, library.build_id()}));
   if (const auto toolkits = toolkits_of(session_)) {
@@ -174,29 +197,42 @@ Result<void> Remote::check_health() {
 void Remote::count(const protocol::Answer& answer, Clock::duration waited) const {
   const auto saved =
       milliseconds{answer.job_milliseconds} - std::chrono::duration_cast<milliseconds>(waited);
-  answer.cached ? add_to_tally(tally_, Event::hit, std::to_string(saved.count()))
+  answer.cached ? log_event(event_log_, Event::hit, std::to_string(saved.count()))
                 : count(Event::compiled);
 }
 
 void Remote::fall_back(const RealLibrary& library, const Error& reason) {
-  add_to_tally(tally_, Event::fallback, reason.message);
-  tell_once(library, fmt::format("the program's own {}", library.kind().title), reason);
+  log_event(event_log_, Event::fallback, reason.message);
+  warn_once(library, fmt::format("the program's own {}", library.kind().title), reason);
 }
 
-void Remote::tell_once(const RealLibrary& library, const std::string& substitute,
+void Remote::warn_once(const RealLibrary& library, const std::string& substitute,
                        const Error& reason) {
   if (const std::scoped_lock lock{mutex_};
-      !told_.emplace(library.path(), substitute, reason.code).second)
+      !warned_.emplace(library.path(), substitute, reason.code).second) {
     return;
-  tell(fmt::format("using {}: {}", substitute, reason.message));
+  }
+  warn(fmt::format("using {}: {}", substitute, reason.message));
 }
 
-Result<std::vector<protocol::ToolkitInfo>> toolkits_of(Session& session) {
-  const auto body = session.connection().call({.target = "/v1/toolkits"});
-  if (!body) return body.error();
-  auto toolkits = decode<std::vector<protocol::ToolkitInfo>>(*body);
-  if (!toolkits) return Error{ErrorCode::unreachable, "the service's list of toolkits is damaged"};
-  return *std::move(toolkits);
+const ToolkitInfo* chosen_toolkit(const RealLibrary& library) noexcept try {
+  static constinit std::array<NeverDestroyed<Result<ToolkitInfo>>, 2> by_kind;
+  if (environment_variable("KILN_TOOLKIT").empty()) return nullptr;
+  const LibraryKind& kind = library.kind();
+  const auto& toolkit = by_kind.at(&kind == &nvrtc ? 0 : 1).get([&] {
+    return std::make_unique<Result<ToolkitInfo>>(
+        Remote::get().ask<ToolkitInfo>(library, [&kind](Session& session, const std::string& name) {
+          return toolkit_named(session, name, kind);
+        }));
+  });
+  return toolkit ? &*toolkit : nullptr;
+} catch (const std::exception&) {
+  return nullptr;
+}
+
+Version reported_version(const RealLibrary& library) {
+  const ToolkitInfo* chosen = chosen_toolkit(library);
+  return chosen ? (chosen->*library.kind().part).version : library.version();
 }
 
 }  // namespace kiln::dropin

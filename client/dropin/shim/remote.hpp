@@ -15,8 +15,8 @@
 
 namespace kiln::dropin {
 
-/// The service as a drop-in uses it: it may be given up on at any moment, and after a failure it
-/// is left alone for a while. One for each process. Safe to share between threads.
+/// A drop-in's connection to the service. A call can be abandoned at any moment, and after a
+/// failure the service is not asked for a while. One for each process, shared by its threads.
 class Remote {
  public:
   using Clock = std::chrono::steady_clock;
@@ -29,8 +29,8 @@ class Remote {
   static Remote& get();
   Remote();
 
-  /// Has the service do what `library` would. Waits for as long as it shows that it is working and
-  /// has no queue. `cancelled` is polled on the calling thread.
+  /// Has the service do what `library` would. Waits as long as the service answers health checks
+  /// and has no queue. `cancelled` is polled on the calling thread.
   template <class T>
   Result<T> ask(const RealLibrary& library, Call<T> call, const Cancelled& cancelled = {}) {
     const auto result = std::make_shared<Result<T>>();
@@ -43,16 +43,13 @@ class Remote {
     return std::move(*result);
   }
 
-  /// KILN_TOOLKIT. Empty if the program is to get the build that it came with.
-  const std::string& chosen_toolkit() const { return session_.settings().toolkit; }
-
   void count(const protocol::Answer& answer, Clock::duration waited) const;
-  void count(Event event) const { add_to_tally(tally_, event); }
-  /// For work that goes to the real library. Tells each kind of reason once for each library.
+  void count(Event event) const { log_event(event_log_, event); }
+  /// For work that goes to the real library. Warns once for each library and error code.
   void fall_back(const RealLibrary& library, const Error& reason);
 
  private:
-  using Request = std::packaged_task<Result<void>()>;
+  using BackgroundCall = std::packaged_task<Result<void>()>;
   /// A time for which the service is not asked.
   struct Pause {
     unsigned failures = 0;
@@ -62,26 +59,30 @@ class Remote {
 
   Result<void> supervise(const RealLibrary& library, Call<void> attempt,
                          const Cancelled& cancelled);
-  Result<void> run_watched(Request request, const Cancelled& cancelled);
+  Result<void> run_watched(BackgroundCall call, const Cancelled& cancelled);
   Result<void> with_toolkit(const RealLibrary& library, Version version, const Call<void>& attempt);
   Result<void> wait(const std::future<Result<void>>& ending, const Cancelled& cancelled);
   Result<void> check_health();
-  Error lack_of(const RealLibrary& library, Version version);
-  void tell_once(const RealLibrary& library, const std::string& substitute, const Error& reason);
+  Error missing_build(const RealLibrary& library, Version version);
+  void warn_once(const RealLibrary& library, const std::string& substitute, const Error& reason);
 
   const pid_t process_;
   const std::chrono::milliseconds deadline_;
-  const std::string tally_;
+  const std::string event_log_;
   Session session_;
   LoaderLockProbe loader_;
 
-  std::mutex mutex_;  // Guards the next three.
+  std::mutex mutex_;  // Guards the members below.
   Pause outage_;
-  std::map<const RealLibrary*, Pause> lacks_;  // One missing build must not stop the others.
-  std::set<std::tuple<std::string, std::string, ErrorCode>> told_;
+  std::map<const RealLibrary*, Pause> missing_builds_;  // Each pauses only its own library.
+  std::set<std::tuple<std::string, std::string, ErrorCode>> warned_;
 };
 
-Result<std::vector<protocol::ToolkitInfo>> toolkits_of(Session& session);
+/// The service's toolkit that KILN_TOOLKIT names, whose version and targets the drop-in then
+/// reports as its own. Null without that variable, or if the first look-up failed.
+const protocol::ToolkitInfo* chosen_toolkit(const RealLibrary& library) noexcept;
+/// The version that the program is told.
+Version reported_version(const RealLibrary& library);
 
 /// The reason for a call that Kiln leaves to the real library.
 inline Error unhandled(std::string what) {

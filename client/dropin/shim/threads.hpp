@@ -7,7 +7,7 @@
 
 namespace kiln::dropin {
 
-/// Signals are the host's to handle, on threads that it knows.
+/// Blocks all signals in the new thread, so that the program handles them on its own threads.
 template <class Work>
 std::thread start_without_signals(Work work) {
   struct Blocked {

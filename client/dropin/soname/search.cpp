@@ -5,11 +5,11 @@
 #include <ranges>
 #include <set>
 
-#include "client/dropin/shim/lasting.hpp"
+#include "client/dropin/shim/never_destroyed.hpp"
 #include "client/dropin/shim/real_library.hpp"
-#include "client/dropin/soname/loaded_objects.hpp"
 #include "core/base/text.hpp"
 #include "core/source/paths.hpp"
+#include "core/system/loaded_image.hpp"
 #include "core/system/shared_library.hpp"
 
 namespace kiln::dropin {
@@ -18,8 +18,36 @@ namespace {
 namespace fs = std::filesystem;
 using Files = std::vector<fs::path>;
 
-const Library& own_kind() {
+const LibraryKind& own_kind() {
   return own_soname().starts_with(nvrtc.stem) ? nvrtc : nvjitlink;
+}
+
+/// The program, or a library that it has loaded. A copy, since a library may be unloaded any time.
+struct LoadedObject {
+  explicit LoadedObject(const LoadedImage& image) : path{image.path()} {
+    const char* strings = image.table<const char>(DT_STRTAB);
+    for (const auto& entry : image.entries()) {
+      if (entry.d_tag == DT_NEEDED) needed.emplace_back(strings + entry.d_un.d_val);
+    }
+  }
+
+  std::string path;                 ///< Empty for the program.
+  std::vector<std::string> needed;  ///< The libraries that it was linked against, by soname.
+};
+
+std::string path_holding(const void* address) {
+  Dl_info object{};
+  return address && ::dladdr(address, &object) != 0 ? object.dli_fname : "";
+}
+
+/// The path of the library that defines `symbol` for the loaded `library`: itself, or one of
+/// its direct or indirect dependencies. Empty if there is none.
+std::string definer_for(const std::string& library, const char* symbol) {
+  void* handle = library.empty() ? nullptr : ::dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (!handle) return {};
+  std::string path = path_holding(::dlsym(handle, symbol));
+  ::dlclose(handle);
+  return path;
 }
 
 /// Where the loader looks on behalf of that object: its run paths, LD_LIBRARY_PATH, the system's.
@@ -52,9 +80,10 @@ Directories directories_above(const std::vector<LoadedObject>& objects) {
   return directories;
 }
 
-/// In the order in which the program would have come to them.
-Files candidates(const Library& kind) {
-  const std::vector<LoadedObject> objects = loaded_objects();
+/// Paths that NVIDIA's library may have, in the order in which the program would have tried them.
+Files candidates(const LibraryKind& kind) {
+  std::vector<LoadedObject> objects;
+  for_each_image([&](const LoadedImage& image) { objects.emplace_back(image); });
   Files files;
   const auto add = [&](const Directories& directories) {
     for (const fs::path& directory : directories) files.push_back(directory / own_soname());
@@ -72,10 +101,10 @@ Files candidates(const Library& kind) {
   for (const LoadedObject& object : objects) {
     if (contains(object.needed, own_soname())) add(search_path_of(object.path));
   }
-  if (is_python) add_if_ours(variable(kind.variable));
+  if (is_python) add_if_ours(environment_variable(kind.variable));
   add(search_path_of(""));
   add(cached_directories(own_soname()));
-  add_if_ours(variable(kind.variable));
+  add_if_ours(environment_variable(kind.variable));
   add(toolkit_directories());
   return files;
 }
@@ -87,15 +116,13 @@ bool is_this_dropin(const fs::path& file) {
   return ::dladdr(own_soname().data(), &self) != 0 && fs::equivalent(file, self.dli_fname, ignored);
 }
 
-/// A copy of NVIDIA's library that the code at `address` was linked against under another name, as
-/// in a repaired wheel, that is part of its own file, or that it expects its host to have loaded.
-/// Empty if there is none.
+/// The path of NVIDIA's library if the code at `address` has a particular one: linked under another
+/// name (as in a repaired wheel), built into its own file, or loaded by its host. Else empty.
 std::string copy_linked_by(const void* address) {
-  const std::vector<LoadedObject> objects = loaded_objects(address);
-  const auto caller = std::ranges::find(objects, true, &LoadedObject::holds_address);
-  if (caller == objects.end()) return {};
-  std::vector<std::string> names = caller->needed;
-  names.insert(names.begin(), caller->path);
+  const auto caller = find_image([&](const LoadedImage& image) { return image.holds(address); });
+  if (!caller) return {};
+  std::vector<std::string> names = LoadedObject{*caller}.needed;
+  names.emplace(names.begin(), caller->path());
   for (const std::string& name : names) {
     for (const char* symbol : own_kind().symbols) {
       const std::string path = definer_for(name, symbol);
@@ -103,21 +130,22 @@ std::string copy_linked_by(const void* address) {
     }
   }
   // Code that does not import the symbol has it from `dlsym`, for a library that it named.
+  const std::string_view strings{caller->table<const char>(DT_STRTAB), caller->value(DT_STRSZ)};
   for (const char* symbol : own_kind().symbols) {
-    if (caller->symbols.find(fmt::format("{}{}{}", '\0', symbol, '\0')) != std::string_view::npos) {
-      return global_definer(symbol);
+    if (strings.find('\0' + std::string{symbol} + '\0') != std::string_view::npos) {
+      return path_holding(::dlsym(RTLD_NEXT, symbol));
     }
   }
   return {};
 }
 
-/// Some of NVIDIA's wheels do not say where this lies, and leave it to whoever loads NVRTC.
+/// Some of NVIDIA's wheels have no run path to the builtins, so NVRTC's user must load them.
 void load_builtins(const RealLibrary& library) {
   std::ignore = SharedLibrary::open(fmt::format(
       "{}/libnvrtc-builtins.so.{}", parent_of(library.path()), to_string(library.version())));
 }
 
-/// The first that can be opened. If there is none, it says so, and gives one without functions.
+/// Opens the first usable file. If there is none, warns, and gives a library without functions.
 std::unique_ptr<RealLibrary> open_first(const Files& files) {
   for (const fs::path& file : files) {
     if (!is_real_library(file) || is_this_dropin(file)) continue;
@@ -131,7 +159,7 @@ std::unique_ptr<RealLibrary> open_first(const Files& files) {
       return real;
     }
   }
-  tell(fmt::format("cannot find NVIDIA's {}; set {} to its path", own_soname(),
+  warn(fmt::format("cannot find NVIDIA's {}; set {} to its path", own_soname(),
                    own_kind().variable));
   return std::make_unique<RealLibrary>(own_kind(), "", "", [](const char*) { return nullptr; });
 }
@@ -147,7 +175,7 @@ struct CallSite {
 
 const RealLibrary& RealLibrary::of_caller(const void* address) {
   static constinit std::atomic<const CallSite*> sites = nullptr;
-  static constinit Lasting<RealLibrary> usual;
+  static constinit NeverDestroyed<RealLibrary> usual;
   for (const CallSite* site = sites; site; site = site->next) {
     if (site->address == address) return *site->library;
   }

@@ -10,49 +10,49 @@
 
 namespace kiln::dropin {
 
-/// What a drop-in keeps beside each of the real library's handles. The program holds the real
-/// handle, so whatever the drop-in does not know of works on it too. Safe across threads and
-/// `fork`; like the handles, each shadow is for one thread at a time.
-template <class Shadow>
-class Shadows {
+/// The state that a drop-in keeps for each of the real library's handles. The program holds the
+/// real handle, so whatever the drop-in does not know of works on it too. Safe across threads and
+/// `fork`; like the handles, each state is for one thread at a time.
+template <class State>
+class SideTable {
  public:
-  /// Without the memory for one, the handle is left to the real library.
+  /// If memory runs out, the handle is left to the real library.
   template <class... Arguments>
   static void add(const void* handle, const Arguments&... arguments) noexcept {
     remove(handle);
     try {
-      auto shadow = std::make_unique<Shadow>(arguments...);
+      auto state = std::make_unique<State>(arguments...);
       const auto guard = lock();
-      table->emplace(handle, std::move(shadow));
+      table->emplace(handle, std::move(state));
     } catch (const std::bad_alloc&) {
       return;
     }
   }
 
   /// Null if the handle has none.
-  static Shadow* find(const void* handle) {
+  static State* find(const void* handle) {
     const auto guard = lock();
     const auto found = table->find(handle);
     return found == table->end() ? nullptr : found->second.get();
   }
 
-  /// The library that made the handle, or for one without a shadow, the caller's. As with
+  /// The library that made the handle, or for one without a state, the caller's. As with
   /// `RealLibrary::of_caller`, this is for exported functions.
   static const RealLibrary& library_of(const void* handle,
                                        const void* caller = __builtin_return_address(0)) {
-    const Shadow* shadow = find(handle);
-    return shadow ? shadow->library() : RealLibrary::of_caller(caller);
+    const State* state = find(handle);
+    return state ? state->library() : RealLibrary::of_caller(caller);
   }
 
-  /// Comes before the handle's end, after which another thread may get its address.
-  static std::unique_ptr<Shadow> remove(const void* handle) {
+  /// Call this before the handle is destroyed, since another thread may then get its address.
+  static std::unique_ptr<State> remove(const void* handle) {
     const auto guard = lock();
     auto node = table->extract(handle);
     return node ? std::move(node.mapped()) : nullptr;
   }
 
  private:
-  using Table = std::unordered_map<const void*, std::unique_ptr<Shadow>>;
+  using Table = std::unordered_map<const void*, std::unique_ptr<State>>;
 
   static std::unique_lock<std::mutex> lock() {
     // Unlike the guard of a static local, this starts over in a child that was forked meanwhile.

@@ -9,9 +9,9 @@ namespace kiln::dropin {
 /// constructors and exit handlers. Threads that race each make one, and all but one are dropped:
 /// a lock could deadlock with the loader's, or stay held after a `fork`.
 template <class T>
-class Lasting {
+class NeverDestroyed {
  public:
-  /// `make` gives a `unique_ptr`. A value that `is_current` refuses is abandoned as it is.
+  /// `make` gives a `unique_ptr`. A value that fails `is_current` is leaked and replaced.
   template <class Make, class Check>
   T& get(Make make, Check is_current) {
     T* present = value_.load();

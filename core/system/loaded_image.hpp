@@ -1,15 +1,15 @@
 #pragma once
 
-// All inline, and free of the C++ runtime, since the preloaded library uses it too.
+// Inline and free of the C++ runtime, since libkiln-run.so uses it and may need libc alone.
 
 #include <link.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <optional>
 #include <span>
 
-namespace kiln::dropin {
-
-using Address = ElfW(Addr);
+namespace kiln {
 
 /// The program or a library, as the loader has mapped it. Valid while that stays loaded.
 class LoadedImage {
@@ -19,18 +19,18 @@ class LoadedImage {
         path_{object.dlpi_name},
         segments_{object.dlpi_phdr, object.dlpi_phnum} {}
 
-  Address base() const { return base_; }
+  std::uintptr_t base() const { return base_; }
   /// As it was named to the loader. Empty for the program.
   const char* path() const { return path_; }
   std::span<const ElfW(Phdr)> segments() const { return segments_; }
 
   template <class T>
-  T* at(Address offset) const {
+  T* at(std::uintptr_t offset) const {
     return reinterpret_cast<T*>(base_ + offset);  // NOLINT(performance-no-int-to-ptr)
   }
 
   bool holds(const void* address) const {
-    const Address offset = reinterpret_cast<Address>(address) - base_;
+    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) - base_;
     return std::ranges::any_of(segments_, [&](const auto& segment) {
       return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
     });
@@ -47,7 +47,7 @@ class LoadedImage {
   }
 
   /// The value of an entry such as DT_STRSZ, or 0.
-  Address value(ElfW(Sxword) tag) const {
+  std::uintptr_t value(ElfW(Sxword) tag) const {
     for (const ElfW(Dyn) & entry : entries()) {
       if (entry.d_tag == tag) return entry.d_un.d_val;
     }
@@ -57,7 +57,7 @@ class LoadedImage {
   /// What an entry such as DT_SYMTAB points to, or null.
   template <class T>
   T* table(ElfW(Sxword) tag) const {
-    const Address place = value(tag);
+    const std::uintptr_t place = value(tag);
     if (place == 0) return nullptr;
     // glibc relocates writable entries in place, except those of version definitions.
     const bool is_relocated = (dynamic_segment()->p_flags & PF_W) != 0 && tag != DT_VERDEF;
@@ -68,7 +68,7 @@ class LoadedImage {
   /// and its soname, this stays when a wheel renames the library.
   const char* symbol_version() const {
     const char* definition = table<const char>(DT_VERDEF);
-    for (Address left = value(DT_VERDEFNUM); definition && left > 0; --left) {
+    for (std::uintptr_t left = value(DT_VERDEFNUM); definition && left > 0; --left) {
       const auto& version = *reinterpret_cast<const ElfW(Verdef)*>(definition);
       const auto& name = *reinterpret_cast<const ElfW(Verdaux)*>(definition + version.vd_aux);
       if ((version.vd_flags & VER_FLG_BASE) == 0) {
@@ -85,12 +85,12 @@ class LoadedImage {
     return found == segments_.end() ? nullptr : &*found;
   }
 
-  Address base_;
+  std::uintptr_t base_;
   const char* path_;
   std::span<const ElfW(Phdr)> segments_;
 };
 
-/// In the order of loading. `visit` runs under a lock of the loader's, so it must load nothing.
+/// In the order of loading. `visit` runs under the loader's lock, so it must load nothing.
 template <class Visit>
 void for_each_image(Visit visit) {
   const auto step = [](dl_phdr_info* object, std::size_t, void* context) {
@@ -100,4 +100,13 @@ void for_each_image(Visit visit) {
   ::dl_iterate_phdr(step, &visit);
 }
 
-}  // namespace kiln::dropin
+template <class Predicate>
+std::optional<LoadedImage> find_image(Predicate matches) {
+  std::optional<LoadedImage> found;
+  for_each_image([&](const LoadedImage& image) {
+    if (!found && matches(image)) found = image;
+  });
+  return found;
+}
+
+}  // namespace kiln

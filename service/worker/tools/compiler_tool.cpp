@@ -1,0 +1,128 @@
+#include "service/worker/tools/compiler_tool.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "compiler/bundled_headers.hpp"
+#include "compiler/compile.hpp"
+#include "compiler/deep_roots.hpp"
+#include "compiler/precompiled_header.hpp"
+#include "core/base/text.hpp"
+#include "core/source/paths.hpp"
+#include "service/worker/hooks.hpp"
+
+namespace kiln::worker {
+namespace {
+
+CompileJob self_test(const Nvrtc& nvrtc) {
+  return {.source = "extern \"C\" __global__ void k(float* p) { p[threadIdx.x] *= sinf(*p); }\n",
+          .options = {.architectures = {{.number = nvrtc.architectures.at(0)}}},
+          .files = {.program = join_path(neutral::source, "self_test.cu"),
+                    .directory = std::string{neutral::working}}};
+}
+
+JobOutput compile_with_deep_roots(const Nvrtc& nvrtc, const CompileJob& job) {
+  JobOutput output = compile(nvrtc, with_deep_roots(job));
+  Outcome& outcome = output.outcome;
+  outcome.options = nvrtc_options(job, nvrtc.version);
+  std::string& log = outcome.error ? outcome.error->log : outcome.log;
+  log = with_shallow_roots(log);
+  return output;
+}
+
+/// Checks the caller's texts that the job has read. NVIDIA's headers leave no such pragma open.
+bool may_have_pack_pragma(const CompileJob& job, VirtualTree& tree) {
+  std::vector<std::string_view> texts{job.source};
+  texts.insert(texts.end(), job.options.macros.begin(), job.options.macros.end());
+  for (const auto& [name, text] : job.files.named_headers) texts.emplace_back(text);
+  for (const auto& [path, inode] : tree.visits().inodes) {
+    if (!path_below(neutral::toolkit, path)) texts.push_back(tree.open(path).value_or(""));
+  }
+  return std::ranges::any_of(texts, pch::may_have_pack_pragma);
+}
+
+std::vector<std::string> missing_headers(const HeaderPack& headers) {
+  std::vector<std::string> problems;
+  if (!headers.find("cuda_fp16.h")) problems.emplace_back("CUDA's headers are missing");
+  if (!headers.find("cuda/std/cstdint") && !headers.find("cccl/cuda/std/cstdint")) {
+    problems.emplace_back("CCCL is missing, so CUB, Thrust and <type_traits> are not found");
+  }
+  return problems;
+}
+
+}  // namespace
+
+Result<void> CompilerTool::load(const ToolkitFiles& files, BuiltinPacks& packs,
+                                protocol::ToolkitInfo& info) {
+  if (files.nvrtc.empty()) return Error{ErrorCode::no_toolkit, "libnvrtc is missing"};
+  auto nvrtc = Nvrtc::load(files.nvrtc, files.builtins);
+  if (!nvrtc) return nvrtc.error();
+  nvrtc_ = *std::move(nvrtc);
+
+  // This is also the first compile, which costs a process far more than its later ones.
+  if (const auto error = run(self_test(*nvrtc_), packs).output.outcome.error) {
+    const char* hint = files.builtins.empty() ? "libnvrtc-builtins is missing, and " : "";
+    return Error{ErrorCode::no_toolkit, fmt::format("{}NVRTC failed its self-test: {}", hint,
+                                                    quote(trim(to_string(*error))))};
+  }
+  map_pch_heap(packs);
+  info.nvrtc = {nvrtc_->version, nvrtc_->build_id};
+  info.architectures = nvrtc_->architectures;
+  if (nvrtc_->install_bundled_headers && !missing_headers(packs.toolkit).empty()) {
+    auto completed = read_with_bundled_headers(files.include_directories, *nvrtc_);
+    if (completed) {
+      packs.toolkit = *std::move(completed);
+    } else {
+      info.problems.push_back(completed.error().message);
+    }
+  }
+  std::ranges::move(missing_headers(packs.toolkit), std::back_inserter(info.problems));
+  return {};
+}
+
+/// A precompiled header holds addresses. Making an empty one here maps the heap that they point
+/// into, so that every child has it in the same place.
+void CompilerTool::map_pch_heap(const BuiltinPacks& packs) {
+  if (!nvrtc_->set_pch_heap_size) return;
+  nvrtc_->set_pch_heap_size(pch::heap_bytes);
+  const Descriptor file{::memfd_create("pch", 0)};
+  run(pch::making_jobs(self_test(*nvrtc_), "", nvrtc_->version).front(), packs, {},
+      Descriptor{::dup(file.get())});
+  names_in_empty_pch_ = pch::count_program_names(MappedFile{file}.bytes());
+}
+
+JobReply CompilerTool::run(const CompileJob& job, const BuiltinPacks& packs, HeaderSource source,
+                           Descriptor pch) const {
+  VirtualTree tree{job.files, packs, std::move(source)};
+  tree.resume(job.pch.visits);
+  const bool makes_pch = job.pch.step == PchPlan::Step::make;
+  const Descriptor made{makes_pch ? ::dup(pch.get()) : -1};  // NVRTC closes `pch`.
+  const MountedTree mounted{tree, &job, std::move(pch)};
+  JobOutput output = compile(nvrtc_.value(), job);
+
+  if (job.pch.step != PchPlan::Step::none) {
+    const bool holds_program_name =
+        made && names_in_empty_pch_ &&
+        pch::count_program_names(MappedFile{made}.bytes()) > *names_in_empty_pch_;
+    // NVRTC decides for itself where a prefix ends.
+    const bool ends_early = makes_pch && MountedTree::has_read_past_pch();
+    const bool misnames_unit = job.pch.names_unit && MountedTree::has_asked_for_unit_id();
+    if (tree.needs_deep_roots() || tree.revisits_alias() || holds_program_name || ends_early ||
+        misnames_unit) {
+      return {{{.error = Error{.message = "a precompiled header would change the result"}}}};
+    }
+  } else if (tree.needs_deep_roots()) {
+    tree.deepen_roots();
+    output = compile_with_deep_roots(*nvrtc_, job);
+  }
+  output.outcome.reads = tree.visits().reads;
+  if (!makes_pch) return {std::move(output)};
+  return {std::move(output),
+          {.step = PchPlan::Step::use,
+           .visits = tree.visits(),
+           .closed_after = job.pch.closed_after,
+           .names_unit = !MountedTree::has_asked_for_unit_id(),
+           .may_settle_pack = job.pch.closed_after && may_have_pack_pragma(job, tree)}};
+}
+
+}  // namespace kiln::worker
