@@ -16,7 +16,7 @@ Error unreadable(std::string_view reason) {
   return {ErrorCode::bad_input, fmt::format("the file {}", reason)};
 }
 
-bool is_sound(const SetArchive::Entry& entry) {
+bool is_valid(const SetArchive::Entry& entry) {
   const Outcome& outcome = entry.output.outcome;
   return !outcome.error && !outcome.handles.empty() &&
          digest_of(outcome.reads) == entry.member.reads &&
@@ -60,7 +60,7 @@ Result<SetArchive> read_archive(std::string_view bytes) {
   for (const std::string& frame : std::span{*parts}.subspan(1)) {
     const auto encoded = decompress(frame, room);
     auto entry = encoded ? decode<SetArchive::Entry>(*encoded) : std::nullopt;
-    if (!entry || !is_sound(*entry)) {
+    if (!entry || !is_valid(*entry)) {
       return unreadable(fmt::format("has a malformed result, or unpacks to more than {} MiB",
                                     most_unpacked / limits::mib));
     }

@@ -27,7 +27,7 @@ struct SetArchive {
 /// Safe on any bytes. Every product is checked against its handle.
 Result<SetArchive> read_archive(std::string_view bytes);
 
-/// Holds only compressed entries.
+/// Builds the file, compressing each entry as it is added.
 class ArchiveWriter {
  public:
   explicit ArchiveWriter(std::string name) : parts_{std::move(name)} {}

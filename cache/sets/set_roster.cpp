@@ -11,7 +11,7 @@ using Items = std::vector<std::string>;
 
 constexpr std::size_t most_names = 1000;
 
-/// The first of each request and result, up to the limit.
+/// Drops repeats of a key, read set and inputs, and all members past the limit.
 std::vector<SetMember> distinct_members(const Items& items) {
   std::set<std::tuple<ResultKey, BlobDigest, std::optional<InputsDigest>>> seen;
   std::vector<SetMember> members;
@@ -36,29 +36,29 @@ BlobDigest digest_of(const ReadSet& reads) {
   return digest_of(encode(reads));
 }
 
-NoteKey SetRoster::note_of(std::string_view name) {
+NoteKey SetIndex::note_of(std::string_view name) {
   return KeyBuilder{}.add("members of set", name).finish<NoteKey>();
 }
 
-NoteKey SetRoster::note_of_names() {
+NoteKey SetIndex::note_of_names() {
   return KeyBuilder{}.add("names of", "sets").finish<NoteKey>();
 }
 
-std::vector<std::string> SetRoster::names(const Tenant& tenant) {
-  const Items listed = both_lists(tenant, note_of_names());
+std::vector<std::string> SetIndex::names(const Tenant& tenant) {
+  const Items listed = merged_list(tenant, note_of_names());
   const std::set<std::string> sorted{listed.begin(), listed.end()};
   return {sorted.begin(), sorted.end()};
 }
 
-std::vector<SetMember> SetRoster::members(const Tenant& tenant, std::string_view name) {
-  auto found = distinct_members(both_lists(tenant, note_of(name)));
+std::vector<SetMember> SetIndex::members(const Tenant& tenant, std::string_view name) {
+  auto found = distinct_members(merged_list(tenant, note_of(name)));
   store_.note(tenant, note_of_names());  // A use, so that the names are not evicted before the set.
   return found;
 }
 
-bool SetRoster::add(const Tenant& tenant, const std::string& name,
-                    const std::vector<SetMember>& newcomers) {
-  Items items = encode_each(newcomers);
+bool SetIndex::add(const Tenant& tenant, const std::string& name,
+                   const std::vector<SetMember>& new_members) {
+  Items items = encode_each(new_members);
   if (shared_) shared_->add_to_list(tenant, note_of(name), items, limits::set_members);
   add_name(tenant, name);
 
@@ -72,17 +72,17 @@ bool SetRoster::add(const Tenant& tenant, const std::string& name,
   return true;
 }
 
-Items SetRoster::stored_list(const Tenant& tenant, const NoteKey& note) {
+Items SetIndex::stored_list(const Tenant& tenant, const NoteKey& note) {
   return decode<Items>(store_.note(tenant, note).value_or("")).value_or(Items{});
 }
 
-Items SetRoster::both_lists(const Tenant& tenant, const NoteKey& note) {
+Items SetIndex::merged_list(const Tenant& tenant, const NoteKey& note) {
   Items items = shared_ ? shared_->list(tenant, note) : Items{};
   std::ranges::move(stored_list(tenant, note), std::back_inserter(items));
   return items;
 }
 
-void SetRoster::add_name(const Tenant& tenant, const std::string& name) {
+void SetIndex::add_name(const Tenant& tenant, const std::string& name) {
   if (shared_) shared_->add_to_list(tenant, note_of_names(), {&name, 1}, most_names);
   const Items before = stored_list(tenant, note_of_names());
   if (contains(before, name)) return;

@@ -8,9 +8,9 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::size_t most_newcomers = 65'536;
-/// A program is waiting, and can ask for the rest one by one.
-constexpr std::chrono::seconds prefetch_patience{2};
+constexpr std::size_t most_new_members = 65'536;
+/// After this a prefetch skips the shared tier. The program asks for the rest one by one.
+constexpr std::chrono::seconds prefetch_timeout{2};
 
 Error unknown_set(std::string_view name) {
   return {ErrorCode::not_found,
@@ -25,7 +25,7 @@ std::optional<Outcome> outcome_of(const SetMember& member, std::vector<Outcome> 
   return std::nullopt;
 }
 
-/// A Store or a SharedTier.
+/// `Tier` is `Store` or `SharedTier`.
 template <class Tier>
 std::optional<JobOutput> result_in(Tier& tier, const Tenant& tenant, const SetMember& member) {
   auto outcome = outcome_of(member, tier.outcomes(tenant, member.key));
@@ -56,33 +56,28 @@ WorkingSets::WorkingSets(Store& store, SharedTier* shared, Report report)
     : store_{store},
       shared_{shared},
       report_{std::move(report)},
-      roster_{store, shared},
-      writer_{[this] { write_in_background(); }} {}
+      index_{store, shared},
+      writer_{[this](const std::stop_token& stop) { write_in_background(stop); }} {}
 
 WorkingSets::~WorkingSets() {
-  {
-    const std::scoped_lock lock{mutex_};
-    stopping_ = true;
-  }
-  wake_.notify_one();
-  writer_.join();
-  write_newcomers();
+  writer_ = {};
+  store_new_members();
 }
 
 void WorkingSets::join(const Tenant& tenant, const std::string& name, SetMember member) {
   const std::scoped_lock lock{mutex_};
-  if (newcomer_count_ == most_newcomers) return;
-  newcomers_[{tenant, name}].push_back(std::move(member));
-  if (++newcomer_count_ == 1) wake_.notify_one();
+  if (new_member_count_ == most_new_members) return;
+  new_members_[{tenant, name}].push_back(std::move(member));
+  if (++new_member_count_ == 1) wake_.notify_one();
 }
 
 std::vector<SetSummary> WorkingSets::list(const Tenant& tenant) {
-  write_newcomers();
+  store_new_members();
   std::vector<SetSummary> sets;
-  for (const std::string& name : roster_.names(tenant)) {
-    const std::size_t count = roster_.members(tenant, name).size();
-    if (count > 0)
-      sets.push_back({name, count, store_.is_pinned(tenant, SetRoster::note_of(name))});
+  for (const std::string& name : index_.names(tenant)) {
+    const std::size_t count = index_.members(tenant, name).size();
+    if (count == 0) continue;
+    sets.push_back({name, count, store_.is_pinned(tenant, SetIndex::note_of(name))});
   }
   return sets;
 }
@@ -90,14 +85,14 @@ std::vector<SetSummary> WorkingSets::list(const Tenant& tenant) {
 protocol::Prefetch WorkingSets::prefetch(const Tenant& tenant, const std::string& name,
                                          Toolkits offered, Toolkits loaded,
                                          const HasRoom& has_room) {
-  const auto deadline = Clock::now() + prefetch_patience;
+  const auto deadline = Clock::now() + prefetch_timeout;
   protocol::Prefetch prefetch;
   std::map<BlobDigest, std::uint32_t> read_set_numbers;
   std::size_t total = 0;
   for (const SetMember& member : members(tenant, name)) {
     if (!member.inputs || !has_current_key(member, offered, loaded)) continue;
-    const Reach reach = Clock::now() < deadline ? Reach::shared_tier : Reach::store;
-    auto output = result_of(tenant, member, reach);
+    const LastTier last_tier = Clock::now() < deadline ? LastTier::shared_tier : LastTier::store;
+    auto output = result_of(tenant, member, last_tier);
     if (!output) continue;
 
     Outcome& outcome = output->outcome;
@@ -121,16 +116,16 @@ Result<SetSummary> WorkingSets::pin(const Tenant& tenant, const std::string& nam
   const std::vector<SetMember> all = members(tenant, name);
   if (all.empty()) return unknown_set(name);
   if (shared_) {
-    for (const SetMember& member : all) result_of(tenant, member, Reach::shared_tier);
+    for (const SetMember& member : all) result_of(tenant, member, LastTier::shared_tier);
   }
   const std::scoped_lock lock{write_mutex_};
-  roster_.add(tenant, name, all);
+  index_.add(tenant, name, all);
   return pin_stored(tenant, name);
 }
 
 Result<SetSummary> WorkingSets::unpin(const Tenant& tenant, const std::string& name) {
   const std::size_t count = members(tenant, name).size();
-  const NoteKey note = SetRoster::note_of(name);
+  const NoteKey note = SetIndex::note_of(name);
   const std::scoped_lock lock{write_mutex_};
   if (count == 0 && !store_.is_pinned(tenant, note)) return unknown_set(name);
   if (auto unpinned = store_.unpin(tenant, note); !unpinned) return unpinned.error();
@@ -144,7 +139,7 @@ Result<std::string> WorkingSets::export_set(const Tenant& tenant, const std::str
   ArchiveWriter writer{name};
   std::size_t total = 0;
   for (const SetMember& member : all) {
-    auto output = result_of(tenant, member, Reach::shared_tier);
+    auto output = result_of(tenant, member, LastTier::shared_tier);
     if (!output) continue;
     for (const Product& product : output->products) total += product.bytes.size();
     if (has_room && !has_room(total)) break;
@@ -158,7 +153,7 @@ Result<SetImport> WorkingSets::import_set(const Tenant& tenant, std::string_view
   auto archive = read_archive(file);
   if (!archive) return archive.error();
   SetImport imported{.set = {archive->name}, .results = archive->entries.size()};
-  std::vector<SetMember> newcomers;
+  std::vector<SetMember> new_members;
   for (auto& [member, output] : archive->entries) {
     // The file's epochs are another service's.
     output.outcome.epoch = store_.retirements().epoch(tenant);
@@ -167,73 +162,72 @@ Result<SetImport> WorkingSets::import_set(const Tenant& tenant, std::string_view
     if (shared_) shared_->publish(tenant, member.key, stored);
     if (!is_running(member.toolkit, toolkits)) ++imported.without_toolkit;
     if (member.release != kiln_version()) ++imported.of_other_release;
-    if (!is_retired) newcomers.push_back(std::move(member));
+    if (!is_retired) new_members.push_back(std::move(member));
   }
   {
     const std::scoped_lock lock{write_mutex_};
-    add(tenant, archive->name, newcomers);
+    add(tenant, archive->name, new_members);
   }
 
   if (!store_.stats().writable) {
     return Error{ErrorCode::busy, "the service's disk cannot be written at present"};
   }
   const auto is_stored = [&](const SetMember& member) {
-    return result_of(tenant, member, Reach::store).has_value();
+    return result_of(tenant, member, LastTier::store).has_value();
   };
-  if (!std::ranges::all_of(newcomers, is_stored)) {
+  if (!std::ranges::all_of(new_members, is_stored)) {
     return Error{ErrorCode::too_large, "the set does not fit in the service's --cache-size"};
   }
   imported.set.results = members(tenant, archive->name).size();
-  imported.set.pinned = store_.is_pinned(tenant, SetRoster::note_of(archive->name));
+  imported.set.pinned = store_.is_pinned(tenant, SetIndex::note_of(archive->name));
   return imported;
 }
 
 std::vector<SetMember> WorkingSets::members(const Tenant& tenant, const std::string& name) {
-  write_newcomers();
-  return roster_.members(tenant, name);
+  store_new_members();
+  return index_.members(tenant, name);
 }
 
 std::optional<JobOutput> WorkingSets::result_of(const Tenant& tenant, const SetMember& member,
-                                                Reach reach) {
+                                                LastTier last_tier) {
   if (auto stored = result_in(store_, tenant, member)) return stored;
-  auto fetched =
-      shared_ && reach == Reach::shared_tier ? result_in(*shared_, tenant, member) : std::nullopt;
+  auto fetched = shared_ && last_tier == LastTier::shared_tier ? result_in(*shared_, tenant, member)
+                                                               : std::nullopt;
   if (!fetched) return std::nullopt;
   return store_.put(tenant, member.key, *std::move(fetched));
 }
 
-void WorkingSets::write_in_background() {
+void WorkingSets::write_in_background(const std::stop_token& stop) {
   std::unique_lock lock{mutex_};
-  while (!stopping_) {
-    wake_.wait(lock, [this] { return stopping_ || newcomer_count_ > 0; });
+  while (wake_.wait(lock, stop, [this] { return new_member_count_ > 0; })) {
     lock.unlock();
     const auto started = Clock::now();
-    write_newcomers();
-    // A list is rewritten whole, so a long one gathers more newcomers in between.
+    store_new_members();
+    // A list is rewritten whole, so the pause between writes grows with its length.
     const auto rest = 10 * (Clock::now() - started);
     lock.lock();
-    wake_.wait_for(lock, rest, [this] { return stopping_; });
+    wake_.wait_for(lock, stop, rest, [] { return false; });
   }
 }
 
-void WorkingSets::write_newcomers() {
+void WorkingSets::store_new_members() {
   const std::scoped_lock writing{write_mutex_};
-  Newcomers waiting;
+  NewMembers waiting;
   {
     const std::scoped_lock lock{mutex_};
-    waiting.swap(newcomers_);
-    newcomer_count_ = 0;
+    waiting.swap(new_members_);
+    new_member_count_ = 0;
   }
-  for (auto& [set, newcomers] : waiting) {
-    std::ranges::reverse(newcomers);
-    add(set.first, set.second, newcomers);
+  for (auto& [set, new_members] : waiting) {
+    std::ranges::reverse(new_members);
+    add(set.first, set.second, new_members);
   }
 }
 
 void WorkingSets::add(const Tenant& tenant, const std::string& name,
-                      const std::vector<SetMember>& newcomers) {
-  const bool changed = roster_.add(tenant, name, newcomers);
-  if (!changed || !store_.is_pinned(tenant, SetRoster::note_of(name))) return;
+                      const std::vector<SetMember>& new_members) {
+  const bool changed = index_.add(tenant, name, new_members);
+  if (!changed || !store_.is_pinned(tenant, SetIndex::note_of(name))) return;
   if (const auto pinned = pin_stored(tenant, name); !pinned) {
     report_(fmt::format("the newest results of the working set {} are not pinned: {}", quote(name),
                         pinned.error().message));
@@ -242,13 +236,13 @@ void WorkingSets::add(const Tenant& tenant, const std::string& name,
 
 Result<SetSummary> WorkingSets::pin_stored(const Tenant& tenant, const std::string& name) {
   std::vector<KeyedOutcome> outcomes;
-  for (const SetMember& member : SetRoster{store_, nullptr}.members(tenant, name)) {
+  for (const SetMember& member : SetIndex{store_, nullptr}.members(tenant, name)) {
     if (auto outcome = outcome_of(member, store_.outcomes_to_pin(tenant, member.key))) {
       outcomes.push_back({member.key, *std::move(outcome)});
     }
   }
-  auto pinned = store_.pin(tenant, SetRoster::note_of_names(), {});
-  if (pinned) pinned = store_.pin(tenant, SetRoster::note_of(name), outcomes);
+  auto pinned = store_.pin(tenant, SetIndex::note_of_names(), {});
+  if (pinned) pinned = store_.pin(tenant, SetIndex::note_of(name), outcomes);
   if (!pinned) return pinned.error();
   return SetSummary{name, outcomes.size(), true};
 }

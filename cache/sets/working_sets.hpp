@@ -24,7 +24,7 @@ struct SetImport {
   std::size_t of_other_release = 0;  ///< Requests may have other keys by now.
 };
 
-/// The results that programs used, by the name that each gave: to prefetch, pin or export together.
+/// The results that programs used, by their KILN_SET name: to prefetch, pin or export together.
 /// Safe to share between threads. All but `join` may block on the disk and the shared tier.
 class WorkingSets {
  public:
@@ -36,7 +36,7 @@ class WorkingSets {
 
   /// `shared` may be null. Both must outlive this.
   WorkingSets(Store& store, SharedTier* shared, Report report);
-  /// Writes down those who joined.
+  /// Stores the sets' new members.
   ~WorkingSets();
 
   void join(const Tenant& tenant, const std::string& name, SetMember member);
@@ -47,40 +47,41 @@ class WorkingSets {
   protocol::Prefetch prefetch(const Tenant& tenant, const std::string& name, Toolkits offered,
                               Toolkits loaded = {}, const HasRoom& has_room = {});
 
-  /// Keeps the set's results on this node, those that join later too.
+  /// Keeps the set's results on this node, including later members.
   Result<SetSummary> pin(const Tenant& tenant, const std::string& name);
   Result<SetSummary> unpin(const Tenant& tenant, const std::string& name);
 
-  /// The file of set_archive.hpp, with those results that are still to be had.
+  /// The file of set_archive.hpp, with the results that are still stored.
   Result<std::string> export_set(const Tenant& tenant, const std::string& name,
                                  const HasRoom& has_room = {});
-  /// Stores nothing unless the whole file is sound.
+  /// Stores nothing unless the whole file is valid.
   Result<SetImport> import_set(const Tenant& tenant, std::string_view file, Toolkits toolkits);
 
  private:
-  using Newcomers = std::map<std::pair<Tenant, std::string>, std::vector<SetMember>>;
-  enum class Reach : std::uint8_t { store, shared_tier };
+  using NewMembers = std::map<std::pair<Tenant, std::string>, std::vector<SetMember>>;
+  enum class LastTier : std::uint8_t { store, shared_tier };
 
   std::vector<SetMember> members(const Tenant& tenant, const std::string& name);
-  std::optional<JobOutput> result_of(const Tenant& tenant, const SetMember& member, Reach reach);
-  void write_in_background();
-  void write_newcomers();
+  std::optional<JobOutput> result_of(const Tenant& tenant, const SetMember& member,
+                                     LastTier last_tier);
+  void write_in_background(const std::stop_token& stop);
+  void store_new_members();
   // These need `write_mutex_`.
-  void add(const Tenant& tenant, const std::string& name, const std::vector<SetMember>& newcomers);
+  void add(const Tenant& tenant, const std::string& name,
+           const std::vector<SetMember>& new_members);
   Result<SetSummary> pin_stored(const Tenant& tenant, const std::string& name);
 
   Store& store_;
   SharedTier* shared_;
   const Report report_;
-  SetRoster roster_;
+  SetIndex index_;
   std::mutex write_mutex_;
 
   std::mutex mutex_;  // Never held across the disk.
-  Newcomers newcomers_;
-  std::size_t newcomer_count_ = 0;
-  bool stopping_ = false;
-  std::condition_variable wake_;
-  std::thread writer_;
+  NewMembers new_members_;
+  std::size_t new_member_count_ = 0;
+  std::condition_variable_any wake_;
+  std::jthread writer_;
 };
 
 }  // namespace kiln

@@ -9,7 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto sync_period = 250ms;
-constexpr unsigned syncs_a_roll_call = 4;
+constexpr unsigned syncs_per_node_check = 4;
 constexpr auto confirmation_timeout = 10s;
 /// A node that has been silent for longer is taken for dead.
 constexpr std::uint64_t silent_seconds = 60;
@@ -29,7 +29,7 @@ RetirementSync::RetirementSync(Store& store, SharedTier& tier, std::string node)
 
 RetirementSync::~RetirementSync() {
   thread_ = {};
-  tier_.publish(NodeReport{.node = node_, .time = unix_seconds(), .has_left = true});
+  tier_.publish(Heartbeat{.node = node_, .time = unix_seconds(), .has_left = true});
 }
 
 Result<std::size_t> RetirementSync::wait_for_fleet() {
@@ -37,15 +37,15 @@ Result<std::size_t> RetirementSync::wait_for_fleet() {
   std::string obstacle;
   for (; std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(20ms)) {
     obstacle = "Valkey does not answer or is full, so the other nodes have not been told";
-    const auto reports = sync() ? call_roll() : std::nullopt;
-    if (!reports) continue;
+    const auto beats = sync() ? live_nodes() : std::nullopt;
+    if (!beats) continue;
 
     const BlobDigest ours = digest_of(encode(store_.retirements().state()));
     std::vector<std::string> behind;
-    for (const NodeReport& report : *reports) {
-      if (report.retirements != ours) behind.push_back(quote(report.node));
+    for (const Heartbeat& beat : *beats) {
+      if (beat.retirements != ours) behind.push_back(quote(beat.node));
     }
-    if (behind.empty()) return reports->size();
+    if (behind.empty()) return beats->size();
     obstacle = "there is no word from " + join(behind, ", ");
   }
   return Error{ErrorCode::unreachable, obstacle};
@@ -58,30 +58,30 @@ bool RetirementSync::sync() {
   store_.retirements().merge(*shared);
   const Retirements::State ours = store_.retirements().state();
   if (ours != *shared) tier_.publish(ours);
-  tier_.publish(NodeReport{node_, unix_seconds(), digest_of(encode(ours))});
+  tier_.publish(Heartbeat{node_, unix_seconds(), digest_of(encode(ours))});
   return ours == *shared;
 }
 
-std::optional<std::vector<NodeReport>> RetirementSync::call_roll() {
-  const auto reports = tier_.node_reports();
-  if (!reports) return std::nullopt;
+std::optional<std::vector<Heartbeat>> RetirementSync::live_nodes() {
+  const auto beats = tier_.heartbeats();
+  if (!beats) return std::nullopt;
   const std::scoped_lock lock{mutex_};
-  for (const NodeReport& report : *reports) roll_.insert_or_assign(report.node, report);
-  std::erase_if(roll_, [&](const auto& entry) {
+  for (const Heartbeat& beat : *beats) last_heartbeats_.insert_or_assign(beat.node, beat);
+  std::erase_if(last_heartbeats_, [&](const auto& entry) {
     const bool is_dead = entry.second.time + silent_seconds < unix_seconds();
     if (is_dead) tier_.forget_node(entry.first);
     return is_dead;
   });
-  std::vector<NodeReport> running;
-  for (const auto& [node, report] : roll_) {
-    if (!report.has_left) running.push_back(report);
+  std::vector<Heartbeat> running;
+  for (const auto& [node, beat] : last_heartbeats_) {
+    if (!beat.has_left) running.push_back(beat);
   }
   return running;
 }
 
 void RetirementSync::run(Retirements::State swept, const std::stop_token& stop) {
   for (unsigned syncs = 0; sleep_unless_stopped(sync_period, stop); ++syncs) {
-    if (sync() && syncs % syncs_a_roll_call == 0) call_roll();
+    if (sync() && syncs % syncs_per_node_check == 0) live_nodes();
     for (const auto& [tenant, retired] : store_.retirements().state()) {
       if (std::exchange(swept[tenant].all_before, retired.all_before) != retired.all_before) {
         store_.drop_retired({tenant});

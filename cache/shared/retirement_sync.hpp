@@ -11,7 +11,7 @@
 namespace kiln {
 
 /// Keeps a node's retirements equal to those of its fleet. Several times a second it merges what
-/// Valkey has, writes back what Valkey lacks, and reports how far it is. Every node also has them
+/// Valkey has, writes back what Valkey lacks, and publishes a heartbeat. Retirements are also
 /// on disk, so they outlive a Valkey that evicts them or restarts. Safe to share between threads.
 class RetirementSync {
  public:
@@ -20,23 +20,23 @@ class RetirementSync {
   RetirementSync(Store& store, SharedTier& tier, std::string node);
   ~RetirementSync();
 
-  /// Blocks until every node that was heard from in the last minute has all that this one has, and
-  /// gives their number. Fails after ten seconds.
+  /// Blocks until every node with a heartbeat in the last minute has this node's retirements, and
+  /// returns the number of nodes. Fails after ten seconds.
   Result<std::size_t> wait_for_fleet();
 
  private:
-  /// Whether Valkey had all that this node has.
+  /// Returns whether Valkey already had all of this node's retirements.
   bool sync();
-  /// The latest word of each node that runs. Empty if Valkey does not answer.
-  std::optional<std::vector<NodeReport>> call_roll();
-  /// `swept` is what the store has freed the room of.
+  /// The latest heartbeat of each running node. Empty if Valkey does not answer.
+  std::optional<std::vector<Heartbeat>> live_nodes();
+  /// `swept` has the retirements whose outcomes the store has already erased.
   void run(Retirements::State swept, const std::stop_token& stop);
 
   Store& store_;
   SharedTier& tier_;
   const std::string node_;
   std::mutex mutex_;
-  std::map<std::string, NodeReport> roll_;  // Kept here too, since Valkey may lose it.
+  std::map<std::string, Heartbeat> last_heartbeats_;  // Needed, since Valkey may lose them.
   std::jthread thread_;
 };
 

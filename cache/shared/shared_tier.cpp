@@ -4,6 +4,7 @@
 
 #include "cache/store/compression.hpp"
 #include "core/base/codec.hpp"
+#include "core/base/sleep.hpp"
 
 namespace kiln {
 namespace {
@@ -13,7 +14,7 @@ using Commands = std::vector<Valkey::Command>;
 constexpr const char* lifetime_seconds = "2592000";
 constexpr const char* retirements_name = "kiln1:retired";
 constexpr const char* nodes_name = "kiln1:nodes";
-constexpr int timeouts_a_lease = 5;
+constexpr int timeouts_per_lease = 5;
 
 // Only the owner may renew or release: by now the lease may be another's.
 constexpr const char* renew_script =
@@ -34,7 +35,7 @@ Valkey::Command set(std::string name, std::string_view bytes) {
   return {"SET", std::move(name), compress(bytes), "EX", lifetime_seconds};
 }
 
-Valkey::Command keep(std::string name) {
+Valkey::Command refresh_expiry(std::string name) {
   return {"EXPIRE", std::move(name), lifetime_seconds};
 }
 
@@ -49,11 +50,12 @@ std::optional<std::string> verified(const Valkey::Reply& reply, std::string_view
   return bytes;
 }
 
-std::string seal(std::string_view name, std::string_view bytes) {
-  return compress(fmt::format("{}{}", name, bytes));
+/// A value that starts with its key's name, which `unpack` checks.
+std::string pack(const std::string& name, const std::string& bytes) {
+  return compress(name + bytes);
 }
 
-std::vector<std::string> unseal(std::string_view name, const Valkey::Reply& reply) {
+std::vector<std::string> unpack(std::string_view name, const Valkey::Reply& reply) {
   std::vector<std::string> items;
   if (!reply) return items;
   std::size_t room = limits::blob_bytes;
@@ -84,18 +86,9 @@ Result<std::unique_ptr<SharedTier>> SharedTier::connect(ValkeySettings settings,
 SharedTier::SharedTier(std::unique_ptr<Valkey> valkey, std::chrono::milliseconds timeout,
                        const Retirements& retirements)
     : valkey_{std::move(valkey)},
-      lease_time_{timeouts_a_lease * timeout},
+      lease_time_{timeouts_per_lease * timeout},
       retirements_{retirements},
-      renewer_{[this] { renew_leases(); }} {}
-
-SharedTier::~SharedTier() {
-  {
-    const std::scoped_lock lock{mutex_};
-    stopping_ = true;
-  }
-  wake_.notify_one();
-  renewer_.join();
-}
+      renewer_{[this](const std::stop_token& stop) { renew_leases(stop); }} {}
 
 std::vector<std::string> SharedTier::blobs(const Tenant& tenant,
                                            std::span<const BlobDigest> digests) {
@@ -143,13 +136,13 @@ std::optional<Product> SharedTier::product(const Tenant& tenant, const Handle& h
 }
 
 std::vector<Outcome> SharedTier::outcomes(const Tenant& tenant, const ResultKey& key) {
-  // Without the shard that lists retired results, those on the other shards may be among them.
+  // While the shard with the retirements is down, any outcome might be a retired one.
   if (!valkey_->reaches(retirements_name)) return {};
   const std::string name = name_for(EntryKind::outcomes, tenant, key);
-  const auto replies =
-      valkey_->call({{"LRANGE", name, "0", std::to_string(outcomes_per_key - 1)}, keep(name)});
+  const auto replies = valkey_->call(
+      {{"LRANGE", name, "0", std::to_string(outcomes_per_key - 1)}, refresh_expiry(name)});
   std::vector<Outcome> found;
-  for (const std::string& bytes : unseal(name, replies[0])) {
+  for (const std::string& bytes : unpack(name, replies[0])) {
     auto outcome = decode<Outcome>(bytes);
     if (outcome && !retirements_.is_retired(tenant, key, *outcome)) {
       found.push_back(std::move(*outcome));
@@ -183,19 +176,19 @@ void SharedTier::publish(const Tenant& tenant, const ResultKey& key, const JobOu
   if (contains(valkey_->call(commands), std::nullopt)) return;
 
   const std::string name = name_for(EntryKind::outcomes, tenant, key);
-  const std::string outcome = seal(name, encode(output.outcome));
+  const std::string outcome = pack(name, encode(output.outcome));
   valkey_->call({{"LREM", name, "0", outcome},
                  {"LPUSH", name, outcome},
                  {"LTRIM", name, "0", std::to_string(outcomes_per_key - 1)},
-                 keep(name)});
+                 refresh_expiry(name)});
 }
 
 bool SharedTier::lacks(const Tenant& tenant, const ResultKey& key,
                        std::span<const Record> records) {
-  Commands commands{keep(name_for(EntryKind::outcomes, tenant, key))};
+  Commands commands{refresh_expiry(name_for(EntryKind::outcomes, tenant, key))};
   for (const Record& record : records) {
-    commands.push_back(keep(name_for(EntryKind::blob, tenant, record.blob)));
-    commands.push_back(keep(name_for(EntryKind::record, tenant, handle_of(record))));
+    commands.push_back(refresh_expiry(name_for(EntryKind::blob, tenant, record.blob)));
+    commands.push_back(refresh_expiry(name_for(EntryKind::record, tenant, handle_of(record))));
   }
   return std::ranges::any_of(valkey_->call(commands),
                              [](const Valkey::Reply& kept) { return number_in(kept) == 0; });
@@ -210,14 +203,15 @@ void SharedTier::add_to_list(const Tenant& tenant, const NoteKey& list,
   Valkey::Command add{"ZADD", name};
   for (const std::string& item : items) {
     add.push_back(std::to_string(score--));
-    add.push_back(seal(name, item));
+    add.push_back(pack(name, item));
   }
-  valkey_->call({add, {"ZREMRANGEBYRANK", name, "0", fmt::format("-{}", limit + 1)}, keep(name)});
+  valkey_->call(
+      {add, {"ZREMRANGEBYRANK", name, "0", fmt::format("-{}", limit + 1)}, refresh_expiry(name)});
 }
 
 std::vector<std::string> SharedTier::list(const Tenant& tenant, const NoteKey& list) {
   const std::string name = name_for(EntryKind::note, tenant, list);
-  return unseal(name, valkey_->call({{"ZRANGE", name, "0", "-1", "REV"}, keep(name)})[0]);
+  return unpack(name, valkey_->call({{"ZRANGE", name, "0", "-1", "REV"}, refresh_expiry(name)})[0]);
 }
 
 std::unique_ptr<SharedTier::Lease> SharedTier::try_lease(const Tenant& tenant,
@@ -241,28 +235,27 @@ bool SharedTier::is_leased(const Tenant& tenant, const LeaseKey& key) {
 std::optional<Retirements::State> SharedTier::retirements() {
   const auto replies = valkey_->call({get(retirements_name)});
   if (!replies[0]) return std::nullopt;
-  const auto stored = unseal(retirements_name, replies[0]);
+  const auto stored = unpack(retirements_name, replies[0]);
   return decode<Retirements::State>(stored.empty() ? "" : stored[0]).value_or(Retirements::State{});
 }
 
-std::optional<std::vector<NodeReport>> SharedTier::node_reports() {
+std::optional<std::vector<Heartbeat>> SharedTier::heartbeats() {
   const auto replies = valkey_->call({{"HVALS", nodes_name}});
   if (!replies[0]) return std::nullopt;
-  std::vector<NodeReport> reports;
-  for (const std::string& bytes : unseal(nodes_name, replies[0])) {
-    if (auto report = decode<NodeReport>(bytes)) reports.push_back(*std::move(report));
+  std::vector<Heartbeat> beats;
+  for (const std::string& bytes : unpack(nodes_name, replies[0])) {
+    if (auto beat = decode<Heartbeat>(bytes)) beats.push_back(*std::move(beat));
   }
-  return reports;
+  return beats;
 }
 
 void SharedTier::publish(const Retirements::State& retirements) {
-  valkey_->call(
-      {set(retirements_name, fmt::format("{}{}", retirements_name, encode(retirements)))});
+  valkey_->call({set(retirements_name, retirements_name + encode(retirements))});
 }
 
-void SharedTier::publish(const NodeReport& report) {
-  valkey_->call(
-      {{"HSET", nodes_name, report.node, seal(nodes_name, encode(report))}, keep(nodes_name)});
+void SharedTier::publish(const Heartbeat& beat) {
+  valkey_->call({{"HSET", nodes_name, beat.node, pack(nodes_name, encode(beat))},
+                 refresh_expiry(nodes_name)});
 }
 
 void SharedTier::forget_node(const std::string& node) {
@@ -276,9 +269,9 @@ SharedTier::Lease::~Lease() {
   tier_.valkey_->call({{"EVAL", release_script, "1", lease.mapped(), token_}});
 }
 
-void SharedTier::renew_leases() {
-  std::unique_lock lock{mutex_};
-  while (!wake_.wait_for(lock, lease_time_ / timeouts_a_lease, [this] { return stopping_; })) {
+void SharedTier::renew_leases(const std::stop_token& stop) {
+  while (sleep_unless_stopped(lease_time_ / timeouts_per_lease, stop)) {
+    std::unique_lock lock{mutex_};
     Commands commands;
     for (const auto& [token, name] : leases_) {
       commands.push_back(
@@ -286,7 +279,6 @@ void SharedTier::renew_leases() {
     }
     lock.unlock();
     valkey_->call(commands);
-    lock.lock();
   }
 }
 

@@ -13,13 +13,12 @@
 // These belong to no tenant:
 //
 //   kiln1:retired   string   a `Retirements::State`
-//   kiln1:nodes     hash     for each node of the last minute, its latest `NodeReport`
+//   kiln1:nodes     hash     for each node of the last minute, its latest `Heartbeat`
 //   kiln1:probe:*   string   written to see that a primary takes writes; expires in a minute
 //
 // Values are frames of compression.hpp. A blob or record is checked against its digest; the others
 // start with their key, so that they cannot be taken for another's.
 
-#include <condition_variable>
 #include <map>
 #include <mutex>
 #include <span>
@@ -34,8 +33,8 @@ namespace kiln {
 /// Names the inputs of one job, the caller's files included.
 using LeaseKey = Digest<struct OfLease>;
 
-/// A node's word on what it takes for retired.
-struct NodeReport {
+/// Says that a node is alive, and which retirements it has.
+struct Heartbeat {
   std::string node;
   std::uint64_t time = 0;  ///< In Unix seconds, by the node's clock.
   BlobDigest retirements;  ///< Of its encoded `Retirements::State`.
@@ -43,12 +42,12 @@ struct NodeReport {
 };
 
 /// Safe to share between threads. A call waits up to the timeout for a silent server, and not at
-/// all for one that is known to be away. What is missing, late or damaged reads as absent, and no
+/// all for one that is known to be down. What is missing, late or damaged reads as absent, and no
 /// call fails.
 class SharedTier {
  public:
   /// The right to run a job. It is renewed while this object lives, which must not outlive the
-  /// tier. Its end is a call like any other.
+  /// tier. The destructor blocks on Valkey.
   class Lease {
    public:
     ~Lease();
@@ -66,13 +65,12 @@ class SharedTier {
   /// Does not need Valkey to be up. `retirements` must outlive the result.
   static Result<std::unique_ptr<SharedTier>> connect(ValkeySettings settings,
                                                      const Retirements& retirements);
-  ~SharedTier();
 
-  /// Those that were found.
+  /// Leaves out the blobs that are not found.
   std::vector<std::string> blobs(const Tenant& tenant, std::span<const BlobDigest> digests);
   std::optional<Record> record(const Tenant& tenant, const Handle& handle);
   std::optional<Product> product(const Tenant& tenant, const Handle& handle);
-  /// Those that are not retired, newest first.
+  /// Newest first, without the retired ones.
   std::vector<Outcome> outcomes(const Tenant& tenant, const ResultKey& key);
   /// The outcome with its products, unless one of them is gone.
   std::optional<JobOutput> with_products(const Tenant& tenant, Outcome outcome);
@@ -88,16 +86,16 @@ class SharedTier {
                    std::size_t limit);
   std::vector<std::string> list(const Tenant& tenant, const NoteKey& list);
 
-  /// Null while another has the lease. Without Valkey everyone gets one. The lease of a node that
-  /// died runs out after five timeouts.
+  /// Null while the lease is held elsewhere. Without Valkey everyone gets one. The lease of a node
+  /// that died runs out after five timeouts.
   std::unique_ptr<Lease> try_lease(const Tenant& tenant, const LeaseKey& key);
   bool is_leased(const Tenant& tenant, const LeaseKey& key);
 
   // Unlike the other calls, these two give nothing if Valkey did not answer.
   std::optional<Retirements::State> retirements();
-  std::optional<std::vector<NodeReport>> node_reports();
+  std::optional<std::vector<Heartbeat>> heartbeats();
   void publish(const Retirements::State& retirements);
-  void publish(const NodeReport& report);
+  void publish(const Heartbeat& beat);
   void forget_node(const std::string& node);
 
   /// Whether a call may be of use. A full server, or a part of a cluster, still serves what it has.
@@ -108,7 +106,7 @@ class SharedTier {
  private:
   SharedTier(std::unique_ptr<Valkey> valkey, std::chrono::milliseconds timeout,
              const Retirements& retirements);
-  void renew_leases();
+  void renew_leases(const std::stop_token& stop);
 
   const std::unique_ptr<Valkey> valkey_;
   const std::chrono::milliseconds lease_time_;
@@ -116,9 +114,7 @@ class SharedTier {
 
   std::mutex mutex_;
   std::map<std::string, std::string> leases_;  // From token to key.
-  std::condition_variable wake_;
-  bool stopping_ = false;
-  std::thread renewer_;
+  std::jthread renewer_;
 };
 
 }  // namespace kiln

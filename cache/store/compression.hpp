@@ -10,7 +10,7 @@ namespace kiln {
 /// One zstd frame that states its size and ends in a checksum.
 std::string compress(std::string_view bytes);
 
-/// The size that a frame states in its first bytes. Past any limit if those are damaged.
+/// The size that a frame states in its first bytes. Huge if the header is damaged.
 std::size_t stated_size(std::string_view frame);
 
 /// Safe on any bytes. Empty if they are damaged, or would grow past `limit`.

@@ -9,7 +9,7 @@ namespace kiln {
 
 /// A store's directory, which one process owns at a time.
 ///
-///   format-1   empty: the version is in the name, where no flipped byte can reach it
+///   format-1   empty: the version is in the name, safe from damage to file contents
 ///   db/        RocksDB's files
 ///   retired    which results may no longer be served, if there are any
 ///   closed     the size of RocksDB's manifest, from an orderly stop until the next start
@@ -33,8 +33,7 @@ class DataDirectory {
   /// To be called before the database is opened for writing.
   Result<void> mark_in_use() const;
   void mark_closed() const;
-  /// RocksDB takes a shortened manifest for a crash, and deletes the tables that it no longer
-  /// names.
+  /// RocksDB would take a shortened manifest for a crash, and delete the tables missing from it.
   bool manifest_changed_since_close() const;
 
   /// Moves a directory to `damaged()`, in place of what was there. False if there is none to move.

@@ -1,12 +1,10 @@
 #include "cache/store/database.hpp"
 
 #include <rocksdb/db.h>
-#include <rocksdb/write_batch.h>
 
 #include <mutex>
 #include <thread>
 
-#include "cache/store/database_options.hpp"
 #include "core/base/text.hpp"
 
 namespace kiln {
@@ -19,22 +17,6 @@ bool means_damage(const rocksdb::Status& status) {
 
 }  // namespace
 
-Batch::Batch() : changes_{std::make_unique<rocksdb::WriteBatch>()} {}
-
-Batch::~Batch() = default;
-
-void Batch::put(std::string_view key, std::string_view value) {
-  changes_->Put(key, value);
-}
-
-void Batch::erase(std::string_view key) {
-  changes_->Delete(key);
-}
-
-void Batch::erase_range(std::string_view from, std::string_view until) {
-  changes_->DeleteRange(from, until);
-}
-
 Database::Database(DataDirectory directory, std::uint64_t capacity_bytes, Report report)
     : directory_{std::move(directory)},
       report_{std::move(report)},
@@ -46,8 +28,8 @@ Database::Database(DataDirectory directory, std::uint64_t capacity_bytes, Report
 }
 
 Database::~Database() {
-  // Damage to a table is always noticed, where a shortened log looks like a crash.
-  const bool flushed = health_ == Health::sound && db_ && db_->Flush({}).ok();
+  // Flushed, because damage to a table is noticed, while a shortened log looks like a crash.
+  const bool flushed = health_ == Health::healthy && db_ && db_->Flush({}).ok();
   db_.reset();
   if (flushed) directory_.mark_closed();
 }
@@ -67,19 +49,21 @@ void Database::scan(std::string_view prefix, std::string_view from, const Visito
   rocksdb::ReadOptions options;
   options.fill_cache = false;
   const std::unique_ptr<rocksdb::Iterator> entry{db->NewIterator(options)};
-  for (entry->Seek(fmt::format("{}{}", prefix, from));
+  for (entry->Seek(std::string{prefix}.append(from));
        entry->Valid() && entry->key().starts_with(prefix); entry->Next()) {
     if (!visit(entry->key().ToStringView(), entry->value().ToStringView())) break;
   }
   check(entry->status());
 }
 
-bool Database::write(const Batch& batch) {
+bool Database::write(rocksdb::WriteBatch& batch) {
   const auto db = current();
-  return db && health_ == Health::sound && check(db->Write({}, batch.changes_.get()));
+  return db && health_ == Health::healthy && check(db->Write({}, &batch));
 }
 
-void Database::compact(std::atomic<bool>& cancelled) {
+void Database::compact(const std::stop_token& stop) {
+  std::atomic<bool> cancelled = false;
+  const std::stop_callback cancel{stop, [&] { cancelled = true; }};
   rocksdb::CompactRangeOptions options;
   options.canceled = &cancelled;
   // A failure reaches the listener.
@@ -108,7 +92,7 @@ Database::Recovery Database::recover() {
 }
 
 std::shared_ptr<rocksdb::DB> Database::current() const {
-  // What a damaged database says that it has, it may be unable to give.
+  // A damaged database may list entries that it cannot read.
   if (health_ == Health::damaged) return nullptr;
   const std::shared_lock lock{mutex_};
   return db_;
@@ -120,7 +104,7 @@ void Database::replace(std::unique_ptr<rocksdb::DB> next) {
     const std::scoped_lock lock{mutex_};
     db_.swap(previous);
   }
-  // Its files have to be closed before anything else is done with them.
+  // Waits for readers: the old database must close its files before they are reopened or repaired.
   while (previous.use_count() > 1) std::this_thread::sleep_for(std::chrono::milliseconds{1});
 }
 
@@ -135,10 +119,10 @@ void Database::degrade(Health health, std::string_view cause) {
   while (before < health && !health_.compare_exchange_weak(before, health)) {
   }
   if (before >= health) return;
-  report_(fmt::format("the store in {}{}{}", quote(directory_.path().string()),
-                      health == Health::damaged
-                          ? " is damaged and will be repaired: "
-                          : " cannot be written, so new results stay in memory until it can: ",
+  const char* state = health == Health::damaged
+                          ? "is damaged and will be repaired"
+                          : "cannot be written, so new results stay in memory until it can";
+  report_(fmt::format("the store in {} {}: {}", quote(directory_.path().string()), state,
                       printable(cause)));
 }
 
@@ -149,7 +133,7 @@ rocksdb::Status Database::open() {
   rocksdb::Status status = rocksdb::DB::Open(*options_, directory_.database(), &db);
   if (check(status)) {
     replace(std::move(db));
-    health_ = Health::sound;
+    health_ = Health::healthy;
   }
   return status;
 }
@@ -164,7 +148,7 @@ void Database::open_for_reading() {
 
 bool Database::repair() {
   const std::string aside = quote(directory_.damaged().string());
-  // This reads every table, and moves to lost/ those that fail, the logs and the old manifest.
+  // This reads every table, and moves bad tables, the logs and the old manifest to lost/.
   rocksdb::Status status = rocksdb::RepairDB(directory_.database(), *options_);
   if (status.ok()) status = open();
   if (status.ok()) {

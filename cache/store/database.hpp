@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <shared_mutex>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -21,27 +22,16 @@ class WriteBatch;
 
 namespace kiln {
 
-/// Changes that are written together or not at all.
-class Batch {
- public:
-  Batch();
-  ~Batch();
-
-  void put(std::string_view key, std::string_view value);
-  void erase(std::string_view key);
-  void erase_range(std::string_view from, std::string_view until);
-
- private:
-  friend class Database;
-  std::unique_ptr<rocksdb::WriteBatch> changes_;
-};
+/// Tuned for a store of this size. `failed` is called on errors in flushes and compactions.
+rocksdb::Options database_options(std::uint64_t capacity_bytes,
+                                  std::function<void(const rocksdb::Status&)> failed);
 
 /// RocksDB on a disk that may fail. A fault makes reads come back empty or writes return false,
-/// until `recover` has put it right. Safe to share between threads, but `recover` and `compact`
+/// until `recover` succeeds. Safe to share between threads, but `recover` and `compact`
 /// are for one thread at a time.
 class Database {
  public:
-  enum class Health : std::uint8_t { sound, unwritable, damaged };  ///< From best to worst.
+  enum class Health : std::uint8_t { healthy, unwritable, damaged };  ///< From best to worst.
   enum class Recovery : std::uint8_t {
     none,      ///< Still not writable.
     reopened,  ///< Writable. The last batch that was refused may be there after all.
@@ -58,14 +48,14 @@ class Database {
   /// Visits the keys that start with `prefix`, from `prefix + from` on, as of one moment.
   void scan(std::string_view prefix, std::string_view from, const Visitor& visit);
   /// Once this returns true, the batch outlives the process.
-  bool write(const Batch& batch);
+  bool write(rocksdb::WriteBatch& batch);
 
   Health health() const { return health_; }
   Recovery recover();
 
   std::uint64_t disk_bytes() const { return directory_.database_bytes(); }
-  /// Rewrites the files without what was erased. Gives up once `cancelled` is set.
-  void compact(std::atomic<bool>& cancelled);
+  /// Rewrites the files without what was erased. Gives up when stopped.
+  void compact(const std::stop_token& stop);
 
  private:
   std::shared_ptr<rocksdb::DB> current() const;
@@ -79,7 +69,7 @@ class Database {
   const DataDirectory directory_;
   const Report report_;
   const std::unique_ptr<rocksdb::Options> options_;
-  std::atomic<Health> health_ = Health::sound;
+  std::atomic<Health> health_ = Health::healthy;
 
   mutable std::shared_mutex mutex_;  // Guards the pointer only.
   std::shared_ptr<rocksdb::DB> db_;

@@ -1,13 +1,13 @@
-#include "cache/store/database_options.hpp"
-
 #include <rocksdb/cache.h>
 #include <rocksdb/env.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/listener.h>
+#include <rocksdb/options.h>
 #include <rocksdb/table.h>
 
 #include <algorithm>
 
+#include "cache/store/database.hpp"
 #include "core/base/limits.hpp"
 
 namespace kiln {
@@ -41,11 +41,12 @@ class FailureListener : public rocksdb::EventListener {
   std::function<void(const rocksdb::Status&)> failed_;
 };
 
-/// Indexes and filters live in the block cache, in pieces, so memory does not follow the entries.
+/// Indexes and filters live in the block cache, in pieces, so memory does not grow with the
+/// entries (bench row `million`).
 rocksdb::BlockBasedTableOptions table_options(std::uint64_t capacity_bytes) {
   rocksdb::BlockBasedTableOptions table;
   table.format_version = 6;  // Fixed, so that a newer RocksDB writes what an older one reads.
-  // One that is larger than the store would only fill up with blocks of deleted files.
+  // A cache larger than the store would only fill up with blocks of deleted files.
   table.block_cache =
       rocksdb::NewLRUCache(std::clamp(capacity_bytes / 2, mib, 32 * mib), /*num_shard_bits=*/3);
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));

@@ -21,12 +21,12 @@ using NoteKey = Digest<struct OfNote>;
 
 /// The first byte of an entry's key. Every value is one frame of compression.hpp.
 enum class EntryKind : char {
-  blob = 'b',      ///< The bytes.
-  record = 'r',    ///< A `Record`.
-  outcomes = 'o',  ///< A list of strings, each an `Outcome`, most recently used first.
-  note = 'n',      ///< The bytes.
-  kept = 'k',      ///< No value. While it is pinned, an outcome stays in its list.
-  lease = 'l',     ///< Only in the shared tier.
+  blob = 'b',         ///< The bytes.
+  record = 'r',       ///< A `Record`.
+  outcomes = 'o',     ///< A list of strings, each an `Outcome`, most recently used first.
+  note = 'n',         ///< The bytes.
+  outcome_pin = 'k',  ///< No value. While this key is pinned, an outcome stays in its list.
+  lease = 'l',        ///< Only in the shared tier.
 };
 
 /// What the keys of a tenant's entries of one kind start with.

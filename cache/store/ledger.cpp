@@ -6,9 +6,8 @@
 namespace kiln {
 namespace {
 
-constexpr std::size_t piece_bytes = std::size_t{256} * 1024;
 constexpr std::size_t index_bytes = 2;
-constexpr std::size_t stamp_bytes = 8;
+constexpr std::size_t tick_bytes = 8;
 
 std::string big_endian(std::uint64_t number, std::size_t width) {
   std::string bytes;
@@ -26,16 +25,16 @@ std::string piece_key(std::string_view key, std::uint64_t index) {
   return fmt::format("V{}{}", key, big_endian(index, index_bytes));
 }
 
-std::string queue_key(std::string_view key, std::uint64_t stamp) {
-  return fmt::format("Q{}{}", big_endian(stamp, stamp_bytes), key);
+std::string queue_key(std::string_view key, std::uint64_t tick) {
+  return fmt::format("Q{}{}", big_endian(tick, tick_bytes), key);
 }
 
 std::uint64_t pieces_in(std::uint64_t size) {
   return (size + piece_bytes - 1) / piece_bytes;
 }
 
-bool is_queued(const Use& use) {
-  return use.size > 0 && use.pins == 0;
+bool is_queued(const Metadata& meta) {
+  return meta.size > 0 && meta.pins == 0;
 }
 
 template <class T>
@@ -44,22 +43,29 @@ std::optional<T> read(Database& database, std::string_view key) {
   return bytes ? decode<T>(*bytes) : std::nullopt;
 }
 
-void enter(Batch& batch, Totals& totals, std::string_view key, const Use& use) {
-  if (use.size > 0 || use.pins > 0) batch.put(fmt::format("U{}", key), encode(use));
-  if (use.size == 0) return;
-  if (is_queued(use)) batch.put(queue_key(key, use.stamp), {});
-  totals.bytes += charge_for(key, use.size);
-  if (use.pins > 0) totals.pinned_bytes += charge_for(key, use.size);
-  totals.last_stamp = std::max(totals.last_stamp, use.stamp);
+void count_in(rocksdb::WriteBatch& batch, Totals& totals, std::string_view key,
+              const Metadata& meta) {
+  if (meta.size > 0 || meta.pins > 0) batch.Put(fmt::format("U{}", key), encode(meta));
+  if (meta.size == 0) return;
+  if (is_queued(meta)) batch.Put(queue_key(key, meta.tick), "");
+  totals.bytes += charge_for(key, meta.size);
+  if (meta.pins > 0) totals.pinned_bytes += charge_for(key, meta.size);
+  totals.last_tick = std::max(totals.last_tick, meta.tick);
   ++totals.entries[key.front()];
 }
 
-void strike(Batch& batch, Totals& totals, std::string_view key, const Use& use) {
-  if (use.size == 0) return;
-  if (is_queued(use)) batch.erase(queue_key(key, use.stamp));
-  totals.bytes -= charge_for(key, use.size);
-  if (use.pins > 0) totals.pinned_bytes -= charge_for(key, use.size);
+void count_out(rocksdb::WriteBatch& batch, Totals& totals, std::string_view key,
+               const Metadata& meta) {
+  if (meta.size == 0) return;
+  if (is_queued(meta)) batch.Delete(queue_key(key, meta.tick));
+  totals.bytes -= charge_for(key, meta.size);
+  if (meta.pins > 0) totals.pinned_bytes -= charge_for(key, meta.size);
   --totals.entries[key.front()];
+}
+
+std::vector<std::string> read_pin(Database& database, std::string_view group) {
+  using Keys = std::vector<std::string>;
+  return read<Keys>(database, fmt::format("G{}", group)).value_or(Keys{});
 }
 
 std::map<std::string, std::uint32_t> count_pins(Database& database) {
@@ -74,16 +80,16 @@ std::map<std::string, std::uint32_t> count_pins(Database& database) {
 }  // namespace
 
 std::uint64_t charge_for(std::string_view key, std::uint64_t size) {
-  constexpr std::uint64_t books = 64;
-  return size + 3 * key.size() + books;
+  constexpr std::uint64_t overhead = 64;
+  return size + 3 * key.size() + overhead;
 }
 
-std::optional<std::string> read_value(Database& database, std::string_view key) {
+std::optional<std::string> read_value(Database& database, std::string_view key, Portion portion) {
   auto value = database.get(piece_key(key, 0));
-  if (!value || value->size() < piece_bytes) return value;
+  if (!value || value->size() < piece_bytes || portion == Portion::first_piece) return value;
   // The first piece is read again, so that all are from one moment.
   value->clear();
-  value->reserve(read_use(database, key).size);
+  value->reserve(read_metadata(database, key).size);
   database.scan(fmt::format("V{}", key), {}, [&](std::string_view, std::string_view piece) {
     *value += piece;
     return true;
@@ -91,43 +97,34 @@ std::optional<std::string> read_value(Database& database, std::string_view key) 
   return value->empty() ? std::nullopt : std::move(value);
 }
 
-std::optional<std::string> read_start_of_value(Database& database, std::string_view key) {
-  return database.get(piece_key(key, 0));
-}
-
-Use read_use(Database& database, std::string_view key) {
-  return read<Use>(database, fmt::format("U{}", key)).value_or(Use{});
+Metadata read_metadata(Database& database, std::string_view key) {
+  return read<Metadata>(database, fmt::format("U{}", key)).value_or(Metadata{});
 }
 
 std::optional<Totals> read_totals(Database& database) {
   return read<Totals>(database, "T");
 }
 
-std::vector<std::string> read_pin(Database& database, std::string_view group) {
-  using Keys = std::vector<std::string>;
-  return read<Keys>(database, fmt::format("G{}", group)).value_or(Keys{});
-}
-
 void scan_queue(Database& database, std::uint64_t from,
                 const std::function<bool(std::uint64_t, const std::string&)>& visit) {
-  database.scan("Q", big_endian(from, stamp_bytes), [&](std::string_view key, std::string_view) {
-    return visit(from_big_endian(key.substr(1, stamp_bytes)),
-                 std::string{key.substr(1 + stamp_bytes)});
+  database.scan("Q", big_endian(from, tick_bytes), [&](std::string_view key, std::string_view) {
+    return visit(from_big_endian(key.substr(1, tick_bytes)),
+                 std::string{key.substr(1 + tick_bytes)});
   });
 }
 
 void scan_keys(Database& database, std::string_view prefix,
                const std::function<void(const std::string&)>& visit) {
-  database.scan(fmt::format("U{}", prefix), {}, [&](std::string_view key, std::string_view use) {
-    if (decode<Use>(use).value_or(Use{}).size > 0) visit(std::string{key.substr(1)});
+  database.scan(fmt::format("U{}", prefix), {}, [&](std::string_view key, std::string_view meta) {
+    if (decode<Metadata>(meta).value_or(Metadata{}).size > 0) visit(std::string{key.substr(1)});
     return true;
   });
 }
 
 std::optional<Totals> recount(Database& database) {
-  // The totals go first and come back last, so an interrupted recount starts over.
-  auto batch = std::make_unique<Batch>();
-  batch->erase_range("Q", "V");
+  // The totals are erased first and written last, so an interrupted recount starts over.
+  rocksdb::WriteBatch batch;
+  batch.DeleteRange("Q", "V");
   Totals totals;
   auto pins = count_pins(database);
 
@@ -136,10 +133,10 @@ std::optional<Totals> recount(Database& database) {
   const auto finish_entry = [&] {
     if (size == 0) return;
     const auto pin = pins.extract(key);
-    enter(*batch, totals, key, {size, totals.last_stamp + 1, pin ? pin.mapped() : 0});
-    if (totals.last_stamp % 4096 != 0) return;
-    database.write(*batch);  // If this fails, so does the last.
-    batch = std::make_unique<Batch>();
+    count_in(batch, totals, key, {size, totals.last_tick + 1, pin ? pin.mapped() : 0});
+    if (totals.last_tick % 4096 != 0) return;
+    database.write(batch);  // If this fails, so does the final write.
+    batch.Clear();
   };
   database.scan("V", {}, [&](std::string_view piece_name, std::string_view piece) {
     const std::size_t index_at = piece_name.size() - index_bytes;
@@ -151,73 +148,73 @@ std::optional<Totals> recount(Database& database) {
     if (from_big_endian(piece_name.substr(index_at)) * piece_bytes == size) {
       size += piece.size();
     } else {
-      batch->erase(piece_name);  // An earlier piece was lost.
+      batch.Delete(piece_name);  // An earlier piece was lost.
     }
     return true;
   });
   finish_entry();
 
-  for (const auto& [absent, count] : pins) enter(*batch, totals, absent, {.pins = count});
-  batch->put("T", encode(totals));
-  if (!database.write(*batch)) return std::nullopt;
+  for (const auto& [absent, count] : pins) count_in(batch, totals, absent, {.pins = count});
+  batch.Put("T", encode(totals));
+  if (!database.write(batch)) return std::nullopt;
   return totals;
 }
 
-void Ledger::put(const std::string& key, std::string_view value, std::uint64_t stamp) {
+void Transaction::put(const std::string& key, std::string_view value, std::uint64_t tick) {
   for (std::uint64_t index = 0; index < pieces_in(value.size()); ++index) {
-    batch_.put(piece_key(key, index), value.substr(index * piece_bytes, piece_bytes));
+    batch_.Put(piece_key(key, index), value.substr(index * piece_bytes, piece_bytes));
   }
-  set_use(key, {value.size(), stamp, use_of(key).pins});
+  set_metadata(key, {value.size(), tick, metadata_of(key).pins});
 }
 
-void Ledger::erase(const std::string& key) {
-  set_use(key, {.pins = use_of(key).pins});
+void Transaction::erase(const std::string& key) {
+  set_metadata(key, {.pins = metadata_of(key).pins});
 }
 
-void Ledger::restamp(const std::string& key, std::uint64_t stamp) {
-  const Use use = use_of(key);
-  if (is_queued(use) && use.stamp < stamp) set_use(key, {use.size, stamp});
+void Transaction::touch(const std::string& key, std::uint64_t tick) {
+  const Metadata meta = metadata_of(key);
+  if (is_queued(meta) && meta.tick < tick) set_metadata(key, {meta.size, tick});
 }
 
-void Ledger::pin(std::string_view group, const std::vector<std::string>& keys,
-                 std::uint64_t stamp) {
+void Transaction::pin(std::string_view group, const std::vector<std::string>& keys,
+                      std::uint64_t tick) {
   for (const std::string& key : keys) {
-    const Use use = use_of(key);
-    set_use(key, {use.size, stamp, use.pins + 1});
+    const Metadata meta = metadata_of(key);
+    set_metadata(key, {meta.size, tick, meta.pins + 1});
   }
   for (const std::string& key : read_pin(database_, group)) {
-    const Use use = use_of(key);
-    set_use(key, {use.size, stamp, use.pins - 1});
+    const Metadata meta = metadata_of(key);
+    set_metadata(key, {meta.size, tick, meta.pins - 1});
   }
   if (keys.empty()) {
-    batch_.erase(fmt::format("G{}", group));
+    batch_.Delete(fmt::format("G{}", group));
   } else {
-    batch_.put(fmt::format("G{}", group), encode(keys));
+    batch_.Put(fmt::format("G{}", group), encode(keys));
   }
 }
 
-bool Ledger::commit() {
-  batch_.put("T", encode(totals_));
+bool Transaction::commit() {
+  batch_.Put("T", encode(totals_));
   if (!database_.write(batch_)) return false;
   committed_ = totals_;
   return true;
 }
 
-Use Ledger::use_of(const std::string& key) {
-  const auto [known, is_new] = uses_.try_emplace(key);
-  if (is_new) known->second = read_use(database_, key);
+Metadata Transaction::metadata_of(const std::string& key) {
+  const auto [known, is_new] = metadata_.try_emplace(key);
+  if (is_new) known->second = read_metadata(database_, key);
   return known->second;
 }
 
-void Ledger::set_use(const std::string& key, const Use& use) {
-  const Use before = use_of(key);
-  for (std::uint64_t index = pieces_in(use.size); index < pieces_in(before.size); ++index) {
-    batch_.erase(piece_key(key, index));
+void Transaction::set_metadata(const std::string& key, const Metadata& meta) {
+  const Metadata before = metadata_of(key);
+  for (std::uint64_t index = pieces_in(meta.size); index < pieces_in(before.size); ++index) {
+    batch_.Delete(piece_key(key, index));
   }
-  if (use.size == 0 && use.pins == 0) batch_.erase(fmt::format("U{}", key));
-  strike(batch_, totals_, key, before);
-  enter(batch_, totals_, key, use);
-  uses_[key] = use;
+  if (meta.size == 0 && meta.pins == 0) batch_.Delete(fmt::format("U{}", key));
+  count_out(batch_, totals_, key, before);
+  count_in(batch_, totals_, key, meta);
+  metadata_[key] = meta;
 }
 
 }  // namespace kiln

@@ -1,5 +1,6 @@
 #include "cache/store/lru_table.hpp"
 
+#include "core/base/sleep.hpp"
 #include "core/base/text.hpp"
 
 namespace kiln {
@@ -7,8 +8,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t refused_bytes = limits::blob_bytes + 64 * limits::mib;
-constexpr auto refused_lifetime = 10min;
+constexpr std::size_t unwritten_bytes = limits::blob_bytes + 64 * limits::mib;
+constexpr auto unwritten_lifetime = 10min;
 constexpr auto maintenance_period = 1s;
 constexpr std::size_t most_unrecorded_uses = 65'536;
 constexpr std::size_t evictions_per_batch = 4096;
@@ -23,13 +24,9 @@ constexpr std::uint64_t most_pinned(std::uint64_t capacity) {
   return capacity - capacity / 4;
 }
 
-/// RocksDB drops evicted bytes as new ones push down. Past this size it is made to.
+/// RocksDB frees evicted bytes only when it compacts. Past this size a compaction is forced.
 constexpr std::uint64_t most_on_disk(std::uint64_t capacity) {
   return capacity + capacity / 4 + limits::mib;
-}
-
-Error unwritable() {
-  return {ErrorCode::busy, "the service's disk cannot be written at present"};
 }
 
 }  // namespace
@@ -37,94 +34,85 @@ Error unwritable() {
 LruTable::LruTable(DataDirectory directory, std::uint64_t capacity_bytes, const Report& report)
     : capacity_{capacity_bytes},
       database_{std::move(directory), capacity_bytes, report},
-      refused_{refused_bytes, refused_lifetime} {
+      unwritten_{unwritten_bytes, unwritten_lifetime} {
   recover();
-  maintainer_ = std::thread{[this] { maintain(); }};
+  maintainer_ = std::jthread{[this](const std::stop_token& stop) { maintain(stop); }};
 }
 
 LruTable::~LruTable() {
-  {
-    const std::scoped_lock lock{mutex_};
-    stopping_ = true;
-  }
-  wake_.notify_one();
-  maintainer_.join();
+  maintainer_ = {};
   const std::scoped_lock lock{write_mutex_};
   record_uses();
 }
 
-std::optional<std::string> LruTable::get(const std::string& key) {
-  if (const auto value = refused_.find(key)) return **value;
-  auto value = read_value(database_, key);
+std::optional<std::string> LruTable::get(const std::string& key, Portion portion) {
+  if (const auto value = unwritten_.find(key)) {
+    return portion == Portion::whole ? **value : (*value)->substr(0, piece_bytes);
+  }
+  auto value = read_value(database_, key, portion);
   if (value) note_use(key);
   return value;
 }
 
-std::optional<std::string> LruTable::get_start(const std::string& key) {
-  if (const auto value = refused_.find(key)) return (*value)->substr(0, 256 << 10);
-  auto start = read_start_of_value(database_, key);
-  if (start) note_use(key);
-  return start;
-}
-
 bool LruTable::contains(const std::string& key) {
-  if (refused_.find(key)) return true;
-  if (read_use(database_, key).size == 0) return false;
+  if (unwritten_.find(key)) return true;
+  if (read_metadata(database_, key).size == 0) return false;
   note_use(key);
   return true;
 }
 
-bool LruTable::put(std::vector<Entry> entries) {
+void LruTable::put(std::vector<Entry> entries) {
   const std::scoped_lock lock{write_mutex_};
   const bool written = write(entries);
   for (Entry& entry : entries) {
     if (written) {
-      refused_.erase(entry.key);
+      unwritten_.erase(entry.key);
     } else {
       const std::size_t weight = charge_for(entry.key, entry.value.size());
-      refused_.put(entry.key, std::make_shared<std::string>(std::move(entry.value)), weight);
+      unwritten_.put(entry.key, std::make_shared<std::string>(std::move(entry.value)), weight);
     }
   }
-  return written;
 }
 
 void LruTable::erase(const std::string& key) {
   const std::scoped_lock lock{write_mutex_};
-  refused_.erase(key);
-  Ledger ledger{database_, totals_};
-  ledger.erase(key);
-  commit(ledger);
+  unwritten_.erase(key);
+  Transaction change{database_, totals_};
+  change.erase(key);
+  commit(change);
   ++other_losses_;
 }
 
 Result<void> LruTable::pin(std::string_view group, const std::vector<std::string>& keys) {
   const std::scoped_lock lock{write_mutex_};
-  Ledger ledger{database_, totals_};
+  Transaction change{database_, totals_};
   for (const std::string& key : keys) {
-    if (const auto value = refused_.find(key)) ledger.put(key, **value, ++clock_);
+    if (const auto value = unwritten_.find(key)) change.put(key, **value, ++clock_);
   }
-  ledger.pin(group, keys, ++clock_);
-  const std::uint64_t pinned = ledger.totals().pinned_bytes;
+  change.pin(group, keys, ++clock_);
+  const std::uint64_t pinned = change.totals().pinned_bytes;
   if (pinned > totals_.pinned_bytes && pinned > most_pinned(capacity_)) {
     return Error{
         ErrorCode::too_large,
         fmt::format("pins would hold {} bytes, and the limit is {}, three quarters of --cache-size",
                     pinned, most_pinned(capacity_))};
   }
-  if (!commit(ledger)) return unwritable();
+  if (!commit(change)) {
+    return Error{ErrorCode::busy, "the service's disk cannot be written at present"};
+  }
   evict();
   return {};
 }
 
 bool LruTable::is_pinned(const std::string& key) {
-  return read_use(database_, key).pins > 0;
+  return read_metadata(database_, key).pins > 0;
 }
 
 LruTable::Usage LruTable::usage() const {
   const std::uint64_t disk_bytes = database_.disk_bytes();
   const std::scoped_lock lock{mutex_};
   return {published_totals_, evictions_, disk_bytes,
-          books_open_ && database_.health() == Database::Health::sound};
+          is_open_ && database_.health() == Database::Health::healthy};
 }
 
 void LruTable::note_use(const std::string& key) {
@@ -135,7 +123,7 @@ void LruTable::note_use(const std::string& key) {
 void LruTable::recover() {
   {
     const std::scoped_lock lock{write_mutex_};
-    books_open_ = false;
+    is_open_ = false;
   }
   // This may take long, so writers are sent to memory instead of being kept waiting.
   const Database::Recovery recovery = database_.recover();
@@ -146,24 +134,20 @@ void LruTable::recover() {
 
   const std::scoped_lock lock{write_mutex_};
   totals_ = *totals;
-  oldest_stamp_ = 0;
+  oldest_tick_ = 0;
   {
     const std::scoped_lock published_lock{mutex_};
     published_totals_ = totals_;
-    clock_ = std::max(clock_.load(), totals_.last_stamp);
+    clock_ = std::max(clock_.load(), totals_.last_tick);
   }
-  books_open_ = recovery != Database::Recovery::none;
+  is_open_ = recovery != Database::Recovery::none;
   evict();  // The capacity may be smaller than in the last run.
 }
 
-void LruTable::maintain() {
-  const auto rest = [this] {
-    std::unique_lock lock{mutex_};
-    return !wake_.wait_for(lock, maintenance_period, [this] { return stopping_.load(); });
-  };
+void LruTable::maintain(const std::stop_token& stop) {
   std::uint64_t evictions_when_compacted = 0;
-  while (rest()) {
-    if (!books_open_ || database_.health() != Database::Health::sound) recover();
+  while (sleep_unless_stopped(maintenance_period, stop)) {
+    if (!is_open_ || database_.health() != Database::Health::healthy) recover();
     {
       const std::scoped_lock lock{write_mutex_};
       record_uses();
@@ -171,7 +155,7 @@ void LruTable::maintain() {
     if (evictions_ != evictions_when_compacted &&
         database_.disk_bytes() > most_on_disk(capacity_)) {
       evictions_when_compacted = evictions_;
-      database_.compact(stopping_);
+      database_.compact(stop);
     }
   }
 }
@@ -181,15 +165,15 @@ bool LruTable::write(const std::vector<Entry>& entries) {
   for (const Entry& entry : entries) bytes += charge_for(entry.key, entry.value.size());
   if (totals_.pinned_bytes + bytes > low_water(capacity_)) return false;
 
-  Ledger ledger{database_, totals_};
-  for (const Entry& entry : entries) ledger.put(entry.key, entry.value, ++clock_);
-  if (!commit(ledger)) return false;
+  Transaction change{database_, totals_};
+  for (const Entry& entry : entries) change.put(entry.key, entry.value, ++clock_);
+  if (!commit(change)) return false;
   evict();
   return true;
 }
 
-bool LruTable::commit(Ledger& ledger) {
-  if (!books_open_ || !ledger.commit()) return false;
+bool LruTable::commit(Transaction& change) {
+  if (!is_open_ || !change.commit()) return false;
   const std::scoped_lock lock{mutex_};
   published_totals_ = totals_;
   return true;
@@ -201,24 +185,24 @@ void LruTable::record_uses() {
     const std::scoped_lock lock{mutex_};
     uses.swap(unrecorded_uses_);
   }
-  if (uses.empty() || !books_open_) return;
-  Ledger ledger{database_, totals_};
-  for (const auto& [key, stamp] : uses) ledger.restamp(key, stamp);
-  commit(ledger);
+  if (uses.empty() || !is_open_) return;
+  Transaction change{database_, totals_};
+  for (const auto& [key, tick] : uses) change.touch(key, tick);
+  commit(change);
 }
 
 void LruTable::evict() {
   if (totals_.bytes <= capacity_) return;
   record_uses();
   while (totals_.bytes > low_water(capacity_)) {
-    Ledger ledger{database_, totals_};
+    Transaction change{database_, totals_};
     std::size_t count = 0;
-    scan_queue(database_, oldest_stamp_, [&](std::uint64_t stamp, const std::string& key) {
-      ledger.erase(key);
-      oldest_stamp_ = stamp;
-      return ++count < evictions_per_batch && ledger.totals().bytes > low_water(capacity_);
+    scan_queue(database_, oldest_tick_, [&](std::uint64_t tick, const std::string& key) {
+      change.erase(key);
+      oldest_tick_ = tick;
+      return ++count < evictions_per_batch && change.totals().bytes > low_water(capacity_);
     });
-    if (ledger.totals().bytes == totals_.bytes || !commit(ledger)) return;
+    if (change.totals().bytes == totals_.bytes || !commit(change)) return;
     evictions_ += count;
   }
 }

@@ -5,7 +5,7 @@
 
 namespace kiln {
 
-/// Takes one sentence for the operator: a fault, or the end of one. Called from any thread.
+/// Takes one sentence for the operator: a fault, or a recovery. Called from any thread.
 using Report = std::function<void(const std::string&)>;
 
 }  // namespace kiln

@@ -114,7 +114,7 @@ void Retirements::merge_into_state(const State& theirs) {
   }
 }
 
-// From the clock, so that it also outranks an epoch that this node has not heard of.
+// From the clock, so that it also exceeds other nodes' epochs that have not arrived yet.
 std::uint64_t Retirements::next_epoch(const Tenant& tenant) const {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   return std::max<std::uint64_t>(now / std::chrono::microseconds{1}, epoch(tenant) + 1);

@@ -26,16 +26,16 @@ class Retirements {
   /// What one tenant has retired. This is a stored format.
   struct OfTenant {
     std::uint64_t epoch = 0;
-    std::uint64_t all_before = 0;                    ///< An epoch.
-    std::map<ResultKey, std::uint64_t> keys_before;  ///< For single keys, a later one.
-    std::vector<PrefixKey> prefixes;  ///< Whose precompiled headers gave wrong code. Sorted.
+    std::uint64_t all_before = 0;                    ///< Earlier epochs are retired.
+    std::map<ResultKey, std::uint64_t> keys_before;  ///< The same for single keys.
+    std::vector<PrefixKey> prefixes;  ///< Their precompiled headers gave wrong code. Sorted.
 
     bool operator==(const OfTenant&) const = default;
   };
   /// By the tenant's name.
   using State = std::map<std::string, OfTenant>;
 
-  /// Past this many keys, all that is older than the oldest of them is retired with it.
+  /// Past this many keys, `all_before` rises to cover the oldest, which then leaves the map.
   static constexpr std::size_t most_keys = 1024;
   /// Past this many prefixes, the tenant gets no more precompiled headers.
   static constexpr std::size_t most_prefixes = 1024;
@@ -54,9 +54,9 @@ class Retirements {
   std::uint64_t revision() const { return revision_; }
 
   Result<void> retire_all(const Tenant& tenant);
-  /// Returns the new epoch, which the outcome that takes their place must carry.
+  /// Returns the new epoch, which the key's next outcome must carry.
   std::uint64_t retire(const Tenant& tenant, const ResultKey& key);
-  /// For good, and whatever the epoch.
+  /// Permanently, whatever the epoch.
   void retire(const Tenant& tenant, const PrefixKey& prefix);
 
   State state() const;

@@ -31,15 +31,14 @@ LruTable::Entry outcomes_entry(const Tenant& tenant, const ResultKey& key,
   return {entry_key(EntryKind::outcomes, tenant, key), compress(encode(encoded))};
 }
 
-std::string kept_key(const Tenant& tenant, const ResultKey& key, const ReadSet& reads) {
-  return entry_key(EntryKind::kept, tenant,
-                   digest_of(fmt::format("{}{}", key.view(), encode(reads))));
+std::string outcome_pin_key(const Tenant& tenant, const ResultKey& key, const ReadSet& reads) {
+  return entry_key(EntryKind::outcome_pin, tenant, digest_of(encode(key) + encode(reads)));
 }
 
 }  // namespace
 
-struct Store::Parts {
-  Parts(DataDirectory directory, const StoreSettings& settings)
+struct Store::Impl {
+  Impl(DataDirectory directory, const StoreSettings& settings)
       : capacity_bytes{settings.capacity_bytes},
         report{settings.report ? settings.report : report_on_stderr},
         retirements{directory.retirements(), report},
@@ -69,8 +68,8 @@ struct Store::Parts {
     report(fmt::format("a damaged entry was dropped from the store: {}", to_hex(key)));
   }
 
-  /// A key's list. A retired outcome stays in it while it is pinned, to keep its handles so.
-  std::vector<Outcome> listed(const Tenant& tenant, const ResultKey& key) {
+  /// A retired outcome stays in a key's list while it is pinned, so that its handles stay pinned.
+  std::vector<Outcome> stored_outcomes(const Tenant& tenant, const ResultKey& key) {
     const auto bytes = read(entry_key(EntryKind::outcomes, tenant, key));
     const auto list = bytes ? decode<std::vector<std::string>>(*bytes) : std::nullopt;
     if (!list) return {};
@@ -78,7 +77,7 @@ struct Store::Parts {
     for (const std::string& encoded : *list) {
       auto outcome = decode<Outcome>(encoded);
       if (outcome && (!retirements.is_retired(tenant, key, *outcome) ||
-                      table.is_pinned(kept_key(tenant, key, outcome->reads)))) {
+                      table.is_pinned(outcome_pin_key(tenant, key, outcome->reads)))) {
         found.push_back(std::move(*outcome));
       }
     }
@@ -100,53 +99,49 @@ struct Store::Parts {
 Result<std::unique_ptr<Store>> Store::open(const StoreSettings& settings) {
   auto directory = DataDirectory::claim(settings.directory);
   if (!directory) return directory.error();
-  return std::unique_ptr<Store>{
-      new Store{std::make_unique<Parts>(*std::move(directory), settings)}};
+  return std::unique_ptr<Store>{new Store{std::make_unique<Impl>(*std::move(directory), settings)}};
 }
 
-Store::Store(std::unique_ptr<Parts> parts) : parts_{std::move(parts)} {}
+Store::Store(std::unique_ptr<Impl> impl) : impl_{std::move(impl)} {}
 
 Store::~Store() = default;
 
 std::optional<std::string> Store::blob(const Tenant& tenant, const BlobDigest& digest) {
-  return parts_->read(entry_key(EntryKind::blob, tenant, digest), digest.view());
+  return impl_->read(entry_key(EntryKind::blob, tenant, digest), digest.view());
 }
 
 bool Store::has_blob(const Tenant& tenant, const BlobDigest& digest) {
-  return parts_->table.contains(entry_key(EntryKind::blob, tenant, digest));
+  return impl_->table.contains(entry_key(EntryKind::blob, tenant, digest));
 }
 
 std::optional<std::size_t> Store::blob_size(const Tenant& tenant, const BlobDigest& digest) {
   const std::string key = entry_key(EntryKind::blob, tenant, digest);
-  const auto start = parts_->table.get_start(key);
+  const auto start = impl_->table.get(key, Portion::first_piece);
   if (!start) return std::nullopt;
   if (const std::size_t size = stated_size(*start); size <= limits::job_bytes) return size;
-  parts_->drop_damaged(key);
+  impl_->drop_damaged(key);
   return std::nullopt;
 }
 
 std::uint64_t Store::blob_size_on_disk(const Tenant& tenant, const BlobDigest& digest) {
-  return parts_->table.size_of(entry_key(EntryKind::blob, tenant, digest));
+  return impl_->table.size_of(entry_key(EntryKind::blob, tenant, digest));
 }
 
 std::optional<Record> Store::record(const Tenant& tenant, const Handle& handle) {
-  const auto bytes = parts_->read(entry_key(EntryKind::record, tenant, handle), handle.view());
+  const auto bytes = impl_->read(entry_key(EntryKind::record, tenant, handle), handle.view());
   return bytes ? decode<Record>(*bytes) : std::nullopt;
 }
 
-std::optional<Product> Store::product(const Tenant& tenant, const Handle& handle) {
-  auto found = record(tenant, handle);
-  auto bytes = found ? blob(tenant, found->blob) : std::nullopt;
-  if (!bytes) return std::nullopt;
-  return Product{std::move(*found), std::move(*bytes)};
-}
-
 std::optional<Product> Store::product(const Tenant& tenant, const Handle& handle,
-                                      std::size_t most_bytes) {
+                                      std::optional<std::size_t> most_bytes) {
   auto found = record(tenant, handle);
-  const auto size = found ? blob_size(tenant, found->blob) : std::nullopt;
-  if (!size) return std::nullopt;
-  auto bytes = *size > most_bytes ? std::string{} : blob(tenant, found->blob);
+  if (!found) return std::nullopt;
+  if (most_bytes) {
+    const auto size = blob_size(tenant, found->blob);
+    if (!size) return std::nullopt;
+    if (size > most_bytes) return Product{std::move(*found)};
+  }
+  auto bytes = blob(tenant, found->blob);
   if (!bytes) return std::nullopt;
   return Product{std::move(*found), std::move(*bytes)};
 }
@@ -157,21 +152,21 @@ bool Store::put_blob(const Tenant& tenant, std::string_view bytes) {
 
 bool Store::put_blob(const Tenant& tenant, const BlobDigest& digest, std::string_view bytes) {
   std::string key = entry_key(EntryKind::blob, tenant, digest);
-  if (parts_->table.contains(key)) return false;
+  if (impl_->table.contains(key)) return false;
   Entries entries;
   entries.emplace_back(std::move(key), compress(bytes));
-  parts_->table.put(std::move(entries));
+  impl_->table.put(std::move(entries));
   return true;
 }
 
 void Store::put_product(const Tenant& tenant, const Product& product) {
   Entries entries;
   add_product(entries, tenant, product);
-  parts_->table.put(std::move(entries));
+  impl_->table.put(std::move(entries));
 }
 
 std::vector<Outcome> Store::outcomes(const Tenant& tenant, const ResultKey& key) {
-  std::vector<Outcome> found = parts_->listed(tenant, key);
+  std::vector<Outcome> found = impl_->stored_outcomes(tenant, key);
   std::erase_if(found, [&](const Outcome& outcome) {
     return retirements().is_retired(tenant, key, outcome);
   });
@@ -179,35 +174,35 @@ std::vector<Outcome> Store::outcomes(const Tenant& tenant, const ResultKey& key)
 }
 
 std::vector<Outcome> Store::outcomes_to_pin(const Tenant& tenant, const ResultKey& key) {
-  return parts_->listed(tenant, key);
+  return impl_->stored_outcomes(tenant, key);
 }
 
 void Store::touch(const Tenant& tenant, const ResultKey& key, const ReadSet& reads) {
-  const std::scoped_lock lock{parts_->mutex_for(key)};
-  std::vector<Outcome> list = parts_->listed(tenant, key);
+  const std::scoped_lock lock{impl_->mutex_for(key)};
+  std::vector<Outcome> list = impl_->stored_outcomes(tenant, key);
   const auto used = std::ranges::find(list, reads, &Outcome::reads);
   if (used == list.end() || used == list.begin()) return;
   std::rotate(list.begin(), used, used + 1);
-  parts_->table.put({outcomes_entry(tenant, key, list)});
+  impl_->table.put({outcomes_entry(tenant, key, list)});
 }
 
 JobOutput Store::put(const Tenant& tenant, const ResultKey& key, JobOutput output) {
   Entries entries;
   for (const Product& product : output.products) add_product(entries, tenant, product);
 
-  const std::scoped_lock lock{parts_->mutex_for(key)};
+  const std::scoped_lock lock{impl_->mutex_for(key)};
   std::vector<Outcome> list{output.outcome};
-  for (Outcome& earlier : parts_->listed(tenant, key)) {
+  for (Outcome& earlier : impl_->stored_outcomes(tenant, key)) {
     if (earlier.reads == output.outcome.reads) {
       if (retirements().is_retired(tenant, key, earlier)) continue;
       if (auto first = with_products(tenant, std::move(earlier))) return std::move(*first);
     } else if (list.size() < outcomes_per_key ||
-               parts_->table.is_pinned(kept_key(tenant, key, earlier.reads))) {
+               impl_->table.is_pinned(outcome_pin_key(tenant, key, earlier.reads))) {
       list.push_back(std::move(earlier));
     }
   }
   entries.push_back(outcomes_entry(tenant, key, list));
-  parts_->table.put(std::move(entries));
+  impl_->table.put(std::move(entries));
   return output;
 }
 
@@ -217,24 +212,24 @@ std::optional<JobOutput> Store::with_products(const Tenant& tenant, Outcome outc
 }
 
 Retirements& Store::retirements() {
-  return parts_->retirements;
+  return impl_->retirements;
 }
 
 void Store::drop_retired(const Tenant& tenant) {
   const std::string prefix = entry_prefix(EntryKind::outcomes, tenant);
-  parts_->table.for_each(prefix, [&](const std::string& entry) {
+  impl_->table.for_each(prefix, [&](const std::string& entry) {
     const auto key = decode<ResultKey>(entry.substr(prefix.size())).value();
-    const std::scoped_lock lock{parts_->mutex_for(key)};
-    if (parts_->listed(tenant, key).empty()) parts_->table.erase(entry);
+    const std::scoped_lock lock{impl_->mutex_for(key)};
+    if (impl_->stored_outcomes(tenant, key).empty()) impl_->table.erase(entry);
   });
 }
 
 std::optional<std::string> Store::note(const Tenant& tenant, const NoteKey& key) {
-  return parts_->read(entry_key(EntryKind::note, tenant, key));
+  return impl_->read(entry_key(EntryKind::note, tenant, key));
 }
 
 void Store::put_note(const Tenant& tenant, const NoteKey& key, std::string_view value) {
-  parts_->table.put({{entry_key(EntryKind::note, tenant, key), compress(value)}});
+  impl_->table.put({{entry_key(EntryKind::note, tenant, key), compress(value)}});
 }
 
 Result<void> Store::pin(const Tenant& tenant, const NoteKey& note,
@@ -243,7 +238,7 @@ Result<void> Store::pin(const Tenant& tenant, const NoteKey& note,
   std::vector<std::string> keys{group};
   for (const auto& [key, outcome] : outcomes) {
     keys.push_back(entry_key(EntryKind::outcomes, tenant, key));
-    keys.push_back(kept_key(tenant, key, outcome.reads));
+    keys.push_back(outcome_pin_key(tenant, key, outcome.reads));
     for (const Handle& handle : outcome.handles) {
       keys.push_back(entry_key(EntryKind::record, tenant, handle));
       if (const auto found = record(tenant, handle)) {
@@ -251,21 +246,21 @@ Result<void> Store::pin(const Tenant& tenant, const NoteKey& note,
       }
     }
   }
-  return parts_->table.pin(group, keys);
+  return impl_->table.pin(group, keys);
 }
 
 Result<void> Store::unpin(const Tenant& tenant, const NoteKey& note) {
-  return parts_->table.pin(entry_key(EntryKind::note, tenant, note), {});
+  return impl_->table.pin(entry_key(EntryKind::note, tenant, note), {});
 }
 
 bool Store::is_pinned(const Tenant& tenant, const NoteKey& note) {
-  return parts_->table.is_pinned(entry_key(EntryKind::note, tenant, note));
+  return impl_->table.is_pinned(entry_key(EntryKind::note, tenant, note));
 }
 
 StoreStats Store::stats() const {
-  LruTable::Usage usage = parts_->table.usage();
+  LruTable::Usage usage = impl_->table.usage();
   return {.bytes = usage.totals.bytes,
-          .capacity_bytes = parts_->capacity_bytes,
+          .capacity_bytes = impl_->capacity_bytes,
           .results = usage.totals.entries[static_cast<std::uint8_t>(EntryKind::outcomes)],
           .evictions = usage.evictions,
           .pinned_bytes = usage.totals.pinned_bytes,
@@ -274,11 +269,11 @@ StoreStats Store::stats() const {
 }
 
 std::uint64_t Store::capacity_bytes() const {
-  return parts_->capacity_bytes;
+  return impl_->capacity_bytes;
 }
 
 std::uint64_t Store::generation() const {
-  return parts_->table.generation() + parts_->retirements.revision();
+  return impl_->table.generation() + impl_->retirements.revision();
 }
 
 }  // namespace kiln

@@ -17,7 +17,7 @@ namespace kiln {
 struct StoreSettings {
   std::string directory;
   std::uint64_t capacity_bytes = std::uint64_t{10} << 30U;
-  Report report{};  ///< Hears of damage and of a disk that fails. Unset: standard error does.
+  Report report{};  ///< For damage and disk faults. Unset: they go to standard error.
 };
 
 struct StoreStats {
@@ -53,10 +53,9 @@ class Store {
   /// What the blob takes of the capacity. 0 if it is not on disk.
   std::uint64_t blob_size_on_disk(const Tenant& tenant, const BlobDigest& digest);
   std::optional<Record> record(const Tenant& tenant, const Handle& handle);
-  std::optional<Product> product(const Tenant& tenant, const Handle& handle);
   /// Leaves the bytes out if there are more than `most_bytes` of them.
   std::optional<Product> product(const Tenant& tenant, const Handle& handle,
-                                 std::size_t most_bytes);
+                                 std::optional<std::size_t> most_bytes = {});
   /// Returns whether the blob is new.
   bool put_blob(const Tenant& tenant, std::string_view bytes);
   /// The same for a caller who has computed the bytes' digest.
@@ -67,15 +66,14 @@ class Store {
   /// marks one as used.
   std::vector<Outcome> outcomes(const Tenant& tenant, const ResultKey& key);
   void touch(const Tenant& tenant, const ResultKey& key, const ReadSet& reads);
-  /// Writes the outcome and its products in one batch, and returns what now stands: if the key has
-  /// an outcome with this read set whose products are all intact, that one wins.
+  /// Writes the outcome and its products in one batch, and returns them. If the key already has an
+  /// outcome with this read set and intact products, that one is kept and returned instead.
   JobOutput put(const Tenant& tenant, const ResultKey& key, JobOutput output);
   /// The outcome with its products, unless one of them is gone.
   std::optional<JobOutput> with_products(const Tenant& tenant, Outcome outcome);
 
   Retirements& retirements();
-  /// Frees the room of the tenant's keys that have only retired outcomes, unless one is pinned.
-  /// Their handles stay.
+  /// Erases the tenant's keys whose outcomes are all retired and unpinned. Their products stay.
   void drop_retired(const Tenant& tenant);
 
   /// Notes are overwritten, and evicted like everything else.
@@ -97,10 +95,10 @@ class Store {
   std::uint64_t generation() const;
 
  private:
-  struct Parts;
-  explicit Store(std::unique_ptr<Parts> parts);
+  struct Impl;
+  explicit Store(std::unique_ptr<Impl> impl);
 
-  std::unique_ptr<Parts> parts_;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace kiln

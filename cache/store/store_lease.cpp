@@ -34,7 +34,7 @@ Descriptor lock_directory(const fs::path& directory) {
   return lock && ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(lock) : Descriptor{};
 }
 
-/// Releases before 0.3.0 take no lease, so only their locks show them. RocksDB needs this one too.
+/// Releases before 0.3.0 take no lease, so only RocksDB's lock file shows that one is running.
 Result<void> check_locks(const DataDirectory& directory) {
   ::mkdir(directory.database().c_str(), S_IRWXU);
   const fs::path path = directory.database() / "LOCK";

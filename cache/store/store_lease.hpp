@@ -15,7 +15,7 @@ namespace kiln {
 ///
 /// The lease is a symbolic link `owner/TOKEN` in the directory, which leads back to that directory.
 /// It is taken by renaming a directory onto `owner`, which fails unless `owner` is empty. Its
-/// holder reaches the store only through the link. So one that has lost the lease, by being
+/// holder reaches the store only through the link. So a process that has lost the lease, by being
 /// suspended for long or because the directory was deleted, can touch no file of its successor.
 class StoreLease {
  public:
@@ -28,7 +28,7 @@ class StoreLease {
                                                   std::function<void()> on_loss);
   ~StoreLease();
 
-  /// By which to open the store. It must be closed before this object ends.
+  /// Open the store by this path, and close it before the lease is destroyed.
   const std::filesystem::path& path() const { return link_; }
 
  private:

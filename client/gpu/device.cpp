@@ -32,8 +32,7 @@ Version installed_driver() {
     PFN_cuDriverGetVersion_v2020 get_version = nullptr;
     int number = 0;
     if (library && library->find("cuDriverGetVersion", get_version)) get_version(&number);
-    return Version{static_cast<std::uint32_t>(number / 1000),
-                   static_cast<std::uint32_t>(number % 1000 / 10)};
+    return cuda_version(number);
   }();
   return version;
 }

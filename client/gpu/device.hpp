@@ -19,7 +19,7 @@ struct Gpu {
 /// Makes no context. The first call starts the driver, and later ones take nanoseconds.
 Result<Gpu> current_gpu();
 
-/// For a thread that works for another: while this lives, `current_gpu` gives it the other's.
+/// While this lives, `current_gpu` gives `gpu` on this thread: for work on a caller's behalf.
 class CallersGpu {
  public:
   explicit CallersGpu(std::optional<Gpu> gpu);

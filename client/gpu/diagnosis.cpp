@@ -22,6 +22,9 @@ bool might_run_on(const Record& record, Architecture gpu) {
          std::ranges::any_of(targets, [&](Architecture target) { return runs_on(target, gpu); });
 }
 
+constexpr const char* unresolved_symbols =
+    "the code has unresolved symbols, so link it with their definitions first";
+
 /// "&ns::f<int, 2>" and "ns::f<int,2>" name the same thing.
 std::string without_decoration(std::string_view expression) {
   std::string bare{expression};
@@ -32,14 +35,16 @@ std::string without_decoration(std::string_view expression) {
 
 }  // namespace
 
-std::optional<std::string> why_unloadable(const Record& record) {
+Result<void> check_loadable(const Record& record) {
   if (record.kind != Kind::cubin && record.kind != Kind::ptx && record.kind != Kind::fatbin) {
-    return fmt::format("the driver loads a cubin, PTX or a fatbin, and this is of kind {}{}",
-                       name_of(record.kind), record.kind == Kind::optixir ? "" : ": link it first");
+    const char* advice = record.kind == Kind::optixir ? "" : ": link it first";
+    return Error{ErrorCode::load_error,
+                 fmt::format("the driver loads a cubin, PTX or a fatbin, and this is of kind {}{}",
+                             name_of(record.kind), advice)};
   }
-  if (record.unresolved.empty()) return std::nullopt;
-  return fmt::format("the code has unresolved symbols, so link it with their definitions first: {}",
-                     list_symbols(record.unresolved));
+  if (record.unresolved.empty()) return {};
+  return Error{ErrorCode::load_error,
+               fmt::format("{}: {}", unresolved_symbols, list_symbols(record.unresolved))};
 }
 
 std::optional<std::string> load_failure_cause(const Record& record, const Gpu& gpu,
@@ -72,7 +77,7 @@ std::optional<std::string> load_failure_cause(const Record& record, const Gpu& g
       return std::nullopt;
     case CUDA_ERROR_NOT_FOUND:
     case CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND:
-      return "the code has unresolved symbols, so link it with their definitions first";
+      return unresolved_symbols;
     default:
       return std::nullopt;
   }
@@ -91,8 +96,9 @@ std::string symbol_for(const Record& record, std::string_view name) {
 
 Error no_such_kernel(const Record& record, std::string_view name) {
   std::vector<std::string> known = record.kernels;
-  for (const auto& [expression, symbol] : record.names)
+  for (const auto& [expression, symbol] : record.names) {
     std::ranges::replace(known, symbol, expression);
+  }
   return {ErrorCode::not_found,
           fmt::format("the library has no kernel {}{}; a kernel that is not extern \"C\" has to be "
                       "among the names when it is compiled",

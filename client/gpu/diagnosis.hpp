@@ -9,8 +9,8 @@
 
 namespace kiln {
 
-/// Why no driver could load this, if that is so.
-std::optional<std::string> why_unloadable(const Record& record);
+/// Fails for code that no driver could load.
+Result<void> check_loadable(const Record& record);
 
 /// The cause behind a status from loading `record` on `gpu`, if the status tells one.
 std::optional<std::string> load_failure_cause(const Record& record, const Gpu& gpu,

@@ -8,9 +8,9 @@ namespace {
 
 /// Asks for each function at its own release. At any other, the driver may answer with a different
 /// signature, with an error, or with success and a null pointer.
-class Resolver {
+class FunctionFinder {
  public:
-  explicit Resolver(PFN_cuGetProcAddress_v12000 get_proc_address) : get_{get_proc_address} {}
+  explicit FunctionFinder(PFN_cuGetProcAddress_v12000 get_proc_address) : get_{get_proc_address} {}
 
   template <class Function>
   Function optional(const char* name, int release) const {
@@ -34,11 +34,11 @@ class Resolver {
   const char* first_missing_ = nullptr;
 };
 
-// The type is spelled from the same name and release, so cudaTypedefs.h vouches for each pair.
-#define KILN_REQUIRED(name, release) resolver.required<PFN_##name##_v##release>(#name, release)
-#define KILN_OPTIONAL(name, release) resolver.optional<PFN_##name##_v##release>(#name, release)
+// The type is spelled from the same name and release, so cudaTypedefs.h checks each pair.
+#define KILN_REQUIRED(name, release) finder.required<PFN_##name##_v##release>(#name, release)
+#define KILN_OPTIONAL(name, release) finder.optional<PFN_##name##_v##release>(#name, release)
 
-Driver resolve_functions(Resolver& resolver) {
+Driver find_functions(FunctionFinder& finder) {
   return {
       .error_name = KILN_REQUIRED(cuGetErrorName, 6000),
       .error_string = KILN_REQUIRED(cuGetErrorString, 6000),
@@ -88,14 +88,18 @@ Result<Driver> open_system_driver() {
 
 }  // namespace
 
+Version cuda_version(unsigned number) {
+  return {number / 1000, number % 1000 / 10};
+}
+
 Result<Driver> start_driver(PFN_cuGetProcAddress_v12000 get_proc_address) {
-  Resolver resolver{get_proc_address};
+  FunctionFinder finder{get_proc_address};
   const auto init = KILN_REQUIRED(cuInit, 2000);
   const auto get_version = KILN_REQUIRED(cuDriverGetVersion, 2020);
   const auto get_count = KILN_REQUIRED(cuDeviceGetCount, 2000);
   const auto get_attribute = KILN_REQUIRED(cuDeviceGetAttribute, 2000);
-  Driver driver = resolve_functions(resolver);
-  if (resolver.first_missing()) return unusable_driver(resolver.first_missing());
+  Driver driver = find_functions(finder);
+  if (finder.first_missing()) return unusable_driver(finder.first_missing());
 
   int version = 0;
   int count = 0;
@@ -113,13 +117,12 @@ Result<Driver> start_driver(PFN_cuGetProcAddress_v12000 get_proc_address) {
   }
   if (status != CUDA_SUCCESS) return no_gpu(driver, "the NVIDIA driver offers no GPU", status);
 
-  const auto release = static_cast<std::uint32_t>(version);
-  driver.version = {release / 1000, release % 1000 / 10};
+  driver.version = cuda_version(version);
   return driver;
 }
 
 const Result<Driver>& system_driver() {
-  // Libraries in static storage are unloaded through it while the process exits.
+  // Never destroyed: libraries in static storage are unloaded while the process exits.
   static const auto& driver = *new Result<Driver>{open_system_driver()};
   return driver;
 }

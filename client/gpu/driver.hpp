@@ -42,6 +42,8 @@ struct Driver {
   PFN_cuLogsDumpToMemory_v12090 read_log = nullptr;
 };
 
+/// 12.4 for 12040.
+Version cuda_version(unsigned number);
 Result<Driver> start_driver(PFN_cuGetProcAddress_v12000 get_proc_address);
 /// libcuda.so.1, started at the first call. It is never destroyed.
 const Result<Driver>& system_driver();
@@ -58,7 +60,7 @@ Gpu current_gpu(const Driver& driver);
 /// Gives a thread without a context that of `stream`, or else device 0's primary one.
 Result<void> ensure_context(const Driver& driver, CUstream stream = nullptr);
 
-/// What the driver logs from now on. Its log is one for all threads, so others' lines can show.
+/// What the driver logs from now on. All threads share that log, so it may have their lines too.
 class DriverLog {
  public:
   explicit DriverLog(const Driver& driver);

@@ -69,8 +69,8 @@ Result<void> Kernel::check_arguments(std::span<const std::size_t> sizes) const {
   const auto& wanted = *state_->parameter_sizes;
   if (sizes.size() != wanted.size()) {
     return Error{ErrorCode::launch_error,
-                 fmt::format("{} takes {}{}, not {}", quote(symbol()), wanted.size(),
-                             wanted.size() == 1 ? " argument" : " arguments", sizes.size())};
+                 fmt::format("{} takes {} argument{}, not {}", quote(symbol()), wanted.size(),
+                             wanted.size() == 1 ? "" : "s", sizes.size())};
   }
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     if (sizes[i] == wanted[i]) continue;
@@ -97,7 +97,7 @@ Result<void> Kernel::launch_raw(const LaunchConfig& config, void** arguments) co
   if (status == CUDA_SUCCESS) status = queue(driver, native(), config, arguments);
   if (status == CUDA_SUCCESS) return {};
 
-  // The first launch on another GPU is also the load on it.
+  // The first launch on another GPU loads the code there, so it can fail as a load does.
   const Gpu gpu{driver.devices.at(device_of(driver, config.stream)), driver.version};
   const std::string cause =
       too_much_shared_memory

@@ -57,7 +57,7 @@ Result<void> Library::State::load() {
                                          jit_values_.data(), jit_option_count, &preserved, &yes, 1);
   if (status == CUDA_SUCCESS) {
     handle_ = library;
-    // So far the driver has only taken note of the code. This makes it look.
+    // The driver loads lazily. Asking for the module makes it report bad code now.
     CUmodule module = nullptr;
     status = driver_.library_module(&module, handle_);
   }

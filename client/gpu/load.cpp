@@ -1,42 +1,20 @@
-#include "client/gpu/load.hpp"
-
 #include "client/gpu/diagnosis.hpp"
 #include "client/gpu/state.hpp"
 #include "core/binary/inspect.hpp"
 
 namespace kiln {
-namespace {
 
-using SharedState = std::shared_ptr<const Library::State>;
-
-Result<SharedState> load_with(const Driver& driver, std::shared_ptr<const Product> product) {
+LoadResult load_product(const Driver& driver, std::shared_ptr<const Product> product) {
   auto state = std::make_shared<Library::State>(driver, std::move(product));
   if (const auto loaded = state->load(); !loaded) return loaded.error();
   return state;
 }
 
-Result<Library> to_library(Result<SharedState> state) {
-  if (!state) return state.error();
-  return Library{*std::move(state)};
-}
-
-}  // namespace
-
-Result<SharedState> load_state(std::shared_ptr<const Product> product) {
-  if (auto reason = why_unloadable(product->record)) {
-    return Error{ErrorCode::load_error, std::move(*reason)};
-  }
+LoadResult load_product(std::shared_ptr<const Product> product) {
+  if (const auto loadable = check_loadable(product->record); !loadable) return loadable.error();
   const auto& driver = system_driver();
   if (!driver) return driver.error();
-  return load_with(*driver, std::move(product));
-}
-
-Result<Library> load_product(const Driver& driver, std::shared_ptr<const Product> product) {
-  return to_library(load_with(driver, std::move(product)));
-}
-
-Result<Library> load_product(std::shared_ptr<const Product> product) {
-  return to_library(load_state(std::move(product)));
+  return load_product(*driver, std::move(product));
 }
 
 Result<Library> load(std::string_view bytes, LoweredNames names) {
@@ -44,7 +22,10 @@ Result<Library> load(std::string_view bytes, LoweredNames names) {
   auto record = describe(bytes);
   if (!record) return record.error();
   record->names = std::move(names);
-  return load_product(std::make_shared<Product>(Product{std::move(*record), std::string{bytes}}));
+  auto state =
+      load_product(std::make_shared<Product>(Product{std::move(*record), std::string{bytes}}));
+  if (!state) return state.error();
+  return Library{*std::move(state)};
 }
 
 Result<Library> load(const Embedded& code) {

@@ -14,7 +14,7 @@
 
 namespace kiln {
 
-/// Lives inside its library's state, whose ownership a `Kernel` shares.
+/// Owned by its library's state, which a `Kernel` keeps alive.
 struct Kernel::State {
   const Library::State* library;
   std::string symbol;
@@ -55,8 +55,8 @@ class Library::State {
   Error load_failure(CUresult status, std::string log) const;
 
   const Driver& driver_;
-  // The driver borrows these for as long as the library is loaded: it loads the code again, and
-  // compiles PTX again, in each context that comes to use it.
+  // The driver borrows these four while the library is loaded: it loads the code again, and
+  // compiles PTX again, in each context that uses the library.
   std::shared_ptr<const Product> product_;
   std::string jit_log_;
   std::array<CUjit_option, 2> jit_options_{};
@@ -64,11 +64,16 @@ class Library::State {
 
   CUlibrary handle_ = nullptr;
   mutable std::shared_mutex kernels_mutex_;
+  // Saves asking the driver for a kernel again (bench row `repeat`).
   mutable std::unordered_map<std::string, Kernel::State, NameHash, std::equal_to<>> kernels_;
   mutable std::mutex attributes_mutex_;
 };
 
-/// `driver` has to outlive the library.
-Result<Library> load_product(const Driver& driver, std::shared_ptr<const Product> product);
+using LoadResult = Result<std::shared_ptr<const Library::State>>;
+
+/// Loads a verified product, whose bytes the library shares. `driver` must outlive the library.
+LoadResult load_product(const Driver& driver, std::shared_ptr<const Product> product);
+/// The same with the system's driver.
+LoadResult load_product(std::shared_ptr<const Product> product);
 
 }  // namespace kiln

@@ -8,46 +8,46 @@
 namespace kiln {
 namespace {
 
-struct Slot {
-  WalkTopic topic;
+struct StoredPaths {
+  AskedPathsKey key;
   std::vector<std::string> paths;
 };
 
-// Topics share a fixed number of files, so the directory never needs cleaning.
-constexpr std::size_t slots = 1024;
+// Keys share a fixed number of files, so the directory never needs cleaning.
+constexpr std::size_t file_count = 1024;
 constexpr std::size_t most_paths = 4096;
 
 }  // namespace
 
 AskedPaths::AskedPaths(const std::string& home) : directory_{home.empty() ? "" : home + "/asked"} {}
 
-std::vector<std::string> AskedPaths::recall(const WalkTopic& topic) {
-  if (auto paths = recent_.find(topic)) return *std::move(paths);
+std::vector<std::string> AskedPaths::recall(const AskedPathsKey& key) {
+  if (auto paths = recent_.find(key)) return *std::move(paths);
   std::vector<std::string> paths;
-  if (const auto bytes =
-          directory_.empty() ? Result<std::string>{} : read_file(file_of(topic), limits::mib)) {
-    if (auto slot = decode<Slot>(*bytes); slot && slot->topic == topic)
-      paths = std::move(slot->paths);
+  if (!directory_.empty()) {
+    const auto bytes = read_file(file_of(key), limits::mib);
+    auto stored = bytes ? decode<StoredPaths>(*bytes) : std::nullopt;
+    if (stored && stored->key == key) paths = std::move(stored->paths);
   }
-  keep_in_memory(topic, paths);
+  keep_in_memory(key, paths);
   return paths;
 }
 
-void AskedPaths::remember(const WalkTopic& topic, std::vector<std::string> paths) {
+void AskedPaths::remember(const AskedPathsKey& key, std::vector<std::string> paths) {
   paths.resize(std::min(paths.size(), most_paths));
   if (!directory_.empty() && make_private_directory(directory_)) {
-    std::ignore = write_file(file_of(topic), encode(Slot{topic, paths}));
+    std::ignore = write_file(file_of(key), encode(StoredPaths{key, paths}));
   }
-  keep_in_memory(topic, std::move(paths));
+  keep_in_memory(key, std::move(paths));
 }
 
-std::string AskedPaths::file_of(const WalkTopic& topic) const {
-  return fmt::format("{}/{}", directory_, std::hash<WalkTopic>{}(topic) % slots);
+std::string AskedPaths::file_of(const AskedPathsKey& key) const {
+  return fmt::format("{}/{}", directory_, std::hash<AskedPathsKey>{}(key) % file_count);
 }
 
-void AskedPaths::keep_in_memory(const WalkTopic& topic, std::vector<std::string> paths) {
+void AskedPaths::keep_in_memory(const AskedPathsKey& key, std::vector<std::string> paths) {
   const std::size_t weight = paths.size() + 1;
-  recent_.put(topic, std::move(paths), weight);
+  recent_.put(key, std::move(paths), weight);
 }
 
 }  // namespace kiln

@@ -8,23 +8,23 @@
 
 namespace kiln {
 
-/// The paths that the service has had to ask about, kept in memory and on disk so that the next
-/// request, of any process, brings the answers along. Losing them costs a round trip and nothing
-/// else. Safe to share between threads.
+/// The paths that the service had to ask about, so that the next request answers them at once and
+/// saves a round (bench row `cute`). Kept on disk for other processes, and in memory for a home
+/// that cannot be written. Safe to share between threads.
 class AskedPaths {
  public:
   /// With an empty `home`, nothing goes to the disk.
   explicit AskedPaths(const std::string& home);
 
-  std::vector<std::string> recall(const WalkTopic& topic);
-  void remember(const WalkTopic& topic, std::vector<std::string> paths);
+  std::vector<std::string> recall(const AskedPathsKey& key);
+  void remember(const AskedPathsKey& key, std::vector<std::string> paths);
 
  private:
-  std::string file_of(const WalkTopic& topic) const;
-  void keep_in_memory(const WalkTopic& topic, std::vector<std::string> paths);
+  std::string file_of(const AskedPathsKey& key) const;
+  void keep_in_memory(const AskedPathsKey& key, std::vector<std::string> paths);
 
   std::string directory_;
-  LruCache<WalkTopic, std::vector<std::string>> recent_{65536};  // Weighed in paths.
+  LruCache<AskedPathsKey, std::vector<std::string>> recent_{65536};  // Weighed in paths.
 };
 
 }  // namespace kiln

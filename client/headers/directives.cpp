@@ -25,8 +25,8 @@ void for_each_has_include(std::string_view line, const auto& use) {
   for (std::size_t at = line.find(keyword); at != npos; at = line.find(keyword)) {
     const std::string_view word = leading_word(line.substr(at));
     line = trim(line.substr(at + word.size()));
-    if (line.starts_with('('))
-      use(trim(line.substr(1, limits::path_bytes)), word.ends_with("_next"));
+    if (!line.starts_with('(')) continue;
+    use(trim(line.substr(1, limits::path_bytes)), word.ends_with("_next"));
   }
 }
 

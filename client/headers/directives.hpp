@@ -20,7 +20,7 @@ struct Include {
 
 struct Macro {
   std::string name;
-  std::optional<std::vector<std::string>> parameters;  ///< Unset unless it is like a function.
+  std::optional<std::vector<std::string>> parameters;  ///< Only for a function-like macro.
   std::string body;
 
   bool operator==(const Macro&) const = default;

@@ -41,8 +41,8 @@ struct ScannedFile {
   Directives directives;
 };
 
-/// Hashes and scans headers, each once for as long as its stamp stays. Safe to share between
-/// threads.
+/// Hashes and scans headers. Results are kept while the stamp is the same, so kernels with
+/// different includes read a common header once (bench row `cupy`). Safe to share between threads.
 class HeaderReader {
  public:
   /// `stamp` is that of `path` just now. The error is `forbidden` if the file may not be read.

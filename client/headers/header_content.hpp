@@ -10,7 +10,7 @@
 namespace kiln {
 
 struct Headers::Content {
-  std::optional<Error> error;  ///< Why the names make no tree. Each compile with them reports it.
+  std::optional<Error> error;  ///< For invalid names. Each compile with these headers reports it.
   std::string encoded;         ///< A `HeaderTree`.
   BlobDigest digest;
   std::map<std::string, Directives> directives;  ///< By relative path.

@@ -10,7 +10,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// As text or on disk: NVRTC goes by either.
+/// By spelling or by inode, since NVRTC compares both.
 bool is_same_file(const fs::path& one, const fs::path& other) {
   std::error_code absent;
   const auto as_text = [&](const fs::path& path) {

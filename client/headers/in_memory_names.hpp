@@ -21,8 +21,8 @@ struct DiskLookups {
   const Identities& identities;  ///< Of the table's files.
 };
 
-/// The name of the program or of an in-memory header, if bare NVRTC might take one of the lookups
-/// for it. It would then read that text, or skip the file for a `#pragma once` in it.
+/// The name of the program or of an in-memory header, if one of the lookups could reach it. Bare
+/// NVRTC would then read the text in memory, or skip the file for that text's `#pragma once`.
 std::optional<std::string> name_reached_by_path(const std::string& program,
                                                 std::span<const protocol::NamedHeader> headers,
                                                 const DiskLookups& lookups);

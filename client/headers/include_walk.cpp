@@ -12,8 +12,9 @@ namespace {
 
 Directives directives_of(const CompileOptions& options) {
   Directives directives;
-  for (const std::string& header : options.pre_includes)
+  for (const std::string& header : options.pre_includes) {
     directives.includes.push_back({header, true});
+  }
   for (std::string definition : options.macros) {
     if (const std::size_t equals = definition.find('='); equals != std::string::npos) {
       definition[equals] = ' ';
@@ -82,7 +83,7 @@ void IncludeWalk::walk() {
     }
     if (!has_computed_include_) return;
 
-    // Any file so far may define what a computed include means, and what that finds may too.
+    // Any file may define the macros of a computed include, so repeat while new files turn up.
     const std::size_t count = entered_.size();
     learn_macros();
     for (std::size_t index = 0; index < count; ++index) {
@@ -146,7 +147,7 @@ bool IncludeWalk::try_path(const std::string& path) {
     if (entered_paths_.insert(resolved / base_name(path)).second) enter(*directives, directory);
     return true;
   }
-  // The rest of that tree is the service's own.
+  // Other paths under the neutral root are the service's, such as the toolkit's headers.
   if (path_below(neutral::root, path) && paths_.root_of(path).empty()) return false;
 
   const ScannedFile* file = snapshot_.look_up(path);
@@ -173,8 +174,8 @@ const Directives* IncludeWalk::in_memory(const std::string& path) const {
 bool IncludeWalk::answer(const std::string& path) {
   if (snapshot_.table().find(path)) return false;
   follow_other_routes(path);
-  if (!may_tell(path)) follow_conditions();
-  if (may_tell(path)) {
+  if (!may_disclose(path)) follow_conditions();
+  if (may_disclose(path)) {
     snapshot_.look_up(path);
     try_path(path);
     walk();
@@ -195,28 +196,28 @@ void IncludeWalk::follow_other_routes(const std::string& path) {
   walk();
 }
 
-bool IncludeWalk::may_tell(const std::string& path) const {
+bool IncludeWalk::may_disclose(const std::string& path) const {
   if (path != tidy_path(path) || contains(path, '\0')) return false;
   for (auto slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
     const std::string_view above{path.data(), slash};
     if (include_directories_.contains(above) && lies_inside(above, path)) return true;
   }
 
-  // A name that is computed from the compiler's own macros cannot be foreseen, only its place.
+  // A name that is computed from the compiler's own macros is unknown, but its directory is not.
   return is_named_like_a_header(path) && std::ranges::any_of(entered_, [&](const Visit& visit) {
            return (visit.tests_headers || !visit.directives->computed.empty()) &&
                   lies_inside(visit.directory, path);
          });
 }
 
-std::optional<WalkTopic> IncludeWalk::topic() const {
+std::optional<AskedPathsKey> IncludeWalk::asked_paths_key() const {
   const bool may_miss_toolkit = !names_not_found_.empty() && !options_.include_directories.empty();
   if (!may_miss_toolkit && !has_computed_include_ && other_routes_.empty()) return std::nullopt;
   KeyBuilder key;
   key.add_each("directory", search_path_).add_each("name", names_not_found_);
   for (const Visit& visit : entered_) key.add_each("computed", visit.directives->computed);
   for (const Visit& route : other_routes_) key.add("route", route.directory);
-  return key.finish<WalkTopic>();
+  return key.finish<AskedPathsKey>();
 }
 
 }  // namespace kiln

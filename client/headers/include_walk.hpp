@@ -15,7 +15,7 @@
 
 namespace kiln {
 
-using WalkTopic = Digest<struct OfWalk>;
+using AskedPathsKey = Digest<struct OfAskedPaths>;
 
 /// Follows includes through the caller's files the way that NVRTC searches for them, and so fills
 /// a snapshot. It alone decides which files the service gets to see.
@@ -27,15 +27,15 @@ class IncludeWalk {
 
   void start(std::string_view source, std::span<const protocol::NamedHeader> named_headers);
 
-  /// Answers for a path that the service asks about: truly if the source and options can lead
-  /// there, and else that it is withheld. False if the table had the answer already.
+  /// Adds a path that the service asks about to the table. It is marked as withheld unless the
+  /// source and options can lead there. False if the table already had the path.
   bool answer(const std::string& path);
 
   /// Equal for walks that the service will likely ask the same of. Empty if it will ask nothing.
-  std::optional<WalkTopic> topic() const;
-  /// The names of the macros that could have led it elsewhere.
+  std::optional<AskedPathsKey> asked_paths_key() const;
+  /// The names of the macros that could have led the walk elsewhere.
   const MacroTable::Words& macros_consulted() const { return macros_.consulted(); }
-  /// What it has searched for, as the `#include` lines have it.
+  /// The names that were searched for, as written in the `#include` lines.
   const std::set<std::string>& names_included() const { return names_included_; }
 
  private:
@@ -55,7 +55,7 @@ class IncludeWalk {
   bool try_path(const std::string& path);
   const Directives* in_memory(const std::string& path) const;
   void follow_other_routes(const std::string& path);
-  bool may_tell(const std::string& path) const;
+  bool may_disclose(const std::string& path) const;
 
   Snapshot& snapshot_;
   const PathMap& paths_;
@@ -69,10 +69,10 @@ class IncludeWalk {
   std::vector<Visit> stack_;
   std::vector<Visit> entered_;
   std::unordered_set<std::string> entered_paths_;
-  // The search path gives the same for a name each time. By `#include`, and by `#include_next`.
+  // Names already tried on the search path: for `#include`, and for `#include_next`.
   std::array<std::unordered_set<std::string>, 2> searched_;
-  // A file in one directory has the same includes by every route, and `..` makes routes without
-  // end. So only the first is followed until the service shows that the compiler took another.
+  // A route is one spelling of a file's path, and `..` makes endless routes. Each gives the same
+  // includes, so only the first is followed until the service asks about a path on another.
   std::set<std::pair<Inode, Inode>> entered_files_;
   std::vector<Visit> other_routes_;
 

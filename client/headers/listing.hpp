@@ -13,7 +13,7 @@ class Listing {
   /// Empty if the directory cannot be read, or has more entries than `most`.
   static std::optional<Listing> of(const std::string& directory, std::size_t most);
 
-  /// False also for a name that some file system finds without listing it.
+  /// Whether the name is surely absent. Some file systems find names that they do not list.
   bool lacks(std::string_view name) const;
   std::size_t size() const { return names_.size(); }
   bool operator==(const Listing&) const = default;

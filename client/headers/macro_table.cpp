@@ -60,7 +60,7 @@ std::optional<Texts> take_arguments(std::string_view& text) {
 
 }  // namespace
 
-/// The texts that a text can become. A macro may also be undefined, so it can always stay as it is.
+/// Every way to expand a text. A macro may be undefined, so leaving it unexpanded is one of them.
 // NOLINTBEGIN(misc-no-recursion): bounded by `steps_left_` and `deepest`.
 class MacroTable::Expansion {
  public:

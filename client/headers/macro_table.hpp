@@ -10,7 +10,8 @@
 
 namespace kiln {
 
-/// Every definition that a macro has anywhere. Not knowing which one holds, it tries them all.
+/// Expands macros to guess at computed includes. `#if` is not evaluated, so every definition of a
+/// macro is tried.
 class MacroTable {
  public:
   using Words = std::set<std::string, std::less<>>;
@@ -22,7 +23,7 @@ class MacroTable {
   std::vector<Include> headers_named_by(std::string_view operand);
   /// The headers that the macros in these conditions might ask `__has_include` about.
   std::vector<Include> headers_tested_by(std::string_view conditions);
-  /// The words that those answers looked up. No other macro could have changed them.
+  /// The words that expansions have looked up. No other macro could have changed a result.
   const Words& consulted() const { return consulted_; }
 
  private:

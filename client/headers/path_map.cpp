@@ -47,8 +47,9 @@ class RecordedNames {
     std::string name = absolute(directory);
     const std::string inside = name + '/';
     for (const auto& [old_name, new_name] : renames_) {
-      if (const auto rest = path_below(old_name, inside))
+      if (const auto rest = path_below(old_name, inside)) {
         name = fmt::format("{}/{}", new_name, *rest);
+      }
     }
     return harmless_path(tidy_directory(name));
   }
@@ -90,8 +91,9 @@ Result<PathMap> PathMap::make(std::string_view source_path, CompileOptions& opti
   std::map<std::string, std::string> includes;
   for (std::string& directory : options.include_directories) {
     const auto [entry, is_new] = includes.try_emplace(directory);
-    if (is_new)
+    if (is_new) {
       entry->second = add(directory, fmt::format("{}/include{}", neutral::root, includes.size()));
+    }
     directory = entry->second;
   }
   std::size_t count = 0;
@@ -107,7 +109,7 @@ Result<PathMap> PathMap::make(std::string_view source_path, CompileOptions& opti
   return map;
 }
 
-// A root that agrees with the nearest one around it agrees with all that this one does.
+// Checking each root against the nearest enclosing root covers all the outer ones too.
 Result<void> PathMap::check_unambiguous() const {
   for (const Root& inner : roots_) {
     const Root* outer = find_root(inner.seen);

@@ -12,8 +12,8 @@ namespace kiln {
 
 /// The names under which one compile sees the caller's directories, and the way back.
 ///
-/// The names are neutral, so that a checkout elsewhere is the same compile. If the output records
-/// paths they are the real, absolute ones instead, after the caller's prefix map.
+/// The names are neutral, such as /kiln/source, so that a checkout elsewhere has the same key. If
+/// the output records paths, the names are the real ones, after the caller's prefix map.
 class PathMap {
  public:
   /// Rewrites the include directories and pre-includes of `options`. Each of `prefix_map` is
@@ -37,7 +37,7 @@ class PathMap {
     std::string real;
   };
 
-  /// The innermost that holds `seen`. Of several with one name, the first.
+  /// The innermost root that holds `seen`. Of several with one name, the first.
   const Root* find_root(std::string_view seen) const;
   Result<void> check_unambiguous() const;
 

@@ -29,8 +29,9 @@ void keep_stamps(const Snapshot& snapshot, RecentWalks::Walk& walk) {
       walk.directories.emplace(directory, std::make_shared<const Stamps>(std::move(stamps)));
       continue;
     }
-    for (const auto& [name, stamp] : stamps)
+    for (const auto& [name, stamp] : stamps) {
       walk.stamps.emplace_back(join_path(directory, name), stamp);
+    }
   }
 }
 
@@ -58,10 +59,10 @@ std::optional<RecentWalks::Repeat> RecentWalks::recall(const WalkStart& start,
   if (!walk || among(walk->consulted, start.macros) != walk->macros) return std::nullopt;
   Evidence evidence;
   for (const auto& [path, stamp] : walk->stamps) evidence.add(paths.real(path), stamp);
-  for (const auto& [path, stamps] : walk->directories)
+  for (const auto& [path, stamps] : walk->directories) {
     evidence.add_inside(paths.real(path), stamps);
-  for (const auto& [path, listing] : walk->listings)
-    evidence.add_listing(paths.real(path), listing);
+  }
+  for (const auto& [path, names] : walk->listings) evidence.add_listing(paths.real(path), names);
   if (!evidence.still_holds()) return std::nullopt;
   return Repeat{walk, std::move(evidence)};
 }
@@ -72,7 +73,7 @@ void RecentWalks::remember(const WalkStart& start, const IncludeWalk& walk,
   constexpr std::size_t fewest_paths = 32;
   const std::size_t paths = snapshot.table().files.size();
   if (paths < fewest_paths) return;
-  if (!snapshot.evidence().is_reliable() || !snapshot.reasons_withheld().empty()) {
+  if (!snapshot.evidence().is_valid() || !snapshot.reasons_withheld().empty()) {
     walks_.erase(start.key);
     return;
   }

@@ -9,7 +9,7 @@
 
 namespace kiln {
 
-/// All that a walk starts from. It is much the same for the kernels of one program.
+/// The inputs of an `IncludeWalk`. The kernels of one program often share them.
 struct WalkStart {
   using Key = Digest<struct OfWalkStart>;
 
@@ -20,8 +20,8 @@ struct WalkStart {
   std::vector<Macro> macros;  ///< The source's. Few of them matter, so they are not in the key.
 };
 
-/// The file tables of recent walks. Checking one takes at most a `stat` for each path, which is a
-/// fraction of walking again. Safe to share between threads.
+/// The file tables of recent walks. Checking one takes at most a `stat` for each path, far less
+/// than walking again (bench rows `cupy` and `cute`). Safe to share between threads.
 class RecentWalks {
  public:
   struct Walk {

@@ -16,7 +16,7 @@ namespace {
 
 using Status = FileState::Status;
 
-/// Most of a `stat` goes into following the path, which this does once for all.
+/// Most of a `stat` goes into resolving the path, so the directory is opened once.
 bool holds_inside(const std::string& path, const Stamps& stamps) {
   const Descriptor directory{
       ::open(path.empty() ? "." : path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
@@ -38,7 +38,7 @@ std::size_t helpers_for(std::size_t stamps) {
 }  // namespace
 
 void Evidence::add(std::string path, const Stamp& stamp) {
-  if (!stamp.is_settled()) spoil();
+  if (!stamp.is_settled()) invalidate();
   stamps_.emplace_back(std::move(path), stamp);
   ++size_;
 }
@@ -55,7 +55,7 @@ void Evidence::add_listing(std::string directory, std::shared_ptr<const Listing>
 
 bool Evidence::still_holds() const {
   const auto holds = [](const auto& entry) { return Stamp::of(entry.first) == entry.second; };
-  if (!is_reliable_ || !std::ranges::all_of(stamps_, holds)) return false;
+  if (!is_valid_ || !std::ranges::all_of(stamps_, holds)) return false;
   for (const auto& [directory, listing] : listings_) {
     if (Listing::of(directory, listing->size()) != *listing) return false;
   }
@@ -103,13 +103,13 @@ const ScannedFile* Snapshot::look_up(const std::string& path) {
     return nullptr;
   }
   if (!scanned) {
-    evidence_.spoil();
+    evidence_.invalidate();
     withhold(path, scanned.error().message);
     return nullptr;
   }
   const ScannedFile& file = **scanned;
   // The path led to another file by the time it was opened, and may lead back.
-  if (file.stamp != stamp) evidence_.spoil();
+  if (file.stamp != stamp) evidence_.invalidate();
   const auto next_identity = static_cast<std::uint32_t>(identities_.size() + 1);
   table_.files[path] = {Status::found, file.digest,
                         identities_.try_emplace(file.stamp.inode, next_identity).first->second};
@@ -142,18 +142,19 @@ void Snapshot::add_absence(const std::string& path) {
   evidence_.add(paths_.real(missing), {});
   stamps_.emplace_back(missing, Stamp{});
   table_.files[missing] = {missing == path ? Status::absent : Status::no_directory};
-  if (!root.empty() && missing.size() > root.size())
+  if (!root.empty() && missing.size() > root.size()) {
     count_absence_in(std::string{parent_of(missing)});
+  }
 }
 
-/// Each header is looked for in every `-I` directory before its own. So a directory is listed once
-/// that costs about as much as its lookups have so far.
+/// Each header is looked for in every `-I` directory before its own. A directory is listed when
+/// the failed lookups in it have cost about as much as a listing would.
 void Snapshot::count_absence_in(const std::string& directory) {
   constexpr std::size_t fewest_absences = 16;
   constexpr std::size_t entries_per_stat = 4;
   const std::size_t count = ++absences_[directory];
-  if (count < fewest_absences || !std::has_single_bit(count) || listings_.contains(directory))
-    return;
+  if (count < fewest_absences || !std::has_single_bit(count)) return;
+  if (listings_.contains(directory)) return;
   std::string real = paths_.real(directory);
   if (auto listing = Listing::of(real, entries_per_stat * count)) {
     auto shared = std::make_shared<const Listing>(*std::move(listing));

@@ -17,18 +17,18 @@ using Stamps = std::vector<std::pair<std::string, Stamp>>;
 using Listings = std::map<std::string, std::shared_ptr<const Listing>, std::less<>>;
 using Identities = std::map<Inode, std::uint32_t>;
 
-/// The stamps and listings that a snapshot rests on. While the disk gives the same, it is still
-/// true.
+/// The stamps and listings that a `Snapshot` was made from. While they are unchanged on disk, the
+/// snapshot is still true.
 class Evidence {
  public:
   void add(std::string path, const Stamp& stamp);
   /// Settled stamps by their names in one directory. Quicker to add, to copy and to check.
   void add_inside(std::string directory, std::shared_ptr<const Stamps> stamps);
   void add_listing(std::string directory, std::shared_ptr<const Listing> listing);
-  /// For a snapshot that rests on something which no stamp shows.
-  void spoil() { is_reliable_ = false; }
+  /// Makes `still_holds` false, for when a change might not show in any stamp.
+  void invalidate() { is_valid_ = false; }
 
-  bool is_reliable() const { return is_reliable_; }
+  bool is_valid() const { return is_valid_; }
   bool still_holds() const;
   std::size_t size() const { return size_ + listed_names_; }
 
@@ -38,7 +38,7 @@ class Evidence {
   std::vector<std::pair<std::string, std::shared_ptr<const Listing>>> listings_;
   std::size_t size_ = 0;
   std::size_t listed_names_ = 0;
-  bool is_reliable_ = true;
+  bool is_valid_ = true;
 };
 
 /// What the caller's disk held at each path that was looked up, as a file table. Paths are as the
@@ -68,7 +68,7 @@ class Snapshot {
   const std::vector<std::string>& denied() const { return denied_; }
 
   bool has(const BlobDigest& digest) const { return path_of_.contains(digest); }
-  /// For a digest that it has. Empty if the file has changed since it was looked up.
+  /// Needs `has(digest)`. Empty if the file has changed since it was looked up.
   std::optional<std::string> bytes(const BlobDigest& digest) const;
 
  private:

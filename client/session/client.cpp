@@ -3,21 +3,17 @@
 #include <atomic>
 #include <thread>
 
-#include "client/gpu/device.hpp"
-#include "client/gpu/load.hpp"
-#include "client/gpu/loaded_libraries.hpp"
-#include "client/session/build.hpp"
+#include "client/gpu/state.hpp"
 #include "client/session/default_target.hpp"
+#include "client/session/handle_cache.hpp"
 #include "client/session/memo.hpp"
-#include "client/session/origins.hpp"
+#include "client/session/multi_step.hpp"
 #include "client/session/session.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/files.hpp"
 
 namespace kiln {
 namespace {
-
-using SharedProduct = std::shared_ptr<const Product>;
 
 /// The GPU that a request without an architecture is for. It can differ from thread to thread.
 std::optional<Gpu> default_gpu(const ClientSettings& settings, const auto& request) {
@@ -31,8 +27,7 @@ std::string gpu_of_this_thread(const ClientSettings& settings, const auto& reque
   return gpu ? to_string(gpu->arch) : "";
 }
 
-template <class... Fields>
-std::string memo_key(const Fields&... fields) {
+std::string memo_key(const auto&... fields) {
   return encode(std::vector{encode(fields)...});
 }
 
@@ -63,34 +58,29 @@ struct Client::State {
   std::string key_of(const LinkRequest& request) const {
     const auto& [inputs, options, emit, toolkit, keep_kernels, keep_globals] = request;
     std::vector<protocol::LinkInput> named;
-    for (const auto& [content, label] : inputs) {
-      if (const auto* bytes = std::get_if<std::string>(&content)) {
-        named.push_back({digest_of(*bytes), label});
-      } else {
-        named.push_back({std::get<Handle>(content), label});
-      }
-    }
+    std::ranges::transform(inputs, std::back_inserter(named), to_protocol);
     return memo_key(gpu_of_this_thread(session.settings(), request), named, options, emit, toolkit,
                     keep_kernels, keep_globals);
   }
 
-  Result<Memo::Entry> ask(const CompileRequest& request, const Restoring& restoring = {}) {
+  Result<Memo::Entry> send(const CompileRequest& request, const Restoring& restoring = {}) {
     auto compiled = session.compile(request, nullptr, purpose_of(restoring));
     if (!compiled) return compiled.error();
     return Memo::Entry{keep(std::move(compiled->answer), request), std::move(compiled->evidence)};
   }
 
   // NOLINTBEGIN(misc-no-recursion): `Restoring` grows with each level, and holds no handle twice.
-  Result<Memo::Entry> ask(const LinkRequest& request, const Restoring& restoring = {}) {
+  Result<Memo::Entry> send(const LinkRequest& request, const Restoring& restoring = {}) {
     auto answer = session.link(request, purpose_of(restoring));
-    if (is_gone(answer))
+    if (is_gone(answer)) {
       answer = session.link(request, purpose_of(restoring), recover_inputs(request, restoring));
+    }
     if (!answer) return answer.error();
     return Memo::Entry{keep(*std::move(answer), request)};
   }
 
-  /// Inputs travel with the request as far as they fit, since each call may reach another node of a
-  /// fleet. The service makes the rest again.
+  /// The inputs to send along with a link, since each call may reach another node of a fleet. The
+  /// service is asked to restore the inputs that do not fit.
   std::vector<Product> recover_inputs(const LinkRequest& request, const Restoring& restoring) {
     std::vector<Product> inputs;
     std::size_t room = limits::source_bytes / 2;
@@ -107,25 +97,27 @@ struct Client::State {
     return inputs;
   }
 
-  Result<SharedProduct> product(const Handle& handle, const Restoring& restoring = {}) {
-    if (auto known = products.find(handle)) return *std::move(known);
+  Result<HandleCache::SharedProduct> product(const Handle& handle,
+                                             const Restoring& restoring = {}) {
+    if (auto known = handles.product(handle)) return known;
     auto fetched = session.product(handle);
     if (is_gone(fetched) && restore(handle, restoring)) {
-      if (auto restored = products.find(handle)) return *std::move(restored);
-      fetched = session.product(handle);  // It is too large to keep.
+      if (auto restored = handles.product(handle)) return restored;
+      fetched = session.product(handle);  // The answer came without the bytes.
     }
     if (!fetched) return fetched.error();
-    return keep(handle, *std::move(fetched));
+    return handles.put_product(handle, *std::move(fetched));
   }
 
   /// Has the service make an evicted handle again. False if the request is forgotten, or gives
   /// something else by now.
   bool restore(const Handle& handle, Restoring restoring) {
-    const auto request = origins.recall(handle);
+    const auto request = handles.request(handle);
     // A link that changes nothing has itself for an input.
     if (!request || std::ranges::count(restoring, handle) > 0) return false;
     restoring.push_back(handle);
-    const auto again = std::visit([&](const auto& each) { return ask(each, restoring); }, *request);
+    const auto again =
+        std::visit([&](const auto& each) { return send(each, restoring); }, *request);
     if (again && again->artifact.handle == handle) return true;
     memo.forget(std::visit([&](const auto& each) { return key_of(each); }, *request));
     return false;
@@ -138,60 +130,49 @@ struct Client::State {
     artifact.log = std::move(answer.log);
     artifact.options = std::move(answer.options);
     artifact.dependencies = std::move(answer.dependencies);
-    origins.remember(artifact.handle, request);
+    handles.put_request(artifact.handle, request);
     if (!answer.products.front().bytes.empty()) {
-      keep(artifact.handle, std::move(answer.products.front()));
+      handles.put_product(artifact.handle, std::move(answer.products.front()));
     }
     return artifact;
   }
 
-  SharedProduct keep(const Handle& handle, Product product) {
-    auto shared = std::make_shared<const Product>(std::move(product));
-    // A very large one stays too, if alone: it is about to be asked for, and dear to fetch again.
-    products.put(handle, shared, std::min(shared->bytes.size() + overhead, product_memory));
-    return shared;
+  /// Calls a method of `client` on a new thread, for the calling thread's GPU.
+  auto start_async(const Client& client, auto method, auto request) const {
+    const auto gpu = default_gpu(session.settings(), request);
+    return std::async(std::launch::async, [client, method, gpu, request = std::move(request)] {
+      const CallersGpu callers{gpu};
+      return (client.*method)(request);
+    });
   }
-
-  static constexpr std::size_t overhead = 1024;
-  static constexpr std::size_t product_memory = 64 * limits::mib;
 
   Session session;
   Memo memo;
-  Origins origins;
-  LruCache<Handle, SharedProduct> products{product_memory};
-  LoadedLibraries libraries;
+  HandleCache handles;
 };
 
 Client::Client(ClientSettings settings) : state_{std::make_shared<State>(std::move(settings))} {}
 
 Result<Artifact> Client::compile(const CompileRequest& request) const {
   if (request.emit == Kind::fatbin) return compile_fatbin(*this, request);
-  return state_->memo.answer(state_->key_of(request), [&] { return state_->ask(request); });
+  return state_->memo.answer(state_->key_of(request), [&] { return state_->send(request); });
 }
 
 Result<Artifact> Client::link(const LinkRequest& request) const {
-  return state_->memo.answer(state_->key_of(request), [&] { return state_->ask(request); });
+  return state_->memo.answer(state_->key_of(request), [&] { return state_->send(request); });
 }
 
 std::future<Result<Artifact>> Client::compile_async(CompileRequest request) const {
-  const auto gpu = default_gpu(state_->session.settings(), request);
-  return std::async(std::launch::async, [client = *this, gpu, job = std::move(request)] {
-    const CallersGpu callers{gpu};
-    return client.compile(job);
-  });
+  return state_->start_async(*this, &Client::compile, std::move(request));
 }
 
 std::future<Result<Artifact>> Client::link_async(LinkRequest request) const {
-  const auto gpu = default_gpu(state_->session.settings(), request);
-  return std::async(std::launch::async, [client = *this, gpu, job = std::move(request)] {
-    const CallersGpu callers{gpu};
-    return client.link(job);
-  });
+  return state_->start_async(*this, &Client::link, std::move(request));
 }
 
 std::vector<Result<Artifact>> Client::compile_all(
     const std::vector<CompileRequest>& requests) const {
-  // They only wait, so their number follows the service's cores and not this machine's.
+  // These threads only wait, so their number suits the service's cores, not this machine's.
   constexpr std::size_t most_threads = 64;
   std::vector<Result<Artifact>> results(requests.size());
   std::optional<Gpu> gpu;
@@ -234,9 +215,9 @@ Result<std::string> Client::bytes(const Handle& handle) const {
 }
 
 Result<Library> Client::load(const Handle& handle) const {
-  return state_->libraries.load(handle, [&] {
+  return state_->handles.library(handle, [&] {
     const auto product = state_->product(handle);
-    return product ? load_state(*product) : product.error();
+    return product ? load_product(*product) : product.error();
   });
 }
 

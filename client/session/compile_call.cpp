@@ -23,12 +23,12 @@ std::optional<std::string> not_opened(std::string_view log, std::span<const std:
 }  // namespace
 
 CompileCall::Files::Files(const CompileCall& call)
-    : snapshot{call.memory_.reader, call.paths_},
+    : snapshot{call.caches_.reader, call.paths_},
       walk{snapshot, call.paths_, call.options_, call.headers_.content()} {}
 
-CompileCall::CompileCall(DiskMemory& memory, protocol::CompileRequest request,
+CompileCall::CompileCall(DiskMemory& caches, protocol::CompileRequest request,
                          CompileOptions options, PathMap paths, Headers headers)
-    : memory_{memory},
+    : caches_{caches},
       request_{std::move(request)},
       options_{std::move(options)},
       paths_{std::move(paths)},
@@ -39,27 +39,27 @@ CompileCall::CompileCall(DiskMemory& memory, protocol::CompileRequest request,
   inputs.options = to_words(options_);
   if (const auto* content = headers_.content()) inputs.header_tree = content->digest;
   walk_start_ = WalkStart::of(inputs, options_);
-  repeat_ = memory_.walks.recall(walk_start_, paths_);
+  repeat_ = caches_.walks.recall(walk_start_, paths_);
   if (repeat_) {
     request_.file_table = repeat_->walk->digest;
   } else {
-    look_at_disk();
+    walk_includes();
   }
 }
 
-void CompileCall::look_at_disk() {
+void CompileCall::walk_includes() {
   IncludeWalk& walk = files_.emplace(*this).walk;
   walk.start(request_.inputs.source, request_.inputs.named_headers);
-  topic_ = walk.topic();
-  if (topic_ && asked_.empty()) asked_ = memory_.asked.recall(*topic_);
+  asked_key_ = walk.asked_paths_key();
+  if (asked_key_ && asked_.empty()) asked_ = caches_.asked.recall(*asked_key_);
   for (const std::string& path : asked_) walk.answer(path);
-  state_table();
+  update_table();
 }
 
-void CompileCall::state_table() {
+void CompileCall::update_table() {
   table_ = encode(snapshot().table());
   request_.file_table = digest_of(table_);
-  memory_.walks.remember(walk_start_, files_->walk, snapshot(), *request_.file_table);
+  caches_.walks.remember(walk_start_, files_->walk, snapshot(), *request_.file_table);
   // A table that fits into the same packet is cheaper to send than to be asked for.
   constexpr std::size_t small = 1024;
   if (table_.size() <= small) uploads_.add(table_);
@@ -69,7 +69,7 @@ Result<void> CompileCall::meet(const protocol::Need& need) {
   request_.envelope.after_job |= need.ran_job;
   uploads_.next_round(need);
   if (!files_) {
-    look_at_disk();
+    walk_includes();
     if (request_.file_table != repeat_->walk->digest) return {};  // The need is out of date.
   }
 
@@ -85,7 +85,7 @@ Result<void> CompileCall::meet(const protocol::Need& need) {
       return Error{.message = "the service asks for bytes that the request does not name"};
     }
     if (!bytes) {  // The file has changed since it was hashed.
-      look_at_disk();
+      walk_includes();
       return {};
     }
     if (!uploads_.add(*std::move(bytes))) break;
@@ -104,12 +104,12 @@ bool CompileCall::agrees_with(const ReadSet& reads) {
 
 void CompileCall::answer(const std::vector<std::string>& paths) {
   if (paths.empty()) return;
-  if (!files_) look_at_disk();
+  if (!files_) walk_includes();
   for (const std::string& path : paths) {
     if (files_->walk.answer(path)) asked_.push_back(path);
   }
-  if (topic_) memory_.asked.remember(*topic_, asked_);
-  state_table();
+  if (asked_key_) caches_.asked.remember(*asked_key_, asked_);
+  update_table();
 }
 
 Result<void> CompileCall::check_names_stay_apart(const std::string& program) const {

@@ -11,7 +11,7 @@
 
 namespace kiln {
 
-/// What one client knows of its disk from earlier compiles.
+/// What a client keeps about the caller's headers from one compile to the next.
 struct DiskMemory {
   HeaderReader reader;
   AskedPaths asked;
@@ -22,8 +22,8 @@ struct DiskMemory {
 /// the caller's paths back into what the service says.
 class CompileCall {
  public:
-  /// `options` are those that `paths` has rewritten. `memory` must outlive the call.
-  CompileCall(DiskMemory& memory, protocol::CompileRequest request, CompileOptions options,
+  /// `options` are those that `paths` has rewritten. `caches` must outlive the call.
+  CompileCall(DiskMemory& caches, protocol::CompileRequest request, CompileOptions options,
               PathMap paths, Headers headers);
   CompileCall(const CompileCall&) = delete;
   CompileCall& operator=(const CompileCall&) = delete;
@@ -32,16 +32,17 @@ class CompileCall {
   const protocol::CompileRequest& request() const { return request_; }
   Uploads& uploads() { return uploads_; }
   Result<void> meet(const protocol::Need& need);
-  /// The service's test for a hit, made here. Looks up the paths that it has to.
+  /// Whether the caller's files match the read set. Looks up the paths that the table lacks.
   bool agrees_with(const ReadSet& reads);
 
-  /// NVRTC matches the program and its in-memory headers by their names, also against paths on
-  /// disk. Fails if the lookups so far could meet one, which they would miss under neutral paths.
-  /// `program` is the caller's name for it.
+  /// Fails if a lookup on disk could reach the name of the program or of an in-memory header. Bare
+  /// NVRTC would then take the text in memory, which it does not under neutral paths. `program` is
+  /// the caller's name for the source.
   Result<void> check_names_stay_apart(const std::string& program) const;
 
   Evidence evidence() const;
 
+  // These put the caller's paths in place of the neutral ones.
   protocol::Answer for_caller(protocol::Answer answer) const;
   Explanation for_caller(Explanation explanation) const;
   Error for_caller(Error error) const;
@@ -56,21 +57,21 @@ class CompileCall {
 
   const Snapshot& snapshot() const { return files_->snapshot; }
   const FileTable& table() const { return files_ ? snapshot().table() : repeat_->walk->table; }
-  void look_at_disk();
+  void walk_includes();
   void answer(const std::vector<std::string>& paths);
-  void state_table();
+  void update_table();
 
-  DiskMemory& memory_;
+  DiskMemory& caches_;
   protocol::CompileRequest request_;
   const CompileOptions options_;
   const PathMap paths_;
   const Headers headers_;
   Uploads uploads_{request_.envelope};
   WalkStart walk_start_;
-  std::optional<RecentWalks::Repeat> repeat_;  // Stands in until `files_` are needed.
+  std::optional<RecentWalks::Repeat> repeat_;  // Used while `files_` is empty.
   std::optional<Files> files_;
   std::string table_;  // Encoded.
-  std::optional<WalkTopic> topic_;
+  std::optional<AskedPathsKey> asked_key_;
   std::vector<std::string> asked_;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // Whether a request's target is left to KILN_ARCH or the GPU. Asking the GPU starts the driver,
-// which takes a new process far longer than a hit, so it is done only where the answer counts.
+// which takes far longer than a hit, so it is done only where the target is needed.
 
 #include "core/options/compile_options.hpp"
 #include "core/options/link_options.hpp"

@@ -47,12 +47,11 @@ class Merger {
       chosen.emplace(given.empty() ? implied : given.back());
     }
     const std::string_view value = chosen.size() == 1 ? *chosen.begin() : option.precise;
-    if (value != option.by_default)
-      merged_.words.push_back(fmt::format("{}={}", option.name, value));
+    if (value != option.by_default) pass_on(option.name, value);
     if (chosen.size() > 1 && !option.is_kept_by_unit) warn(option.name, value);
   }
 
-  /// The lowest, since a kernel may not launch with more registers.
+  /// Takes the lowest limit: a kernel might fail to launch with more registers.
   void add_register_limit() {
     constexpr std::string_view name = "--maxrregcount";
     constexpr unsigned none = std::numeric_limits<unsigned>::max();
@@ -62,9 +61,9 @@ class Merger {
       const unsigned limit = given.empty() ? 0 : parse_number<unsigned>(given.back()).value_or(0);
       limits.insert(limit == 0 ? none : limit);
     }
-    if (*limits.begin() != none)
-      merged_.words.push_back(fmt::format("{}={}", name, *limits.begin()));
-    if (limits.size() > 1) warn(name, std::to_string(*limits.begin()));
+    const std::string lowest = std::to_string(*limits.begin());
+    if (*limits.begin() != none) pass_on(name, lowest);
+    if (limits.size() > 1) warn(name, lowest);
   }
 
   void add_if_agreed(std::string_view name) {
@@ -74,9 +73,7 @@ class Merger {
       warn(name, "none");
       return;
     }
-    for (const std::string& value : *given.begin()) {
-      merged_.words.push_back(fmt::format("{}={}", name, value));
-    }
+    for (const std::string& value : *given.begin()) pass_on(name, value);
   }
 
   void add_if_any(std::string_view name, std::string word) {
@@ -87,6 +84,10 @@ class Merger {
   LtoOptions take() { return std::move(merged_); }
 
  private:
+  void pass_on(std::string_view name, std::string_view value) {
+    merged_.words.push_back(fmt::format("{}={}", name, value));
+  }
+
   void warn(std::string_view name, std::string_view value) {
     merged_.warnings += fmt::format(
         "warning: the inputs differ in {}, of which an LTO link has one for all; it takes {}\n",

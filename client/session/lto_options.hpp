@@ -13,9 +13,8 @@ struct LtoOptions {
   std::string warnings;            ///< A line for each option that not every unit gets.
 };
 
-/// With LTO it is the link that generates code, so it needs the options that say how, and they then
-/// apply to every unit. One that trades precision for speed is therefore passed on only if all the
-/// units have it, and a restriction if any has.
+/// With LTO the link generates the code, so it needs the units' code options, and applies them to
+/// every unit. A fast-math option is thus passed on only if all units have it, a limit if any has.
 LtoOptions lto_options_for(std::span<const CompileOptions> units);
 
 }  // namespace kiln

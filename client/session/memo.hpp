@@ -13,8 +13,8 @@
 
 namespace kiln {
 
-/// The recent answers of one client, so that a repeat needs no service. An answer is repeated only
-/// while the disk still looks as it did. Safe to share between threads.
+/// A client's recent answers, so that a repeat needs no service (bench row `repeat`). An answer is
+/// repeated only while its headers on disk are unchanged. Safe to share between threads.
 class Memo {
  public:
   struct Entry {
@@ -22,20 +22,23 @@ class Memo {
     Evidence evidence;
   };
 
-  /// The answer under `key`, or else what `ask` gives. Of the threads that come with one key at
-  /// one time, one asks and the rest wait for it.
+  /// The lifetime is short, so that a new toolkit is noticed and the service sees what is in use.
+  explicit Memo(std::size_t capacity_bytes = 32 * limits::mib,
+                std::chrono::seconds lifetime = std::chrono::minutes{1})
+      : entries_{capacity_bytes, lifetime} {}
+
+  /// The answer under `key`, or else what `ask` gives. Threads with the same key wait for the first
+  /// one, and ask for themselves only if its answer cannot be repeated.
   Result<Artifact> answer(const std::string& key, const std::function<Result<Entry>()>& ask);
   void forget(const std::string& key) { entries_.erase(key); }
 
  private:
   std::optional<Artifact> recall(const std::string& key);
-  /// True at once if nobody is asking for the key. Otherwise false, once they are done.
+  /// True if no other thread is asking for the key. Otherwise waits for it, and returns false.
   bool take_turn(const std::string& key);
   void end_turn(const std::string& key);
 
-  // Short enough that a service with a new toolkit is noticed, and sees which results are in use.
-  LruCache<std::string, std::shared_ptr<const Entry>> entries_{32 * limits::mib,
-                                                               std::chrono::minutes{1}};
+  LruCache<std::string, std::shared_ptr<const Entry>> entries_;
   std::mutex mutex_;
   std::condition_variable turn_ended_;
   std::unordered_set<std::string> being_asked_;

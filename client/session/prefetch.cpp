@@ -5,8 +5,7 @@
 namespace kiln {
 namespace {
 
-/// Long enough for a program's start. After it the memory is freed, and a service that has a new
-/// toolkit by then is heard.
+/// Long enough for a program's start. Then the memory is freed, and a new toolkit is noticed.
 constexpr std::chrono::minutes lifetime{10};
 
 }  // namespace
@@ -28,23 +27,23 @@ std::optional<protocol::Answer> Prefetch::take(const InputsDigest& inputs, const
 
 void Prefetch::forget() {
   const std::scoped_lock lock{mutex_};
-  fetched_.reset();
+  expires_.reset();
   results_.clear();
 }
 
 Prefetch::Candidates Prefetch::take_all(const InputsDigest& inputs) {
   const std::scoped_lock lock{mutex_};
-  if (!fetched_) fetch();
-  if (Clock::now() > fetched_.value_or(Clock::now()) + lifetime) results_.clear();
+  if (!expires_) fetch();
+  if (Clock::now() > expires_) results_.clear();
   auto found = results_.extract(inputs);
   return found ? std::move(found.mapped()) : Candidates{};
 }
 
 void Prefetch::fetch() {
-  // The request that follows does the insisting, but a private service has to be started first.
+  // Retries are left to the request that follows, but a private service has to be started.
   const auto body =
       connection_.call({.target = set_route(set_, "results"), .insist = connection_.is_private()});
-  fetched_ = Clock::now();
+  expires_ = Clock::now() + lifetime;
   auto reply = body ? decode<protocol::Prefetch>(*body) : std::nullopt;
   if (!reply) return;
 

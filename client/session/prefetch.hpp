@@ -14,8 +14,8 @@
 
 namespace kiln {
 
-/// The results of a working set, fetched in one request when the first of them is wanted. If that
-/// request fails, each is asked for as usual. Safe to share between threads.
+/// The results of a working set, fetched in one request at the first `take`, as KILN_SET promises.
+/// If that request fails, each result is asked for as usual. Safe to share between threads.
 class Prefetch {
  public:
   /// Whether a fresh compile of the caller's files would see the same at every lookup.
@@ -25,8 +25,8 @@ class Prefetch {
   Prefetch(Connection& connection, std::string set)
       : connection_{connection}, set_{std::move(set)} {}
 
-  /// An answer to these inputs whose read set passes the check. Each is given once, so that whoever
-  /// asks again, say for an evicted handle, reaches the service. Its bytes are not yet verified.
+  /// An unverified answer whose read set passes the check. Each answer is given once, so that a
+  /// second request, say for an evicted handle, reaches the service.
   std::optional<protocol::Answer> take(const InputsDigest& inputs, const Check& agrees);
   /// Has the next `take` fetch the set anew.
   void forget();
@@ -45,8 +45,8 @@ class Prefetch {
 
   Connection& connection_;
   const std::string set_;
-  std::mutex mutex_;  // Held while fetching, since whoever waits wants the same reply.
-  std::optional<Clock::time_point> fetched_;
+  std::mutex mutex_;  // Held while fetching, since other threads need the same reply.
+  std::optional<Clock::time_point> expires_;
   std::unordered_map<InputsDigest, Candidates> results_;
 };
 

@@ -14,7 +14,7 @@ class RoundProgress {
   static constexpr unsigned most_stalls = 100;
 
   /// A round makes progress if the service asks about a new path, or for fewer blobs than in the
-  /// round before. False after too many others since the last new path.
+  /// round before. False after `most_stalls` rounds without progress since the last new path.
   bool may_go_on(const protocol::Need& need) {
     const std::size_t known = paths_.size();
     if (known < limits::table_entries) paths_.insert(need.paths.begin(), need.paths.end());

@@ -10,7 +10,7 @@ namespace kiln {
 namespace {
 
 template <class Reply>
-Result<Reply> call(Connection& connection, const HttpCall& http) {
+Result<Reply> fetch(Connection& connection, const HttpCall& http) {
   const auto body = connection.call(http);
   if (!body) return body.error();
   if (auto reply = decode<Reply>(*body)) return *std::move(reply);
@@ -19,21 +19,22 @@ Result<Reply> call(Connection& connection, const HttpCall& http) {
                            connection.age_difference())};
 }
 
-/// Sends `exchange.request()`, and has the exchange meet each need, until `Wanted` comes back.
-template <class Wanted, class Exchange>
-Result<Wanted> negotiate(Connection& connection, const char* route, Exchange& exchange) {
+/// Sends the request of a `CompileCall` or `LinkCall`, and meets each need, until `Wanted` comes
+/// back.
+template <class Wanted, class Call>
+Result<Wanted> run_rounds(Connection& connection, const char* route, Call& call) {
   RoundProgress progress;
   while (true) {
-    const std::string body = encode(exchange.request());
-    auto reply = call<std::variant<Wanted, protocol::Need>>(
+    const std::string body = encode(call.request());
+    auto reply = fetch<std::variant<Wanted, protocol::Need>>(
         connection, {.method = Method::post,
                      .target = route,
                      .body = body,
-                     .is_strict = exchange.request().envelope.recache});
+                     .is_strict = call.request().envelope.recache});
     if (!reply) {
       const bool is_too_large_for_proxy =
           reply.error().code == ErrorCode::too_large && connection.proxy_refuses(body.size());
-      if (is_too_large_for_proxy && exchange.uploads().shrink()) continue;
+      if (is_too_large_for_proxy && call.uploads().shrink()) continue;
       return reply.error();
     }
     if (auto* wanted = std::get_if<Wanted>(&*reply)) return std::move(*wanted);
@@ -44,7 +45,7 @@ Result<Wanted> negotiate(Connection& connection, const char* route, Exchange& ex
                                "is a header being rewritten all the time?",
                                RoundProgress::most_stalls)};
     }
-    if (auto met = exchange.meet(need); !met) return met.error();
+    if (auto met = call.meet(need); !met) return met.error();
   }
 }
 
@@ -53,14 +54,15 @@ Error damaged(const Connection& connection) {
           fmt::format("the bytes from {} do not match their digest", quote(connection.address()))};
 }
 
-Result<protocol::Answer> verified(Result<protocol::Answer> answer, const Connection& connection) {
-  if (!answer) return answer;
-  const auto is_damaged = [](const Product& product) {
-    return !product.bytes.empty() && digest_of(product.bytes) != product.record.blob;
-  };
-  if (answer->products.empty() || std::ranges::any_of(answer->products, is_damaged)) {
-    return damaged(connection);
-  }
+bool has_intact_bytes(const protocol::Answer& answer) {
+  return !answer.products.empty() && std::ranges::all_of(answer.products, [](const Product& each) {
+    return each.bytes.empty() || digest_of(each.bytes) == each.record.blob;
+  });
+}
+
+Result<protocol::Answer> ask_service(Connection& connection, const char* route, auto& call) {
+  auto answer = run_rounds<protocol::Answer>(connection, route, call);
+  if (answer && !has_intact_bytes(*answer)) return damaged(connection);
   return answer;
 }
 
@@ -78,13 +80,10 @@ Result<Architecture> default_architecture(const ClientSettings& settings) {
 class LinkCall {
  public:
   LinkCall(const LinkRequest& link, protocol::LinkRequest request) : request_{std::move(request)} {
-    for (const auto& [content, label] : link.inputs) {
-      if (const auto* bytes = std::get_if<std::string>(&content)) {
-        const BlobDigest digest = digest_of(*bytes);
-        files_.emplace(digest, bytes);
-        request_.inputs.push_back({digest, label});
-      } else {
-        request_.inputs.push_back({std::get<Handle>(content), label});
+    for (const LinkInput& input : link.inputs) {
+      const auto& [content, label] = request_.inputs.emplace_back(to_protocol(input));
+      if (const auto* digest = std::get_if<BlobDigest>(&content)) {
+        files_.emplace(*digest, &std::get<std::string>(input.content));
       }
     }
   }
@@ -122,6 +121,12 @@ Error too_large(std::string_view what, std::size_t limit) {
 
 }  // namespace
 
+protocol::LinkInput to_protocol(const LinkInput& input) {
+  const auto* bytes = std::get_if<std::string>(&input.content);
+  if (bytes) return {digest_of(*bytes), input.label};
+  return {std::get<Handle>(input.content), input.label};
+}
+
 Session::Session(ClientSettings settings)
     : settings_{with_environment(std::move(settings))},
       recaches_{is_switched_on("KILN_RECACHE")},
@@ -136,7 +141,7 @@ protocol::ToolkitChoice Session::toolkit_choice(const std::string& named) const 
 }
 
 Result<std::unique_ptr<CompileCall>> Session::prepare(const CompileRequest& request,
-                                                      const NvrtcManner* manner, Purpose purpose) {
+                                                      const NvrtcManner* drop_in, Purpose purpose) {
   if (request.source.size() > limits::source_bytes) {
     return too_large("the source", limits::source_bytes);
   }
@@ -151,9 +156,8 @@ Result<std::unique_ptr<CompileCall>> Session::prepare(const CompileRequest& requ
     options->architectures = {*architecture};
   }
 
-  std::vector<std::string> prefix_map;
-  for (const std::string_view pair : split(settings_.prefix_map, ':'))
-    prefix_map.emplace_back(pair);
+  const auto pairs = split(settings_.prefix_map, ':');
+  std::vector<std::string> prefix_map(pairs.begin(), pairs.end());
   prefix_map.insert(prefix_map.end(), request.prefix_map.begin(), request.prefix_map.end());
   auto paths = PathMap::make(request.path, *options, prefix_map);
   if (!paths) return paths.error();
@@ -166,12 +170,12 @@ Result<std::unique_ptr<CompileCall>> Session::prepare(const CompileRequest& requ
                  .emit = request.emit,
                  .toolkit = toolkit_choice(request.toolkit),
                  .builtin_headers = request.stand_ins ? all : without_stand_ins},
-      .envelope = {.wants_bytes = manner || !is_ltoir || purpose == Purpose::restore,
+      .envelope = {.wants_bytes = drop_in || !is_ltoir || purpose == Purpose::restore,
                    .wants_dependencies = request.dependencies,
                    .set = settings_.set,
                    .recache = recaches_ && purpose == Purpose::usual}};
-  if (manner) {
-    message.inputs.named_headers = manner->named_headers;
+  if (drop_in) {
+    message.inputs.named_headers = drop_in->named_headers;
     message.inputs.builtin_headers = none;
     message.inputs.keep_ptx = true;
   }
@@ -182,41 +186,35 @@ Result<std::unique_ptr<CompileCall>> Session::prepare(const CompileRequest& requ
 std::optional<protocol::Answer> Session::prefetched(const InputsDigest& inputs,
                                                     const Prefetch::Check& agrees) {
   auto answer = prefetch_.take(inputs, agrees);
-  if (!answer) return std::nullopt;
-  auto sound = verified(*std::move(answer), connection_);
-  return sound ? std::optional{*std::move(sound)} : std::nullopt;
+  return answer && has_intact_bytes(*answer) ? std::move(answer) : std::nullopt;
 }
 
-std::optional<protocol::Answer> Session::prefetched(CompileCall& compile) {
-  std::vector<std::string> dependencies;
-  auto answer = prefetched(digest_of(compile.request().inputs), [&](const ReadSet& reads) {
-    if (compile.request().envelope.wants_dependencies) dependencies = reads.found_paths();
-    return compile.agrees_with(reads);
-  });
-  if (answer) answer->dependencies = std::move(dependencies);
-  return answer;
-}
-
-Result<Compiled> Session::compile(const CompileRequest& request, const NvrtcManner* manner,
+Result<Compiled> Session::compile(const CompileRequest& request, const NvrtcManner* drop_in,
                                   Purpose purpose) {
-  const auto prepared = prepare(request, manner, purpose);
+  const auto prepared = prepare(request, drop_in, purpose);
   if (!prepared) return prepared.error();
   CompileCall& compile = **prepared;
   const auto check_names = [&] {
-    return manner ? compile.check_names_stay_apart(request.path) : Result<void>{};
+    return drop_in ? compile.check_names_stay_apart(request.path) : Result<void>{};
   };
   if (const auto apart = check_names(); !apart) return apart.error();
   const auto checked_table = compile.request().file_table;
-  auto known = uses_set(purpose) ? prefetched(compile) : std::nullopt;
-  auto answer = known ? *std::move(known)
-                      : verified(negotiate<protocol::Answer>(connection_, "/v1/compile", compile),
-                                 connection_);
+  std::vector<std::string> dependencies;
+  const auto agrees = [&](const ReadSet& reads) {
+    if (request.dependencies) dependencies = reads.found_paths();
+    return compile.agrees_with(reads);
+  };
+  auto known =
+      uses_set(purpose) ? prefetched(digest_of(compile.request().inputs), agrees) : std::nullopt;
+  if (known) known->dependencies = std::move(dependencies);
+  auto answer = known ? *std::move(known) : ask_service(connection_, "/v1/compile", compile);
   if (compile.request().file_table != checked_table) {  // The service has asked about more paths.
     if (const auto apart = check_names(); !apart) return apart.error();
   }
-  // A private service is about to be given the toolkit, and with it more of the set.
-  if (!answer && answer.error().code == ErrorCode::no_toolkit && connection_.is_private())
+  // The drop-in now gives its toolkit to the private service, which can then serve more of the set.
+  if (!answer && answer.error().code == ErrorCode::no_toolkit && connection_.is_private()) {
     prefetch_.forget();
+  }
   if (!answer) return compile.for_caller(answer.error());
   return Compiled{compile.for_caller(*std::move(answer)), compile.evidence()};
 }
@@ -225,7 +223,7 @@ Result<Explanation> Session::explain(const CompileRequest& request) {
   const auto prepared = prepare(request, nullptr, Purpose::usual);
   if (!prepared) return prepared.error();
   CompileCall& compile = **prepared;
-  auto explanation = negotiate<Explanation>(connection_, "/v1/explain", compile);
+  auto explanation = run_rounds<Explanation>(connection_, "/v1/explain", compile);
   if (!explanation) return compile.for_caller(explanation.error());
   return compile.for_caller(*std::move(explanation));
 }
@@ -256,17 +254,17 @@ Result<protocol::Answer> Session::link(const LinkRequest& request, Purpose purpo
                                      : std::nullopt) {
     return *std::move(known);
   }
-  return verified(negotiate<protocol::Answer>(connection_, "/v1/link", link), connection_);
+  return ask_service(connection_, "/v1/link", link);
 }
 
 Result<Product> Session::product(const Handle& handle) {
-  auto product = call<Product>(connection_, {Method::get, "/v1/artifacts/" + to_string(handle)});
+  auto product = fetch<Product>(connection_, {Method::get, "/v1/artifacts/" + to_string(handle)});
   if (product && !is_intact(*product, handle)) return damaged(connection_);
   return product;
 }
 
 Result<Record> Session::record(const Handle& handle) {
-  auto record = call<Record>(connection_, {Method::get, "/v1/records/" + to_string(handle)});
+  auto record = fetch<Record>(connection_, {Method::get, "/v1/records/" + to_string(handle)});
   if (record && handle_of(*record) != handle) return damaged(connection_);
   return record;
 }

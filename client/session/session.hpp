@@ -11,34 +11,35 @@
 
 namespace kiln {
 
-/// What a compile needs in order to stand in for `nvrtcCompileProgram`.
+/// Makes a compile behave as `nvrtcCompileProgram`: the service adds no headers, a cubin comes with
+/// its PTX, and a compile that neutral paths would change is refused as `unsupported`.
 struct NvrtcManner {
   std::vector<protocol::NamedHeader> named_headers;
 };
 
 struct Compiled {
   protocol::Answer answer;  ///< With the caller's own paths.
-  Evidence evidence;        ///< While it holds, an equal request has this answer.
+  Evidence evidence;        ///< While this holds, an equal request has the same answer.
 };
 
-/// Whether a call is to bring back a handle that the service has lost. Its answer then comes from
-/// the service, and with all bytes.
+/// `restore` remakes an evicted handle: the answer comes from the service, with all its bytes.
 enum class Purpose : std::uint8_t { usual, restore };
 
-/// Speaks the protocol: each call goes to the service, for as many rounds as that takes, unless the
-/// working set has brought its answer. Safe to share between threads. After a `fork` in a program
-/// with threads, make a new one.
+/// An input as the protocol names it: by its handle, or by the digest of its bytes.
+protocol::LinkInput to_protocol(const LinkInput& input);
+
+/// The protocol's client side, under both `Client` and the drop-ins. It has no memo: each call goes
+/// to the service, unless a prefetch has brought its answer. Safe to share between threads. After a
+/// `fork` in a program with threads, make a new one.
 ///
-/// An answer has the bytes of all its products but LTO-IR, which is seldom of use to the caller;
-/// in NVRTC's manner it has those too. All bytes are verified.
+/// An answer has the verified bytes of its products. LTO-IR, which callers seldom read, comes
+/// without bytes except in drop-in mode.
 class Session {
  public:
   /// Unset settings come from the environment.
   explicit Session(ClientSettings settings);
 
-  /// In NVRTC's manner, the service adds no headers and a cubin comes with its PTX, and a compile
-  /// that neutral paths would change is refused as `unsupported`.
-  Result<Compiled> compile(const CompileRequest& request, const NvrtcManner* manner = nullptr,
+  Result<Compiled> compile(const CompileRequest& request, const NvrtcManner* drop_in = nullptr,
                            Purpose purpose = Purpose::usual);
   Result<Explanation> explain(const CompileRequest& request);
   /// `lost_inputs` are sent along, for a service that does not have their handles.
@@ -53,11 +54,10 @@ class Session {
 
  private:
   Result<std::unique_ptr<CompileCall>> prepare(const CompileRequest& request,
-                                               const NvrtcManner* manner, Purpose purpose);
+                                               const NvrtcManner* drop_in, Purpose purpose);
   bool uses_set(Purpose purpose) const {
     return purpose == Purpose::usual && !settings_.set.empty() && !recaches_;
   }
-  std::optional<protocol::Answer> prefetched(CompileCall& compile);
   std::optional<protocol::Answer> prefetched(const InputsDigest& inputs,
                                              const Prefetch::Check& agrees);
   protocol::ToolkitChoice toolkit_choice(const std::string& named) const;

@@ -10,7 +10,7 @@ namespace kiln {
 
 /// The blobs that the rounds of one request carry.
 ///
-/// What was asked for stays in until the service asks for something other than blobs: behind a
+/// A blob stays in the request until the service asks for something other than blobs: behind a
 /// load balancer each round may reach a node that has seen none of the earlier ones.
 class Uploads {
  public:

@@ -16,7 +16,7 @@ struct Reopenable {
     store = Store::open({.directory = directory.path(), .report = reports.sink()}).value();
   }
 
-  /// As a job does that is asked for now.
+  /// Stores an outcome with the current epoch, as a new job does.
   void put(const Tenant& tenant, unsigned number, std::optional<PrefixKey> prefix = {}) const {
     JobOutput output = output_of(number);
     output.outcome.epoch = store->retirements().epoch(tenant);

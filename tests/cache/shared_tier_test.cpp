@@ -215,8 +215,8 @@ TEST_CASE("A node sends no command that a sharding proxy refuses, such as HELLO"
   node->add_to_list(alice, list, {{"a"}}, 1);
   CHECK(node->list(alice, list).size() == 1);
   CHECK(node->try_lease(alice, some_job));
-  node->publish(NodeReport{.node = "first"});
-  CHECK(node->node_reports().value().size() == 1);
+  node->publish(Heartbeat{.node = "first"});
+  CHECK(node->heartbeats().value().size() == 1);
   node->forget_node("first");
 
   const std::string statistics = valkey.command({"--pass", "secret", "INFO", "commandstats"});

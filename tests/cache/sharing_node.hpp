@@ -14,7 +14,7 @@ constexpr std::chrono::seconds time_to_follow{10};
 
 /// One node's view of a Valkey.
 struct SharingNode {
-  /// `settings` gives what the other two do not.
+  /// `url` and `timeout` replace the address and timeout in `settings`.
   explicit SharingNode(const std::string& url,
                        std::chrono::milliseconds timeout = std::chrono::seconds{30},
                        ValkeySettings settings = {}) {
@@ -43,7 +43,7 @@ struct SharingNode {
     return has(number);
   }
 
-  /// Waits until it says that it shares, and does.
+  /// Waits until the tier says that it shares, and a result gets through.
   bool comes_to_share(std::chrono::seconds timeout = patience) const {
     return eventually([&] { return tier->is_sharing() && shares(); }, timeout);
   }

@@ -18,15 +18,15 @@ class Client {
  public:
   explicit Client(ClientSettings settings = {});
 
-  /// With `Kind::fatbin`, each `-arch` is compiled on its own, side by side.
+  /// With `Kind::fatbin`, each `-arch` is compiled separately, in parallel.
   Result<Artifact> compile(const CompileRequest& request) const;
   Result<Artifact> link(const LinkRequest& request) const;
-  /// Compiles the units side by side, and links them as `link` says. Its inputs come last.
+  /// Compiles the units in parallel, and links them, followed by `link.inputs`.
   Result<Artifact> build(const std::vector<CompileRequest>& units, const LinkRequest& link) const;
 
   std::future<Result<Artifact>> compile_async(CompileRequest request) const;
   std::future<Result<Artifact>> link_async(LinkRequest request) const;
-  /// Side by side. The results are in the order of the requests.
+  /// In parallel. The results are in the order of the requests.
   std::vector<Result<Artifact>> compile_all(const std::vector<CompileRequest>& requests) const;
 
   /// Why `compile` would miss. Runs no job.
@@ -34,7 +34,7 @@ class Client {
 
   /// What a handle stands for. Only the fields that belong to the artifact itself are filled.
   Result<Artifact> inspect(const Handle& handle) const;
-  /// Verified against the handle.
+  /// The artifact's bytes, verified against the handle.
   Result<std::string> bytes(const Handle& handle) const;
   /// Loading a handle again, on any thread, gives the same library and so the same globals, while
   /// the caller holds it or the client remembers it.

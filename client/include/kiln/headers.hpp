@@ -8,7 +8,7 @@
 
 namespace kiln {
 
-/// Headers in memory, from relative path to text. They behave like a directory that lies over the
+/// Headers in memory, from relative path to text. They act as a directory that is overlaid on the
 /// source's own and is also the first `-I`. Hashed once when made, immutable, and cheap to copy.
 class Headers {
  public:

@@ -15,7 +15,7 @@ namespace kiln {
 
 struct CompileRequest {
   std::string source{};
-  /// Where the source is, or is said to be: logs name it, and `#include "x.h"` looks beside it.
+  /// The source's name: logs name it, and `#include "x.h"` looks beside it.
   /// The file is not read.
   std::string path = "kernel.cu";
   Headers headers{};

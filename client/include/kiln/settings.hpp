@@ -19,8 +19,7 @@ struct ClientSettings {
   std::chrono::milliseconds connect_timeout = std::chrono::seconds{5};
   /// For one reply, time in the queue and the job included.
   std::chrono::milliseconds reply_timeout = std::chrono::minutes{30};
-  /// KILN_CA_FILE: the PEM certificates that an https service's must lead to, in place of the
-  /// system's.
+  /// KILN_CA_FILE: the PEM certificates to trust for https, in place of the system's.
   std::string ca_file{};
   /// KILN_FALLBACK: "local" turns to the private service while the named one is down or busy.
   std::string fallback{};

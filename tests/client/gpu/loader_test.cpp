@@ -3,9 +3,8 @@
 #include <latch>
 #include <thread>
 
-#include "client/gpu/load.hpp"
-#include "client/gpu/loaded_libraries.hpp"
 #include "client/gpu/state.hpp"
+#include "client/session/handle_cache.hpp"
 #include "fake_driver.hpp"
 #include "tests/support/matchers.hpp"
 
@@ -23,7 +22,7 @@ std::shared_ptr<Product> product(std::string arch = "sm_90", std::string toolkit
 }
 
 Kernel load_scale(const Driver& driver) {
-  return load_product(driver, product()).value().kernel("scale").value();
+  return Library{load_product(driver, product()).value()}.kernel("scale").value();
 }
 
 float* const data = nullptr;
@@ -106,7 +105,8 @@ TEST_CASE("A kernel keeps its library and the library's bytes", "[loader]") {
   auto code = product();
   const std::weak_ptr<Product> bytes = code;
 
-  std::optional kernel = load_product(driver, std::move(code)).value().kernel("scale").value();
+  std::optional kernel =
+      Library{load_product(driver, std::move(code)).value()}.kernel("scale").value();
   CHECK(fake.libraries == 1);
   REQUIRE_FALSE(bytes.expired());
   CHECK(fake.borrowed_code == bytes.lock()->bytes.data());
@@ -119,7 +119,7 @@ TEST_CASE("A kernel keeps its library and the library's bytes", "[loader]") {
 TEST_CASE("A kernel is found by expression or symbol, and the driver is asked once", "[loader]") {
   FakeDriver fake;
   const Driver driver = FakeDriver::start().value();
-  const Library library = load_product(driver, product()).value();
+  const Library library{load_product(driver, product()).value()};
 
   for (int i = 0; i < 3; ++i) CHECK(library.kernel("scale<float, 2>")->symbol() == "scale");
   CHECK(fake.kernel_lookups == 1);
@@ -183,24 +183,18 @@ TEST_CASE("Each thread's own GPU is the target, and a launch on the wrong one sa
              ContainsSubstring("for sm_90 and this GPU is sm_75"));
 }
 
-Result<std::shared_ptr<const Library::State>> loaded_state(const Driver& driver) {
-  const auto state = std::make_shared<Library::State>(driver, product());
-  state->load().value();
-  return std::shared_ptr<const Library::State>{state};
-}
-
 TEST_CASE("Threads that load one handle at once get one library", "[loader]") {
   const FakeDriver fake;
   const Driver driver = FakeDriver::start().value();
-  LoadedLibraries libraries;
+  HandleCache handles;
   std::array<std::future<Result<Library>>, 8> loads;
   std::latch started{loads.size()};
   for (auto& each : loads) {
     each = std::async(std::launch::async, [&] {
       started.count_down();
-      return libraries.load(Handle{}, [&] {
+      return handles.library(Handle{}, [&] {
         started.wait();
-        return loaded_state(driver);
+        return load_product(driver, product());
       });
     });
   }
@@ -214,10 +208,10 @@ TEST_CASE("A library that a caller holds is found again after it has left the re
           "[loader]") {
   const FakeDriver fake;
   const Driver driver = FakeDriver::start().value();
-  LoadedLibraries libraries{0};
+  HandleCache handles{0, 0};
   const auto load = [&](int number) {
     const Handle handle{sha256(std::to_string(number))};
-    return libraries.load(handle, [&] { return loaded_state(driver); }).value();
+    return handles.library(handle, [&] { return load_product(driver, product()); }).value();
   };
   const Library held = load(0);
   for (int number = 1; number < 10; ++number) load(number);
@@ -232,7 +226,7 @@ TEST_CASE("Threads without a context share a library across GPUs", "[loader]") {
   FakeDriver fake;
   fake.devices = {90, 90};
   const Driver driver = FakeDriver::start().value();
-  const Library library = load_product(driver, product()).value();
+  const Library library{load_product(driver, product()).value()};
   {
     std::array<std::jthread, 16> threads;
     for (int i = 0; auto& thread : threads) {

@@ -1,4 +1,4 @@
-#include "client/session/build.hpp"
+#include "client/session/multi_step.hpp"
 
 #include <algorithm>
 #include <set>
@@ -15,6 +15,7 @@ namespace {
 using Target = std::optional<Architecture>;  // Unset: the one that the client would choose.
 using Words = std::vector<std::string>;
 
+/// One translation unit.
 struct Unit {
   const CompileRequest* request;
   CompileOptions options;
@@ -40,7 +41,7 @@ std::vector<Target> or_default(const std::vector<Architecture>& architectures) {
   return {architectures.begin(), architectures.end()};
 }
 
-Result<std::vector<Artifact>> all_of(std::vector<Result<Artifact>> results) {
+Result<std::vector<Artifact>> all_values(std::vector<Result<Artifact>> results) {
   std::vector<Artifact> artifacts;
   for (auto& result : results) {
     if (!result) return result.error();
@@ -49,15 +50,15 @@ Result<std::vector<Artifact>> all_of(std::vector<Result<Artifact>> results) {
   return artifacts;
 }
 
-/// The last step's artifact, with what the steps before it had to say.
-Result<Artifact> with_parts(Result<Artifact> whole, const std::vector<Artifact>& parts) {
+/// The last step's artifact, with the logs and dependencies of the earlier steps.
+Result<Artifact> with_earlier_steps(Result<Artifact> whole, const std::vector<Artifact>& steps) {
   if (!whole) return whole;
   Words logs;
   std::set<std::string> dependencies;
-  for (const Artifact& part : parts) {
-    whole->cached = whole->cached && part.cached;
-    if (!contains(logs, part.log)) logs.push_back(part.log);
-    dependencies.insert(part.dependencies.begin(), part.dependencies.end());
+  for (const Artifact& step : steps) {
+    whole->cached = whole->cached && step.cached;
+    if (!contains(logs, step.log)) logs.push_back(step.log);
+    dependencies.insert(step.dependencies.begin(), step.dependencies.end());
   }
   whole->log.insert(0, join(logs, ""));
   whole->dependencies.assign(dependencies.begin(), dependencies.end());
@@ -66,11 +67,11 @@ Result<Artifact> with_parts(Result<Artifact> whole, const std::vector<Artifact>&
 
 using Entries = Result<std::vector<Artifact>>;
 
-/// The entries of a fatbin, which `make` gives for the units. A unit that reads other headers for
-/// each target has other symbols in an anonymous namespace for each, and no name would lead to a
-/// kernel in all of them. So it is made again with a seed, which is as much its own as its code is.
-Entries with_equal_symbols(std::vector<Unit> units,
-                           const std::function<Entries(const std::vector<Unit>&)>& make) {
+/// The entries of a fatbin, from `make`. If a unit reads different headers for each target, its
+/// symbols in anonymous namespaces differ too, and no one name would find a kernel in every entry.
+/// The entries are then made again with a `--frandom-seed`, derived from their code.
+Entries make_with_equal_symbols(std::vector<Unit> units,
+                                const std::function<Entries(const std::vector<Unit>&)>& make) {
   Entries entries = make(units);
   if (!entries || std::ranges::adjacent_find(*entries, std::not_equal_to{}, &Artifact::names) ==
                       entries->end()) {
@@ -89,19 +90,19 @@ Entries with_equal_symbols(std::vector<Unit> units,
 
 Result<Artifact> bundle(const Client& client, const Entries& entries, const std::string& toolkit) {
   if (!entries) return entries.error();
-  // With -r the entries go in as they are, whether or not they are finished.
+  // With -r the entries go in unchanged, fully linked or not.
   LinkRequest request{.options = {"-r"}, .emit = Kind::fatbin, .toolkit = toolkit};
   std::set<Handle> seen;
   for (const Artifact& entry : *entries) {
     if (!seen.insert(entry.handle).second) continue;
     request.inputs.emplace_back(entry).label = "the code for " + entry.arch;
   }
-  auto fatbin = with_parts(client.link(request), *entries);
+  auto fatbin = with_earlier_steps(client.link(request), *entries);
   if (fatbin) fatbin->options = entries->front().options;
   return fatbin;
 }
 
-/// Whether a ready-made input might be compiled along with the units.
+/// Whether an input of the link might take part in LTO with the units.
 bool may_hold_ltoir(const Client& client, const LinkInput& input) {
   const auto* bytes = std::get_if<std::string>(&input.content);
   const auto may_hold = [](const auto& described) {
@@ -131,8 +132,9 @@ Words without_architectures(const Words& words) {
   return rest;
 }
 
-Result<Artifact> build_for(const Client& client, const std::vector<Unit>& units, LinkRequest link,
-                           const LinkOptions& link_options, Target target) {
+Result<Artifact> compile_and_link(const Client& client, const std::vector<Unit>& units,
+                                  LinkRequest link, const LinkOptions& link_options,
+                                  Target target) {
   const bool all_lto = needs_lto(link, link_options, target);
   std::vector<CompileRequest> requests;
   std::vector<CompileOptions> lto_units;
@@ -146,7 +148,7 @@ Result<Artifact> build_for(const Client& client, const std::vector<Unit>& units,
         unit.for_target(has_own ? std::nullopt : target, lto ? Kind::ltoir : Kind::cubin));
     if (unit.request->toolkit.empty()) requests.back().toolkit = link.toolkit;
   }
-  const auto compiled = all_of(client.compile_all(requests));
+  const auto compiled = all_values(client.compile_all(requests));
   if (!compiled) return compiled.error();
 
   LtoOptions lto = lto_options_for(lto_units);
@@ -169,10 +171,10 @@ Result<Artifact> build_for(const Client& client, const std::vector<Unit>& units,
   link.options = std::move(options);
   auto linked = client.link(link);
   if (linked) linked->log.insert(0, lto.warnings);
-  return with_parts(std::move(linked), *compiled);
+  return with_earlier_steps(std::move(linked), *compiled);
 }
 
-/// The link's own, or else those of the units. Units with one each are linked for the highest.
+/// The link's targets, or else the units'. If each unit has one target, the highest of them.
 std::vector<Architecture> targets_of(const std::vector<Unit>& units, const LinkOptions& link) {
   if (!link.architectures.empty()) return link.architectures;
   std::vector<Architecture> targets;
@@ -195,9 +197,9 @@ Result<Artifact> compile_fatbin(const Client& client, const CompileRequest& requ
       const Kind native = is_virtual(target) ? Kind::ptx : Kind::cubin;
       requests.push_back(unit.for_target(target, unit.wants_lto() ? Kind::ltoir : native));
     }
-    return all_of(client.compile_all(requests));
+    return all_values(client.compile_all(requests));
   };
-  return bundle(client, with_equal_symbols({{&request, *std::move(options)}}, compile_each),
+  return bundle(client, make_with_equal_symbols({{&request, *std::move(options)}}, compile_each),
                 request.toolkit);
 }
 
@@ -214,7 +216,8 @@ Result<Artifact> Client::build(const std::vector<CompileRequest>& units,
 
   const std::vector<Target> targets = or_default(targets_of(parsed, *link_options));
   if (link.emit != Kind::fatbin) {
-    if (targets.size() == 1) return build_for(*this, parsed, link, *link_options, targets.front());
+    if (targets.size() == 1)
+      return compile_and_link(*this, parsed, link, *link_options, targets.front());
     return Error{
         ErrorCode::bad_architecture,
         fmt::format("both {} and {} were asked for, but only --emit fatbin takes several targets",
@@ -223,21 +226,22 @@ Result<Artifact> Client::build(const std::vector<CompileRequest>& units,
 
   LinkRequest entry = link;
   entry.emit.reset();
-  const auto build_each = [&](const std::vector<Unit>& chosen) {
+  const auto link_each_target = [&](const std::vector<Unit>& chosen) {
     std::vector<std::future<Result<Artifact>>> running;
     running.reserve(targets.size());
     for (const Target target : targets) {
       // Without a target, the GPU of this thread decides.
       const auto policy = target ? std::launch::async : std::launch::deferred;
-      running.push_back(std::async(
-          policy, [&, target] { return build_for(*this, chosen, entry, *link_options, target); }));
+      running.push_back(std::async(policy, [&, target] {
+        return compile_and_link(*this, chosen, entry, *link_options, target);
+      }));
     }
     std::vector<Result<Artifact>> entries;
     entries.reserve(running.size());
     for (auto& result : running) entries.push_back(result.get());
-    return all_of(std::move(entries));
+    return all_values(std::move(entries));
   };
-  return bundle(*this, with_equal_symbols(std::move(parsed), build_each), link.toolkit);
+  return bundle(*this, make_with_equal_symbols(std::move(parsed), link_each_target), link.toolkit);
 }
 
 }  // namespace kiln

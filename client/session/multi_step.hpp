@@ -1,10 +1,12 @@
 #pragma once
 
+// The calls that take several requests: `compile_fatbin` and `Client::build`.
+
 #include "kiln/client.hpp"
 
 namespace kiln {
 
-/// Compiles for each `-arch` on its own, side by side, and bundles the results. A `compute_`
+/// Compiles for each `-arch` in parallel, and bundles the results. A `compute_`
 /// target adds PTX.
 Result<Artifact> compile_fatbin(const Client& client, const CompileRequest& request);
 

@@ -1,0 +1,108 @@
+#include "client/session/handle_cache.hpp"
+
+#include <utility>
+
+#include "client/gpu/state.hpp"
+#include "client/headers/header_content.hpp"
+
+namespace kiln {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr std::size_t entry_bytes = 1024;
+
+std::size_t bytes_of(const Words& words) {
+  std::size_t bytes = 0;
+  for (const std::string& word : words) bytes += sizeof(std::string) + word.size();
+  return bytes;
+}
+
+std::size_t bytes_of(const Headers::Content& headers) {
+  std::size_t bytes = headers.encoded.size();
+  for (const auto& [name, directives] : headers.directives) {
+    bytes += name.size() + directives.memory_bytes();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+void HandleCache::put_request(const Handle& handle, CompileRequest request) {
+  const Headers headers = std::exchange(request.headers, {});
+  const Headers::Content* content = headers.content();
+  const std::size_t bytes = entry_bytes + request.source.size() + request.path.size() +
+                            bytes_of(request.names) + bytes_of(request.options) +
+                            bytes_of(request.prefix_map);
+  StoredRequest stored{std::move(request)};
+  if (content) {
+    stored.headers = content->digest;
+    if (!requests_.find(content->digest)) {
+      requests_.put(content->digest, headers, bytes_of(*content));
+    }
+  }
+  requests_.put(handle, std::make_shared<const StoredRequest>(std::move(stored)), bytes);
+}
+
+void HandleCache::put_request(const Handle& handle, LinkRequest request) {
+  std::size_t bytes = entry_bytes + bytes_of(request.options) +
+                      bytes_of(request.keep_kernels.value_or(Words{})) +
+                      bytes_of(request.keep_globals.value_or(Words{}));
+  for (const LinkInput& input : request.inputs) {
+    const auto* content = std::get_if<std::string>(&input.content);
+    bytes += sizeof input + input.label.size() + (content ? content->size() : 0);
+  }
+  requests_.put(handle, std::make_shared<const StoredRequest>(StoredRequest{std::move(request)}),
+                bytes);
+}
+
+std::optional<HandleCache::Request> HandleCache::request(const Handle& handle) {
+  const auto entry = requests_.find(handle);
+  if (!entry) return std::nullopt;
+  StoredRequest stored = *std::get<SharedRequest>(*entry);
+  if (stored.headers) {
+    const auto headers = requests_.find(*stored.headers);
+    if (!headers) return std::nullopt;
+    std::get<CompileRequest>(stored.request).headers = std::get<Headers>(*headers);
+  }
+  return std::move(stored.request);
+}
+
+HandleCache::SharedProduct HandleCache::put_product(const Handle& handle, Product product) {
+  auto shared = std::make_shared<const Product>(std::move(product));
+  // One that exceeds the bound is kept alone: the caller is about to ask for its bytes.
+  products_.put(handle, shared, std::min(entry_bytes + shared->bytes.size(), product_bytes));
+  return shared;
+}
+
+Result<Library> HandleCache::library(const Handle& handle, const Load& load) {
+  if (auto recent = recent_libraries_.find(handle)) return *std::move(recent);
+  const auto slot = slot_of(handle);
+  const std::scoped_lock lock{slot->loading};
+  auto state = slot->library.lock();
+  if (!state) {
+    const auto loaded = load();
+    if (!loaded) return loaded.error();
+    slot->library = state = *loaded;
+  }
+  recent_libraries_.put(handle, Library{state}, entry_bytes + state->code_bytes());
+  return Library{std::move(state)};
+}
+
+std::shared_ptr<HandleCache::LibrarySlot> HandleCache::slot_of(const Handle& handle) {
+  const std::scoped_lock lock{slots_mutex_};
+  // Slots of unloaded libraries are dropped each time that the number of slots has doubled.
+  if (slots_.size() > 2 * slots_after_sweep_) {
+    std::erase_if(slots_, [](const auto& entry) {
+      if (entry.second.use_count() > 1) return false;
+      const std::scoped_lock unused{entry.second->loading};
+      return entry.second->library.expired();
+    });
+    slots_after_sweep_ = slots_.size();
+  }
+  auto& slot = slots_[handle];
+  if (!slot) slot = std::make_shared<LibrarySlot>();
+  return slot;
+}
+
+}  // namespace kiln
