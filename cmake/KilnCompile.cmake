@@ -2,7 +2,7 @@
 # arguments of the call, with their generator expressions evaluated.
 cmake_minimum_required(VERSION 3.22)
 include("${SETTINGS}")
-# A generator of several configurations runs this in all of them, whatever the source's condition.
+# A multi-config generator runs this script in every configuration, even one that omits the source.
 if(NOT condition)
   file(WRITE "${output}" "")
   file(WRITE "${output}.d" "")
@@ -12,7 +12,7 @@ foreach(list architectures include_directories definitions options names)
   list(FILTER ${list} EXCLUDE REGEX "^$")
 endforeach()
 
-# Options that name a target, or a kind of output with room for only one, overrule CMake's default.
+# CUDA_ARCHITECTURES applies unless OPTIONS name an -arch, or an --emit that holds only one target.
 if(NOT architectures
    AND NOT ";${options}" MATCHES ";(-arch|--gpu-architecture|--emit[=;](cubin|ptx|ltoir))")
   if(cuda_architectures STREQUAL "")
@@ -28,7 +28,7 @@ list(TRANSFORM targets REPLACE "-real$" "")
 list(TRANSFORM targets REPLACE "^(.*)-virtual$" "compute_\\1")
 list(TRANSFORM targets PREPEND "-arch=" OUTPUT_VARIABLE arguments)
 if(";${options}" MATCHES ";--emit[=;]")
-  # The caller has chosen.
+  # OPTIONS already say what to emit.
 elseif(targets MATCHES ";|^all")
   list(APPEND arguments --emit=fatbin)
 elseif(targets MATCHES "compute_")

@@ -24,8 +24,8 @@ function(_kiln_parse_source entry out_path out_condition)
   set(${out_condition} "${condition}" PARENT_SCOPE)
 endfunction()
 
-# Has the generator write the named variables of the caller to `file`, for KilnCompile.cmake. It
-# evaluates them as it does for a CUDA source of `target`, or a C++ one in a project without CUDA.
+# Writes the caller's variables that ARGN names to `file`, for KilnCompile.cmake. Generator
+# expressions are evaluated as for a CUDA source of `target`, or a C++ one if CUDA is not enabled.
 function(_kiln_generate_settings file target)
   set(content "")
   foreach(name IN LISTS ARGN)
@@ -40,7 +40,7 @@ function(_kiln_generate_settings file target)
        CONDITION "$<COMPILE_LANGUAGE:${language}>" TARGET ${target})
 endfunction()
 
-# Declares `variable` in the header of `namespace`, which gathers all calls for one target.
+# Declares `variable` in `header`. All calls with one target and namespace share that header.
 function(_kiln_declare target namespace variable header)
   string(MAKE_C_IDENTIFIER "KILN_VARIABLES_${namespace}" property)
   get_property(declared TARGET ${target} PROPERTY ${property})
@@ -118,7 +118,7 @@ function(kiln_add_kernels target)
     set(name_option --optional-name)
   endif()
 
-  # A generator of several configurations builds each source once for each.
+  # A multi-config generator builds each source once for each configuration.
   set(suffix "")
   get_property(is_multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
   if(is_multi_config)
@@ -148,7 +148,7 @@ function(kiln_add_kernels target)
       COMMENT "Building kernels ${variable}"
       VERBATIM)
     list(APPEND outputs "${output}")
-    # Each has its own file-scope names, so no two can share a translation unit.
+    # The generated files use the same file-scope names, so no two can share a translation unit.
     set(files "${output}")
     if(is_multi_config)
       list(TRANSFORM CMAKE_CONFIGURATION_TYPES PREPEND "${base}." OUTPUT_VARIABLE files)

@@ -12,7 +12,7 @@ build_fuzzer() {
   cmake --build build-fuzz
 }
 
-# fuzz_one SECONDS HARNESS: the corpus stays for the next run.
+# fuzz_one SECONDS HARNESS: runs one harness, and keeps its corpus for the next run.
 fuzz_one() {
   local work=build-fuzz/$2
   mkdir -p "$work/corpus"

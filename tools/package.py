@@ -45,7 +45,7 @@ def relocate(binary: Path, runtime: Path) -> None:
     if any(name.startswith("libkiln.so") for name in needed):
         directories.append(runtime.parent.parent)
     run(PATCHELF, "--remove-rpath", binary)
-    # A library for other people's programs must leave the choice of the unwinder to them.
+    # A library that is loaded into other people's programs must use their libgcc_s, not ours.
     if binary.parent not in (runtime, runtime.parents[2] / "bin") and bundled == ["libgcc_s.so.1"]:
         return
     if directories:

@@ -1,6 +1,7 @@
-find_package(CLI11 2.6 CONFIG REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/Cli11.cmake)
 
-kiln_library(kiln_cli PUBLIC kiln_client_static PRIVATE kiln_dropin_launch kiln_json CLI11::CLI11)
+kiln_library(kiln_cli DIRECTORIES ${CMAKE_CURRENT_SOURCE_DIR} commands
+  PUBLIC kiln_client_static kiln_cli11 PRIVATE kiln_dropin_launch kiln_json)
 
 kiln_program(kiln SOURCES main.cpp LINK kiln_cli)
 kiln_static_runtime(kiln)

@@ -1,7 +1,6 @@
 #include "client/cli/all_architectures.hpp"
 
-#include "client/cli/service_stats.hpp"
-#include "core/base/codec.hpp"
+#include "client/cli/service_calls.hpp"
 #include "core/base/text.hpp"
 #include "core/options/compile_options.hpp"
 #include "core/toolkit/toolkit_name.hpp"
@@ -9,16 +8,13 @@
 namespace kiln::cli {
 namespace {
 
-using Words = std::vector<std::string>;
 using Numbers = std::vector<std::uint32_t>;
 
 Result<Numbers> targets_of(const std::string& toolkit_name) {
   const ClientSettings settings = with_environment({.toolkit = toolkit_name});
   Connection connection{settings};
-  const auto reply = connection.call({.target = "/v1/toolkits"});
-  if (!reply) return reply.error();
-  const auto toolkits = decode<std::vector<protocol::ToolkitInfo>>(*reply);
-  if (!toolkits) return not_a_kiln_service(connection);
+  const auto toolkits = fetch_toolkits(connection);
+  if (!toolkits) return toolkits.error();
   for (const auto& toolkit : *toolkits) {  // The newest comes first.
     if (!toolkit.architectures.empty() && goes_by(toolkit, toolkit.nvrtc, settings.toolkit)) {
       return toolkit.architectures;
@@ -29,7 +25,7 @@ Result<Numbers> targets_of(const std::string& toolkit_name) {
                            settings.toolkit.empty() ? "" : " named " + quote(settings.toolkit))};
 }
 
-/// `all-major` has the oldest target and each x.0. Both have PTX for the newest x.0.
+/// `all` is every target, and `all-major` the oldest and each x.0. Both add PTX for the newest x.0.
 Words options_for(std::string_view group, const Numbers& targets) {
   Words options;
   std::uint32_t newest_major = 0;
@@ -45,7 +41,7 @@ Words options_for(std::string_view group, const Numbers& targets) {
 }  // namespace
 
 Result<Words> with_all_architectures(const Words& options, const std::string& toolkit) {
-  Words spelled;
+  Words expanded;
   for (std::size_t at = 0; at < options.size();) {
     const bool is_pair = at + 1 < options.size() && compile_option_takes_next(options[at]);
     const auto words = std::span{options}.subspan(at, is_pair ? 2 : 1);
@@ -54,14 +50,14 @@ Result<Words> with_all_architectures(const Words& options, const std::string& to
     const std::string value = option.substr(option.find('=') + 1);
     const bool is_arch = option.starts_with("-arch=") || option.starts_with("--gpu-architecture=");
     if (!is_arch || (value != "all" && value != "all-major")) {
-      spelled.insert(spelled.end(), words.begin(), words.end());
+      expanded.insert(expanded.end(), words.begin(), words.end());
       continue;
     }
     const auto targets = targets_of(toolkit);
     if (!targets) return targets.error();
-    std::ranges::move(options_for(value, *targets), std::back_inserter(spelled));
+    std::ranges::move(options_for(value, *targets), std::back_inserter(expanded));
   }
-  return spelled;
+  return expanded;
 }
 
 }  // namespace kiln::cli

@@ -1,15 +1,11 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "kiln/result.hpp"
+#include "client/cli/words.hpp"
 
 namespace kiln::cli {
 
-/// `options` with `-arch=all` and `-arch=all-major` spelled out as nvcc means them. Only those make
-/// it ask the service for the targets of `toolkit`, or else of KILN_TOOLKIT or of its newest.
-Result<std::vector<std::string>> with_all_architectures(const std::vector<std::string>& options,
-                                                        const std::string& toolkit);
+/// Expands `-arch=all` and `-arch=all-major` as nvcc does. Only for these is the service asked for
+/// the targets of `toolkit`, or if that is empty, of KILN_TOOLKIT or the newest toolkit.
+Result<Words> with_all_architectures(const Words& options, const std::string& toolkit);
 
 }  // namespace kiln::cli

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
-#include <vector>
+
+#include "client/cli/words.hpp"
 
 namespace kiln::cli {
 
-/// For whom names are quoted.
+/// Which program reads the depfile. That decides how file names are quoted.
 enum class DepfileStyle : std::uint8_t {
   /// Make itself. A character that it cannot quote, such as `[`, is written as the wildcard `?`.
   make,
@@ -16,10 +16,9 @@ enum class DepfileStyle : std::uint8_t {
 };
 
 /// One rule, with each prerequisite once.
-std::string make_rule(std::string_view target, const std::vector<std::string>& prerequisites,
-                      DepfileStyle style);
+std::string make_rule(std::string_view target, const Words& prerequisites, DepfileStyle style);
 
 /// An empty rule for each header, so that Make goes on when one has been removed.
-std::string rules_for_headers(const std::vector<std::string>& headers, DepfileStyle style);
+std::string rules_for_headers(const Words& headers, DepfileStyle style);
 
 }  // namespace kiln::cli

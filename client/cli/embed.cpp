@@ -7,7 +7,8 @@
 namespace kiln::cli {
 namespace {
 
-/// A compiler reads a string literal many times as fast as a list of numbers.
+/// A compiler reads a string literal many times as fast as a list of numbers. The octal escapes are
+/// made by hand because this runs for each byte of a binary.
 std::string literal(std::string_view bytes) {
   std::string text = "\"";
   for (const unsigned char byte : bytes) {

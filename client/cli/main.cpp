@@ -1,11 +1,10 @@
-#include "client/cli/commands.hpp"
-#include "client/cli/parser.hpp"
+#include "client/cli/commands/commands.hpp"
 #include "client/cli/print.hpp"
 
 namespace kiln::cli {
 namespace {
 
-Result<int> run(const Command& root, const Words& words) {
+Result<int> run(Command& root, const Words& words) {
   try {
     const auto command = parse(root, words);
     if (!command) return command.error();
@@ -23,9 +22,9 @@ Result<int> run(const Command& root, const Words& words) {
 int main(int argc, char** argv) {
   using namespace kiln::cli;
   const Words words(argv + 1, argv + argc);
-  const Command root = root_command();
-  const auto status = run(root, words);
-  if (!status) return report(status.error(), asks_for_json(root, words));
-  if (const auto flushed = flush_output(); !flushed) return report(flushed.error(), false);
+  const auto root = make_kiln_command();
+  const auto status = run(*root, words);
+  if (!status) return print_error(status.error(), asks_for_json(*root, words));
+  if (const auto flushed = flush_output(); !flushed) return print_error(flushed.error(), false);
   return *status;
 }

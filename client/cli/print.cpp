@@ -17,7 +17,7 @@ void print_line(std::string_view text) {
   print_bytes(fmt::format("{}\n", text));
 }
 
-void print_field(std::string_view label, const std::vector<std::string>& values) {
+void print_field(std::string_view label, const Words& values) {
   constexpr std::size_t column = 15;
   std::string margin{label};
   margin.resize(std::max(column, label.size() + 1), ' ');
@@ -42,12 +42,12 @@ void print_note(std::string_view text) {
   print_log(fmt::format("kiln: {}", text));
 }
 
-void report(const Artifact& artifact, bool json) {
+void print_artifact(const Artifact& artifact, bool json) {
   print_log(artifact.log);
   print_line(json ? boost::json::serialize(to_json(artifact)) : to_string(artifact.handle));
 }
 
-int report(const Error& error, bool json) {
+int print_error(const Error& error, bool json) {
   print_log(error.log);
   print_note(error.message);
   if (json) print_line(boost::json::serialize(to_json(error)));

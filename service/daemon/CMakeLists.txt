@@ -1,7 +1,7 @@
-find_package(CLI11 2 REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/Cli11.cmake)
 find_package(tomlplusplus 3 REQUIRED)
 
-kiln_library(kiln_daemon PUBLIC kiln_api PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus)
+kiln_library(kiln_daemon PUBLIC kiln_api PRIVATE kiln_cli11 tomlplusplus::tomlplusplus)
 target_compile_definitions(kiln_daemon PRIVATE TOML_EXCEPTIONS=0)
 
 kiln_program(kilnd SOURCES main.cpp LINK kiln_daemon)

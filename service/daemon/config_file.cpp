@@ -1,6 +1,5 @@
 #include "service/daemon/config_file.hpp"
 
-#include <spdlog/fmt/fmt.h>
 #include <toml++/toml.h>
 
 #include <CLI/CLI.hpp>
@@ -14,16 +13,16 @@
 namespace kiln {
 namespace {
 
-/// Of a statement in one of 0.1.0's forms. std::regex recurses for each character.
+/// Limits a legacy statement (see the header), because std::regex recurses for each character.
 constexpr std::size_t longest_statement = 4096;
 
-/// The length of the statement that `text` starts with, if it has one of 0.1.0's forms. They admit
-/// no comment inside a list, and nothing unclosed, so no line can swallow the next.
-std::size_t length_of_old_statement(std::string_view text) {
+/// The length of the statement that `text` starts with, or 0 if that is no legacy statement.
+/// None has a comment inside a list or anything unclosed, so a bad line cannot hide the next.
+std::size_t length_of_legacy_statement(std::string_view text) {
   static const std::regex statement = [] {
     const std::string quoted = R"((?:"[^"\\\n]*"|'[^'\n]*'))";
     const std::string lone_word = R"([^\s,#"'=\[][^\s,#"]*)";
-    // Among several, a word that starts with `name=` is a setting that has slipped in.
+    // In a list, a word that starts with `name=` is a misplaced setting, not a value.
     const std::string word = R"((?![\w-]+=)[^\s,#"'=\[][^\s,#"'\[\]]*)";
     const std::string value = fmt::format("(?:{}|{})", quoted, word);
     const auto several = [](std::string_view item, std::string_view between) {
@@ -45,17 +44,18 @@ std::size_t length_of_old_statement(std::string_view text) {
   return found.empty() ? 0 : found.length();
 }
 
-/// Up to the start of a line, counted from 1.
+/// The text before line number `line`, counted from 1.
 std::string_view before_line(std::string_view text, std::size_t line) {
   std::size_t end = 0;
   while (line-- > 1 && end < text.size()) end = text.find('\n', end) + 1;
   return text.substr(0, end);
 }
 
-class Reader {
+/// Reads as much as is TOML with toml++, then one legacy statement with CLI11, and so on.
+class ConfigReader {
  public:
   /// `text` ends in a line feed.
-  Reader(std::string_view path, std::string_view text) : path_{path}, rest_{text} {}
+  ConfigReader(std::string_view path, std::string_view text) : path_{path}, rest_{text} {}
 
   std::vector<ConfigSetting> read() {
     while (!rest_.empty()) {
@@ -65,7 +65,7 @@ class Reader {
         break;
       }
       const std::size_t line = parsed.error().source().begin.line;
-      if (!read_toml_before(line) && !read_old_statement()) {
+      if (!read_toml_before(line) && !read_legacy_statement()) {
         fail(line, printable(parsed.error().description()));
       }
     }
@@ -74,7 +74,7 @@ class Reader {
   }
 
  private:
-  /// The statements before the one that has this line. False if there are none.
+  /// Reads the TOML statements before the one that has this line. False if there are none.
   bool read_toml_before(std::size_t line) {
     std::string_view part = before_line(rest_, line);
     const std::size_t shortest = part.size() - std::min(part.size(), longest_statement);
@@ -88,8 +88,8 @@ class Reader {
     return false;
   }
 
-  bool read_old_statement() {
-    const std::size_t length = length_of_old_statement(rest_);
+  bool read_legacy_statement() {
+    const std::size_t length = length_of_legacy_statement(rest_);
     std::istringstream statement{std::string{rest_.substr(0, length)}};
     for (CLI::ConfigItem& item : CLI::ConfigTOML{}.from_config(statement)) {
       settings_.push_back({std::move(item.name), std::move(item.inputs), lines_read_ + 1});
@@ -131,7 +131,7 @@ class Reader {
     rest_.remove_prefix(length);
   }
 
-  /// `line` counts from the start of the rest.
+  /// `line` counts from the start of `rest_`.
   [[noreturn]] void fail(std::size_t line, std::string_view problem) const {
     throw Failure{{ErrorCode::bad_request,
                    fmt::format("{}, line {}: {}", quote(path_), lines_read_ + line, problem)}};
@@ -148,7 +148,7 @@ class Reader {
 std::vector<ConfigSetting> read_config_file(const std::string& path) {
   std::string text = decode_text(read_file(path, limits::mib).value());
   if (!text.ends_with('\n')) text += '\n';
-  return Reader{path, text}.read();
+  return ConfigReader{path, text}.read();
 }
 
 }  // namespace kiln

@@ -15,8 +15,8 @@ struct ConfigSetting {
 
 /// The settings of a TOML file, in its order. Throws `Failure`, which gives the line.
 ///
-/// 0.1.0 also read some lines that are not TOML, and those still mean the same: values without
-/// quotes, a switch without a value, a repeated name, `;` comments and a `[default]` line.
+/// For files written for 0.1.0, some legacy statements that are not TOML are accepted: values
+/// without quotes, a switch without a value, a repeated name, `;` comments and a `[default]` line.
 std::vector<ConfigSetting> read_config_file(const std::string& path);
 
 }  // namespace kiln

@@ -14,10 +14,6 @@ namespace {
 using Values = std::vector<std::string>;
 using ConfigFile = std::map<std::string, ConfigSetting>;
 
-[[noreturn]] void fail(std::string message) {
-  throw Failure{{ErrorCode::bad_request, std::move(message)}};
-}
-
 std::string variable_of(std::string name) {
   for (char& c : name) c = c == '-' ? '_' : static_cast<char>(std::toupper(c));
   return "KILND_" + name;
@@ -32,15 +28,15 @@ Values from_environment(const std::string& name, Flag::Count count) {
   return values;
 }
 
-/// By the names of the flags. A repeated name has all its values, and its first line.
+/// The file's settings, by flag name. A repeated name gets all its values, and its first line.
 ConfigFile read_config(const std::string& path, const std::vector<Flag>& flags) {
   ConfigFile config;
   for (const ConfigSetting& setting : read_config_file(path)) {
     std::string name = setting.name;
     std::ranges::replace(name, '_', '-');
     if (std::ranges::find(flags, name, &Flag::name) == flags.end()) {
-      fail(fmt::format("{}, line {}: unknown setting {}", quote(path), setting.line,
-                       quote(setting.name)));
+      reject(fmt::format("{}, line {}: unknown setting {}", quote(path), setting.line,
+                         quote(setting.name)));
     }
     const auto [first, is_new] = config.emplace(name, setting);
     if (!is_new) std::ranges::copy(setting.values, std::back_inserter(first->second.values));
@@ -49,34 +45,33 @@ ConfigFile read_config(const std::string& path, const std::vector<Flag>& flags) 
 }
 
 void set_all(const Flag& flag, const Values& values, const std::string& origin) {
-  if (flag.count == Flag::Count::one && values.size() > 1) fail(origin + ": it takes one value");
+  if (flag.count == Flag::Count::one && values.size() > 1) reject(origin + ": it takes one value");
   try {
     for (const std::string& value : values) flag.set(value);
   } catch (const Failure& failure) {
-    fail(fmt::format("{}: {}", origin, failure.error().message));
+    reject(fmt::format("{}: {}", origin, failure.error().message));
   }
-}
-
-void declare(CLI::App& app, const Flag& flag) {
-  if (flag.value_name.empty()) {
-    app.add_flag("--" + flag.name)->description(flag.help);
-    return;
-  }
-  CLI::Option* option = app.add_option("--" + flag.name)->description(flag.help);
-  option->option_text(flag.value_name)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
 }  // namespace
 
-NextStep read_flags(const std::vector<Flag>& flags, std::span<const char* const> arguments,
-                    std::string& config_path) {
+void reject(std::string message) {
+  throw Failure{{ErrorCode::bad_request, std::move(message)}};
+}
+
+std::optional<std::string> read_flags(const std::vector<Flag>& flags,
+                                      std::span<const char* const> arguments) {
   CLI::App app{"Compiles, links and caches CUDA kernels as a service.", "kilnd"};
   app.set_version_flag("--version", fmt::format("kilnd {}", kiln_version()));
   app.footer(
       "Each flag is also a variable, such as KILND_CACHE_SIZE=20G, and a line of the configuration "
       "file, such as cache-size = \"20G\". Once ready, kilnd prints its addresses.");
-  for (const Flag& flag : flags) declare(app, flag);
-  config_path = join(from_environment("config", Flag::Count::one), "");
+  for (const Flag& flag : flags) {
+    const std::string name = "--" + flag.name;
+    auto* option = flag.value_name.empty() ? app.add_flag(name) : app.add_option(name);
+    option->description(flag.help)->option_text(flag.value_name)->take_all();
+  }
+  std::string config_path = join(from_environment("config", Flag::Count::one), "");
   app.add_option("--config", config_path, "A TOML file of settings.")->option_text("FILE");
 
   try {
@@ -93,12 +88,12 @@ NextStep read_flags(const std::vector<Flag>& flags, std::span<const char* const>
                 fmt::format("{} in {}, line {}", flag.name, quote(config_path), setting.line));
       }
     }
-    return NextStep::run;
+    return config_path;
   } catch (const CLI::Success& request) {
     app.exit(request);
-    return NextStep::exit;
+    return std::nullopt;
   } catch (const CLI::Error& error) {
-    fail(printable(error.what()) + "; see kilnd --help");
+    reject(printable(error.what()) + "; see kilnd --help");
   }
 }
 

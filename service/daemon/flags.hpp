@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,6 +11,9 @@ namespace kiln {
 
 /// A setting, which is `--NAME` on the command line, `KILND_NAME` in the environment, and `NAME`
 /// in the file of `--config`. The first of the three that has it decides.
+///
+/// CLI11 only reads the command line. Given the other two, it would rank the file above the
+/// environment, and would not say where a bad value came from.
 struct Flag {
   enum class Count : std::uint8_t { one, many };
 
@@ -20,12 +24,12 @@ struct Flag {
   Count count = Count::one;
 };
 
-enum class NextStep : std::uint8_t { run, exit };
+/// Throws `Failure` for a bad setting.
+[[noreturn]] void reject(std::string message);
 
-/// Calls `set` for each value, in the order of `flags`. Answers `--help` and `--version` itself.
-/// Sets `config_path` to the file that it has read. Throws `Failure`, with a message that says
-/// where the bad value came from.
-NextStep read_flags(const std::vector<Flag>& flags, std::span<const char* const> arguments,
-                    std::string& config_path);
+/// Calls `set` for each value, in the order of `flags`, and gives the path of `--config`. No value
+/// if it has answered `--help` or `--version`. Throws `Failure`, which names a bad value's origin.
+std::optional<std::string> read_flags(const std::vector<Flag>& flags,
+                                      std::span<const char* const> arguments);
 
 }  // namespace kiln

@@ -9,7 +9,7 @@
 namespace kiln {
 namespace {
 
-/// Each may grow to --cache-size, and a job on a thousand machines must not fill the home.
+/// Each store may grow to --cache-size, so a thousand machines must not each make one in the home.
 constexpr unsigned stores_in_home = 4;
 
 [[noreturn]] void end_without_store() {

@@ -11,7 +11,7 @@ Installation::Installation(std::filesystem::path worker)
       worker_{std::move(worker)},
       first_stamp_{stamp()} {}
 
-// Not the time of change, which moves whenever a package manager makes another hard link.
+// Leaves out st_ctime, which moves whenever a package manager makes another hard link.
 std::string Installation::stamp() const {
   std::string stamp;
   for (const auto& path : {kilnd_, worker_}) {

@@ -5,12 +5,12 @@
 
 namespace kiln {
 
-/// The files of kilnd and kiln-worker, as they were when this object was made.
+/// Notices when the files of kilnd and kiln-worker are replaced, so that a private service can end.
 class Installation {
  public:
   explicit Installation(std::filesystem::path worker);
 
-  /// Whether Kiln has been upgraded or removed since.
+  /// Whether Kiln has been upgraded or removed since this object was made.
   bool has_changed() const { return stamp() != first_stamp_; }
 
  private:

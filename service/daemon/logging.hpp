@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 namespace spdlog {
 class logger;  // NOLINT(readability-identifier-naming)
@@ -22,13 +23,16 @@ class Logging {
  public:
   explicit Logging(LogSettings settings);
 
-  /// Takes the members of a JSON object as its message. It never waits for standard error: when
-  /// that falls far behind, the oldest lines are dropped.
+  /// The log of requests, whose messages are the members of a JSON object. Logging never waits for
+  /// standard error: when writing falls far behind, the oldest lines are dropped.
   spdlog::logger& requests() { return *requests_; }
 
  private:
   std::shared_ptr<void> thread_;
   std::shared_ptr<spdlog::logger> requests_;
 };
+
+/// Sends standard error to a new file at `path`, and keeps the previous file as PATH.old.
+void log_to_file(const std::string& path);
 
 }  // namespace kiln

@@ -1,9 +1,7 @@
 #include "service/daemon/readiness.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
-#include <cstdio>
 #include <cstdlib>
 
 #include "core/base/files.hpp"
@@ -13,7 +11,7 @@
 namespace kiln {
 namespace {
 
-/// The protocol of sd_notify(3).
+/// The protocol of sd_notify(3): one datagram, which is not worth linking libsystemd for.
 void notify_systemd(std::string_view state) {
   const char* variable = std::getenv("NOTIFY_SOCKET");
   const std::string_view name = variable ? variable : "";
@@ -29,17 +27,11 @@ void notify_systemd(std::string_view state) {
 }  // namespace
 
 void detach() {
-  // That socket belongs to the program that happened to start this one.
+  // systemd's socket is meant for the client that happened to start this service.
   ::unsetenv("NOTIFY_SOCKET");
   const pid_t child = ::fork();
   if (child < 0) throw_system_error("fork");
   if (child > 0) ::_exit(0);
-}
-
-void log_to_file(const std::string& path) {
-  ::rename(path.c_str(), (path + ".old").c_str());
-  const Descriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)};
-  if (file) ::dup2(file.get(), STDERR_FILENO);
 }
 
 void announce_ready(const std::vector<std::string>& addresses) {

@@ -63,7 +63,7 @@ Resources available_resources() {
 }
 
 Resources within_cgroups(Resources machine, const fs::path& root) {
-  // Lines of ID:CONTROLLERS:PATH. Version 2 names no controller, and version 1 mounts each apart.
+  // Lines of ID:CONTROLLERS:PATH. Version 2 names no controller; version 1 has a mount for each.
   const std::string memberships = text_of(root / "proc/self/cgroup");
   for (std::string_view line : split(memberships, '\n')) {
     line.remove_prefix(line.find(':') + 1);

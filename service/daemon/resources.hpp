@@ -18,10 +18,10 @@ Resources available_resources();
 /// `root` is where /proc and /sys are.
 Resources within_cgroups(Resources machine, const std::filesystem::path& root);
 
-/// One for each core, as far as memory goes: a compile with CUB or CuTe takes most of a gibibyte.
+/// One worker a core, if the memory allows: a compile with CUB or CuTe takes most of a gibibyte.
 unsigned default_workers(Resources resources);
 
-/// Raises the limit on descriptors as far as allowed, and gives how many connections that holds.
+/// Raises the limit on descriptors as far as allowed, and gives how many connections then fit.
 std::size_t make_room_for_connections(std::size_t wanted);
 
 }  // namespace kiln

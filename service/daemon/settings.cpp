@@ -16,15 +16,11 @@ namespace {
 using Setter = std::function<void(const std::string&)>;
 constexpr auto many = Flag::Count::many;
 
-/// What only decides other settings.
-struct Choices {
+/// Flags that are not kept in `Settings`: what they mean depends on the addresses to listen on.
+struct ExposureFlags {
   std::optional<SandboxMode> sandbox;
   bool without_tokens = false;
 };
-
-[[noreturn]] void fail(std::string message) {
-  throw Failure{{ErrorCode::bad_request, std::move(message)}};
-}
 
 template <class Target>
 Setter size(Target& target) {
@@ -45,16 +41,16 @@ Setter number(Target& target, Target least, Target most) {
   return [&target, least, most](const std::string& text) {
     const auto value = parse_number<Target>(text);
     if (!value || *value < least || *value > most) {
-      fail(fmt::format("{} is not a number from {} to {}", quote(text), least, most));
+      reject(fmt::format("{} is not a number from {} to {}", quote(text), least, most));
     }
     target = *value;
   };
 }
 
-/// An empty one, as from a shell variable that was not set, must not switch a safeguard off.
+/// Refuses an empty path: `--tokens "$UNSET"` must not turn the tokens off.
 Setter path(std::string& target) {
   return [&](const std::string& text) {
-    if (text.empty()) fail("the path is empty");
+    if (text.empty()) reject("the path is empty");
     target = text;
   };
 }
@@ -68,8 +64,9 @@ template <class Value, class Target>
 Setter choice(Target& target, std::vector<std::string> names) {
   return [&target, names = std::move(names)](const std::string& text) {
     const auto found = std::ranges::find(names, text);
-    if (found == names.end())
-      fail(fmt::format("{} is not one of {}", quote(text), join(names, ", ")));
+    if (found == names.end()) {
+      reject(fmt::format("{} is not one of {}", quote(text), join(names, ", ")));
+    }
     target = static_cast<Value>(found - names.begin());
   };
 }
@@ -78,12 +75,12 @@ template <class Value>
 Setter toggle(Value& target) {
   return [&](const std::string& text) {
     const bool on = text == "true" || text == "1";
-    if (!on && text != "false" && text != "0") fail(quote(text) + " is not true or false");
+    if (!on && text != "false" && text != "0") reject(quote(text) + " is not true or false");
     target = static_cast<Value>(on);
   };
 }
 
-std::vector<Flag> flags_for(Settings& settings, Choices& choices) {
+std::vector<Flag> flags_for(Settings& settings, ExposureFlags& exposure) {
   http::ServerSettings& server = settings.server;
   WorkerSettings& workers = settings.workers;
   const auto listen = [&](const std::string& text) {
@@ -128,11 +125,11 @@ std::vector<Flag> flags_for(Settings& settings, Choices& choices) {
     {"pch-memory", "SIZE", "Memory for precompiled headers; 0 turns them off. "
      "Default: an eighth of what is available, up to 4G.", size_or_zero(workers.pch_memory)},
     {"sandbox", "MODE", "require or best-effort. Default: require if listening beyond loopback.",
-     choice<SandboxMode>(choices.sandbox, {"best-effort", "require"})},
+     choice<SandboxMode>(exposure.sandbox, {"best-effort", "require"})},
     {"tokens", "FILE", "Lines of TOKEN TENANT ROLE, read again on SIGHUP.",
      path(server.access.tokens_file)},
     {"insecure-no-tokens", "", "Let anyone on the network compile, without a token.",
-     toggle(choices.without_tokens)},
+     toggle(exposure.without_tokens)},
     {"allow-host", "NAME", "A DNS name that a service without tokens answers to; may be repeated.",
      list(server.access.allowed_hosts), many},
     {"tls-cert", "FILE", "A PEM certificate chain for every TCP address, read again on SIGHUP.",
@@ -170,13 +167,14 @@ Settings machine_defaults() {
   return settings;
 }
 
+/// Without --listen or --data, the socket and the store are those in KILN_HOME.
 void fill_from_home(Settings& settings) {
   const Home home{Home::default_directory()};
   if (settings.listen.empty() || settings.store.directory.empty()) {
     if (home.directory.empty()) {
-      fail("with no home directory, give --listen and --data, or KILN_HOME");
+      reject("with no home directory, give --listen and --data, or KILN_HOME");
     }
-    if (const auto made = make_private_directory(home.directory); !made) fail(made.error().message);
+    make_private_directory(home.directory).value();
   }
   if (settings.store.directory.empty()) settings.store.directory = home.data();
   if (settings.listen.empty()) {
@@ -187,14 +185,17 @@ void fill_from_home(Settings& settings) {
 
 void make_private(Settings& settings) {
   const auto is_tcp = [](const auto& address) { return address.exposure != http::Exposure::owner; };
-  if (std::ranges::any_of(settings.listen, is_tcp)) fail("--private listens only on Unix sockets");
-  // Its clients send no token, whatever the environment holds for some other kilnd.
+  if (std::ranges::any_of(settings.listen, is_tcp)) {
+    reject("--private listens only on Unix sockets");
+  }
+  // A private service's clients send no token, even if KILND_TOKENS is set for another kilnd.
   settings.server.access.tokens_file.clear();
   settings.workers.toolkit_source = ToolkitSource::callers;
   const auto absolute = [](const std::string& path) {
     return std::filesystem::absolute(path).string();
   };
-  // The variable is only the first caller's. Each request says what its own caller's holds.
+  // KILND_TOOLKIT here is that of the client that started the service. It must not bind other
+  // clients, whose requests carry their own value.
   const auto from_variable = ToolkitPlaces::from_environment({}).named;
   if (std::ranges::equal(settings.workers.toolkits, from_variable, {}, absolute)) {
     settings.workers.toolkits.clear();
@@ -206,25 +207,26 @@ void make_private(Settings& settings) {
 
 std::optional<Settings> read_settings(std::span<const char* const> arguments) {
   Settings settings = machine_defaults();
-  Choices choices;
-  if (read_flags(flags_for(settings, choices), arguments, settings.config_file) == NextStep::exit)
-    return std::nullopt;
+  ExposureFlags exposure;
+  const auto config_file = read_flags(flags_for(settings, exposure), arguments);
+  if (!config_file) return std::nullopt;
+  settings.config_file = *config_file;
 
   const http::ServerSettings& server = settings.server;
   if (settings.audience == http::Audience::one_user) make_private(settings);
   if (server.tls_certificate.empty() != server.tls_key.empty()) {
-    fail("--tls-cert and --tls-key go together");
+    reject("--tls-cert and --tls-key go together");
   }
   if (settings.shared.certificate_file.empty() != settings.shared.key_file.empty()) {
-    fail("--shared-cert and --shared-key go together");
+    reject("--shared-cert and --shared-key go together");
   }
   if (!settings.shared.certificate_file.empty() && !settings.shared.address.tls) {
-    fail("--shared-cert needs a --shared address with TLS, such as valkeys://HOST");
+    reject("--shared-cert needs a --shared address with TLS, such as valkeys://HOST");
   }
-  if (reaches_network(settings) && server.access.tokens_file.empty() && !choices.without_tokens) {
-    fail("listening beyond loopback needs --tokens, or --insecure-no-tokens to let anyone in");
+  if (reaches_network(settings) && server.access.tokens_file.empty() && !exposure.without_tokens) {
+    reject("listening beyond loopback needs --tokens, or --insecure-no-tokens to let anyone in");
   }
-  settings.workers.sandbox = choices.sandbox.value_or(
+  settings.workers.sandbox = exposure.sandbox.value_or(
       reaches_network(settings) ? SandboxMode::require : SandboxMode::best_effort);
   fill_from_home(settings);
   return settings;

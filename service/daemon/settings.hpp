@@ -20,17 +20,18 @@ struct Settings {
   http::ServerSettings server;
   http::Audience audience = http::Audience::shared;
   StoreSettings store;
-  std::optional<Home> home;  ///< Set if the store is that of a home.
-  ValkeySettings shared;     ///< Without a host: the node is alone.
+  std::optional<Home> home;  ///< Set if the store is the one in KILN_HOME.
+  ValkeySettings shared;     ///< Without a host: the node is in no fleet.
   WorkerSettings workers;
   LogSettings log;
   std::string config_file;  ///< Empty if there is none.
 };
 
 /// From the command line, the environment, the configuration file and the machine. Empty if the
-/// command line asked for help or the version. Throws `Failure` if they are wrong or unsafe.
+/// command line asked for help or the version. Throws `Failure` for a wrong or unsafe setting.
 std::optional<Settings> read_settings(std::span<const char* const> arguments);
 
+/// Whether kilnd listens on an address beyond loopback.
 bool reaches_network(const Settings& settings);
 
 }  // namespace kiln

@@ -13,8 +13,8 @@ namespace kiln {
 
 using ChooseToolkits = std::function<Result<void>(const std::vector<std::string>& paths)>;
 
-/// A thread that calls `choose` whenever the configuration file comes to name other toolkits, and
-/// again until that succeeds. `settings` were read from `arguments`, which must outlive the thread.
+/// A thread that calls `choose` with the toolkits of the configuration file whenever that file
+/// changes, and retries if `choose` fails. `arguments` are kilnd's, and must outlive the thread.
 std::jthread follow_toolkit_setting(const Settings& settings,
                                     std::span<const char* const> arguments, ChooseToolkits choose);
 

@@ -32,8 +32,7 @@ Result<std::uint64_t> parse_size(std::string_view text) {
   double factor = 1;
   for (const char prefix : {'k', 'm', 'g', 't'}) {
     factor *= 1024;
-    for (const char* ending : {"", "b", "i", "ib"})
-      units[fmt::format("{}{}", prefix, ending)] = factor;
+    for (const std::string ending : {"", "b", "i", "ib"}) units[prefix + ending] = factor;
   }
   if (const auto bytes = parse_quantity(text, units, 0x1p60)) return *bytes;
   return Error{ErrorCode::bad_request, quote(text) + " is not a size such as 512M or 10G"};

@@ -4,9 +4,8 @@
 #include <array>
 #include <cstdlib>
 
-#include "client/cli/commands.hpp"
+#include "client/cli/commands/commands.hpp"
 #include "client/cli/depfile.hpp"
-#include "client/cli/parser.hpp"
 #include "core/base/version.hpp"
 #include "shell.hpp"
 #include "tests/support/gpu.hpp"
@@ -22,11 +21,14 @@ TEST_CASE("Help and the version need no service, and misuse points to the help",
   CHECK(shell.output({"--version"}) == fmt::format("kiln {}", kiln_version()));
 
   const std::string overview = shell.output({"--help"});
-  for (const cli::Command& command : cli::root_command().subcommands) {
-    CHECK_THAT(overview, ContainsSubstring(command.name));
-    const std::string help = shell.output({command.name, "--help"});
-    for (const cli::Option& option : command.options) {
-      CHECK_THAT(help, ContainsSubstring(std::string{split(option.names, ',').back()}));
+  const auto kiln = cli::make_kiln_command();
+  const auto commands = std::as_const(*kiln).get_subcommands(/*filter=*/{});
+  REQUIRE_FALSE(commands.empty());
+  for (const CLI::App* command : commands) {
+    CHECK_THAT(overview, ContainsSubstring(command->get_name()));
+    const std::string help = shell.output({command->get_name(), "--help"});
+    for (const CLI::Option* option : command->get_options()) {
+      CHECK_THAT(help, ContainsSubstring(option->get_name()));
     }
   }
   for (const Words& words : {Words{}, {"compiel"}, {"get"}, {"stats", "-x"}, {"link", "a", "-o"}}) {
@@ -40,10 +42,10 @@ TEST_CASE("Help and the version need no service, and misuse points to the help",
 TEST_CASE("Another program's command line arrives untouched", "[cli]") {
   bool flag = false;
   Words program;
-  const cli::Command command{
-      .name = "run", .options = {{"--flag", "", "", &flag}}, .program = &program, .run = [] {
-        return 0;
-      }};
+  cli::Command command{"run", ""};
+  command.add_flag("--flag", flag);
+  command.program = &program;
+  command.run = [] { return 0; };
   const Words expected{"python", "--flag", "[1,2]", "", "--", "--help"};
 
   for (Words words : {Words{"--flag", "--"}, Words{"--flag"}}) {
@@ -52,6 +54,20 @@ TEST_CASE("Another program's command line arrives untouched", "[cli]") {
     CHECK(std::exchange(flag, false));
     CHECK(program == expected);
   }
+}
+
+TEST_CASE("A list gets one word for each use of its option, and keeps what it had", "[cli]") {
+  Words names{"common"};
+  Words sources;
+  cli::Command command{"compile", ""};
+  command.add_list("--name", "EXPR", names, "");
+  command.add_list("SOURCE", "FILE", sources, "");
+  command.run = [] { return 0; };
+
+  REQUIRE(cli::parse(command, {"--name", "[a,b]", "a.cu", "--name={}", "b.cu"}));
+
+  CHECK(names == Words{"common", "[a,b]", "{}"});
+  CHECK(sources == Words{"a.cu", "b.cu"});
 }
 
 TEST_CASE("Bash completes commands, options and their values", "[cli]") {

@@ -19,14 +19,15 @@ std::string succeed(const Shell& shell, const Words& words) {
 
 std::size_t occurrences(std::string_view text, std::string_view part) {
   std::size_t count = 0;
-  for (auto at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1))
+  for (auto at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1)) {
     ++count;
+  }
   return count;
 }
 
-/// Kiln installed, a service, and projects that are built with both.
-struct BuildFarm {
-  BuildFarm() {
+/// An installed Kiln and a running service, with which CMake projects are built.
+struct InstalledKiln {
+  InstalledKiln() {
     succeed(shell,
             {KILN_CMAKE, "--install", bin_directory().parent_path(), "--prefix", "installed"});
   }
@@ -55,24 +56,24 @@ struct BuildFarm {
 };
 
 void check_example_project(const Words& settings, std::size_t operations, std::size_t types) {
-  const BuildFarm farm;
+  const InstalledKiln kiln;
   const std::size_t kernels = operations * types;
   for (const std::string checkout : {"first", "the second"}) {
-    fs::copy(source_directory() / "examples", farm.shell.directory / checkout,
+    fs::copy(source_directory() / "examples", kiln.shell.directory / checkout,
              fs::copy_options::recursive);
-    farm.configure(checkout + "/cmake_project", settings);
-    CHECK(farm.kernels_built_in(checkout + "/cmake_project") == kernels);
-    CHECK(farm.service.stat("compiles") == 2 * kernels);
+    kiln.configure(checkout + "/cmake_project", settings);
+    CHECK(kiln.kernels_built_in(checkout + "/cmake_project") == kernels);
+    CHECK(kiln.service.stat("compiles") == 2 * kernels);
   }
   const std::string project = "the second/cmake_project";
-  CHECK(farm.kernels_built_in(project) == 0);
+  CHECK(kiln.kernels_built_in(project) == 0);
 
   const std::string header = project + "/operations/cube.hpp";
-  farm.shell.directory.write(header, read(farm.shell.directory / header) + "#define EDITED\n");
-  CHECK(farm.kernels_built_in(project) == types);
-  CHECK(farm.service.stat("compiles") == 2 * (kernels + types));
+  kiln.shell.directory.write(header, read(kiln.shell.directory / header) + "#define EDITED\n");
+  CHECK(kiln.kernels_built_in(project) == types);
+  CHECK(kiln.service.stat("compiles") == 2 * (kernels + types));
 
-  CHECK_THAT(succeed(Shell{no_service}, {farm.shell.directory / project / "build/elementwise"}),
+  CHECK_THAT(succeed(Shell{no_service}, {kiln.shell.directory / project / "build/elementwise"}),
              ContainsSubstring(fmt::format("{} kernels are embedded", kernels)));
 }
 
@@ -86,8 +87,8 @@ TEST_CASE("The same holds for all fifty kernels of the example project", "[cmake
 }
 
 TEST_CASE("Each CMake source gets the names that it declares, and a stray name fails", "[cmake]") {
-  const BuildFarm farm;
-  const TempDir& files = farm.shell.directory;
+  const InstalledKiln kiln;
+  const TempDir& files = kiln.shell.directory;
   files.write("p/a.cu", "template <class T, int N> __global__ void a(T* x) { *x = N + GAIN; }");
   files.write("p/2 b.cu", "__global__ void b() {}");
   files.write("p/main.cpp", R"(#include <cstdio>
@@ -106,14 +107,14 @@ TEST_CASE("Each CMake source gets the names that it declares, and a stray name f
     add_executable(p main.cpp)
     target_link_libraries(p code))");
 
-  farm.configure("p");
-  CHECK(farm.kernels_built_in("p") == 2);
+  kiln.configure("p");
+  CHECK(kiln.kernels_built_in("p") == 2);
   const std::string cubin =
-      farm.shell.kiln({"compile", "p/a.cu", "-DGAIN=3", "--name=a<int, 2>", "-o", "-"}).out;
-  CHECK(succeed(farm.shell, {files / "p/build/p"}) == "1 a<int, 2>\n1 b\n" + cubin);
+      kiln.shell.kiln({"compile", "p/a.cu", "-DGAIN=3", "--name=a<int, 2>", "-o", "-"}).out;
+  CHECK(succeed(kiln.shell, {files / "p/build/p"}) == "1 a<int, 2>\n1 b\n" + cubin);
 
-  farm.configure("p", {"-DMORE=stray"});
-  const Finished failed = farm.shell.run(BuildFarm::build("p"));
+  kiln.configure("p", {"-DMORE=stray"});
+  const Finished failed = kiln.shell.run(InstalledKiln::build("p"));
   CHECK(failed.status != 0);
   CHECK_THAT(failed.out + failed.err, ContainsSubstring("no source declares the name 'stray'"));
 }
@@ -135,9 +136,9 @@ void write_project(const TempDir& files, std::string_view lines) {
 
 TEST_CASE("Kernels take generator expressions and the settings of targets, in each configuration",
           "[cmake]") {
-  BuildFarm farm;
-  farm.generator[1] = "Ninja Multi-Config";
-  const TempDir& files = farm.shell.directory;
+  InstalledKiln kiln;
+  kiln.generator[1] = "Ninja Multi-Config";
+  const TempDir& files = kiln.shell.directory;
   write_project(files, R"cmake(
     add_library(inner INTERFACE)
     add_library(outer INTERFACE)
@@ -155,25 +156,25 @@ TEST_CASE("Kernels take generator expressions and the settings of targets, in ea
   files.write("p/debug.cu", "static_assert(A == 1);\n__global__ void checks() {}");
   files.write("p/own/value.h", "#include <sum.h>\n");
   files.write("p/theirs/sum.h", "#define VALUE PICK(0, A + B + C + D)\n");
-  farm.configure("p");
+  kiln.configure("p");
 
   for (const auto& [configuration, target, value] :
        {std::tuple{"Debug", "sm_80", "5421;"}, std::tuple{"Release", "sm_90", "5432;"}}) {
-    succeed(farm.shell, {KILN_CMAKE, "--build", "p/build", "--config", configuration});
-    CHECK_THAT(succeed(farm.shell, {files / "p/build" / configuration / "p"}),
+    succeed(kiln.shell, {KILN_CMAKE, "--build", "p/build", "--config", configuration});
+    CHECK_THAT(succeed(kiln.shell, {files / "p/build" / configuration / "p"}),
                ContainsSubstring(fmt::format(".target {}", target)) && ContainsSubstring(value));
   }
 }
 
 TEST_CASE("Kernels without ARCHITECTURES follow CMAKE_CUDA_ARCHITECTURES", "[cmake]") {
-  const BuildFarm farm;
-  const Shell& shell = farm.shell;
+  const InstalledKiln kiln;
+  const Shell& shell = kiln.shell;
   write_project(shell.directory,
                 "kiln_add_kernels(p SOURCES k.cu INCLUDE_DIRECTORIES . OPTIONS ${OPTIONS})");
   shell.directory.write("p/value.h", "#define VALUE 1\n");
   const auto embedded = [&](const std::string& architectures, const std::string& options = "") {
-    farm.configure("p", {"-DCMAKE_CUDA_ARCHITECTURES=" + architectures, "-DOPTIONS=" + options});
-    succeed(shell, BuildFarm::build("p"));
+    kiln.configure("p", {"-DCMAKE_CUDA_ARCHITECTURES=" + architectures, "-DOPTIONS=" + options});
+    succeed(shell, InstalledKiln::build("p"));
     return succeed(shell, {shell.directory / "p/build/p"});
   };
   const auto compiled = [&](Words words) {
@@ -211,26 +212,26 @@ TEST_CASE("The architectures all and all-major mean what they do to nvcc", "[cli
 
 TEST_CASE("Make and Ninja rebuild a kernel after a header edit and only then, under an odd path",
           "[cmake]") {
-  BuildFarm farm;
+  InstalledKiln kiln;
   if (GENERATE(false, true)) {
-    if (farm.shell.run({"sh", "-c", "command -v make"}).status != 0) SKIP("there is no make");
-    farm.generator = {"-G", "Unix Makefiles"};
+    if (kiln.shell.run({"sh", "-c", "command -v make"}).status != 0) SKIP("there is no make");
+    kiln.generator = {"-G", "Unix Makefiles"};
   }
   const std::string project = "label=a%2Fb [1]";
-  const TempDir& files = farm.shell.directory;
+  const TempDir& files = kiln.shell.directory;
   files.write(project + "/k.cu", "#include \"h.h\"\n" + fill_source);
   files.write(project + "/h.h", "");
   files.write(project + "/CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.22)
     project(P CXX)
     find_package(Kiln REQUIRED)
     kiln_add_kernels(code SOURCES k.cu ARCHITECTURES 90))");
-  farm.configure(project);
+  kiln.configure(project);
 
-  CHECK(farm.kernels_built_in(project) == 1);
-  CHECK(farm.kernels_built_in(project) == 0);
+  CHECK(kiln.kernels_built_in(project) == 1);
+  CHECK(kiln.kernels_built_in(project) == 0);
   files.write(project + "/h.h", "#define EDITED\n");
-  CHECK(farm.kernels_built_in(project) == 1);
-  CHECK(farm.kernels_built_in(project) == 0);
+  CHECK(kiln.kernels_built_in(project) == 1);
+  CHECK(kiln.kernels_built_in(project) == 0);
 }
 
 TEST_CASE("A build that names its targets does not start the driver", "[cmake]") {

@@ -2,9 +2,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "client/cli/commands.hpp"
+#include "client/cli/commands/commands.hpp"
 #include "client/cli/print.hpp"
-#include "client/cli/service_stats.hpp"
+#include "client/cli/service_calls.hpp"
 #include "client/transport/socket.hpp"
 #include "client/transport/wait_notice.hpp"
 #include "core/base/files.hpp"
@@ -13,9 +13,9 @@
 namespace kiln::cli {
 namespace {
 
-/// Becomes readable when the service has ended. None if it runs elsewhere.
+/// A descriptor that becomes readable when kilnd has ended. Empty if kilnd runs on another machine.
 Descriptor watch_process(const Connection& connection, std::uint64_t pid) {
-  // In another container, the number means some other process.
+  // If kilnd is in another container, its process id names some other process here.
   const auto name = read_file(fmt::format("/proc/{}/comm", pid));
   if (!connection.address().starts_with("unix:") || !name || *name != "kilnd\n") return {};
   return Descriptor{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))};
@@ -49,13 +49,11 @@ Result<int> stop() {
 
 }  // namespace
 
-Command stop_command() {
-  return {
-      .name = "stop",
-      .summary = "Stop the service, once it has finished its jobs",
-      .details = "That is the private service, or the one that KILN_SERVER names. Its cache stays.",
-      .run = stop,
-  };
+void add_stop(Command& kiln) {
+  Command& command = kiln.add_command(
+      "stop", "Stop the service, once it has finished its jobs",
+      "That is the private service, or the one that KILN_SERVER names. Its cache stays.");
+  command.run = stop;
 }
 
 }  // namespace kiln::cli

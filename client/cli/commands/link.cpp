@@ -1,6 +1,4 @@
-#include <memory>
-
-#include "client/cli/commands.hpp"
+#include "client/cli/commands/commands.hpp"
 #include "client/cli/output.hpp"
 #include "core/options/link_options.hpp"
 
@@ -10,7 +8,7 @@ namespace {
 struct Arguments {
   Words inputs;
   Words options;
-  Output output;
+  OutputArguments output;
 };
 
 Result<LinkInput> read_input(const std::string& word) {
@@ -23,7 +21,7 @@ Result<LinkInput> read_input(const std::string& word) {
 }
 
 Result<int> link(const Arguments& arguments) {
-  if (auto sound = arguments.output.check(); !sound) return sound.error();
+  if (auto valid = arguments.output.check(); !valid) return valid.error();
   LinkRequest request = arguments.output.link_request();
   request.options = arguments.options;
   for (const std::string& word : arguments.inputs) {
@@ -42,28 +40,23 @@ Result<int> link(const Arguments& arguments) {
 
 }  // namespace
 
-Command link_command() {
-  const auto arguments = std::make_shared<Arguments>();
-  Command command{
-      .name = "link",
-      .summary = "Link handles and files, and print the result's handle",
-      .details = R"(Every other option is nvJitLink's: -arch=sm_90 -r -O3 -lineinfo -Xptxas -v ...
+void add_link(Command& kiln) {
+  Command& command = kiln.add_command(
+      "link", "Link handles and files, and print the result's handle",
+      R"(Every other option is nvJitLink's: -arch=sm_90 -r -O3 -lineinfo -Xptxas -v ...
 -lto follows from the inputs.
 
 Examples:
   kiln link $(kiln compile main.cu --emit ltoir) lib.ltoir -arch=sm_90 -o k.cubin
-  kiln link a.cubin b.cubin -r -arch=sm_90)",
-      .options = arguments->output.options(),
-      .foreign = {&arguments->options, link_option_takes_next},
-      .run = [arguments] { return link(*arguments); },
-  };
-  command.options.push_back(
-      {.names = "INPUT",
-       .value = "FILE",
-       .help = "A handle, or a cubin, PTX, LTO-IR, fatbin, host object or static library",
-       .target = &arguments->inputs,
-       .required = true});
-  return command;
+  kiln link a.cubin b.cubin -r -arch=sm_90)");
+  auto& arguments = command.set_handler(link);
+  arguments.output.add_options(command);
+  command
+      .add_list("INPUT", "FILE", arguments.inputs,
+                "A handle, or a cubin, PTX, LTO-IR, fatbin, host object or static library")
+      ->required();
+  command.library_options = &arguments.options;
+  command.library_option_takes_next = link_option_takes_next;
 }
 
 }  // namespace kiln::cli

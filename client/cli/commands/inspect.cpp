@@ -1,9 +1,8 @@
 #include "core/binary/inspect.hpp"
 
 #include <boost/json/serialize.hpp>
-#include <memory>
 
-#include "client/cli/commands.hpp"
+#include "client/cli/commands/commands.hpp"
 #include "client/cli/print.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
@@ -14,40 +13,41 @@ namespace kiln::cli {
 namespace {
 
 struct Arguments {
-  std::string subject;
+  std::string handle_or_file;
   bool json = false;
 };
 
-Result<Artifact> look_up(const std::string& subject) {
-  if (subject.starts_with("kiln:")) {
-    const auto handle = parse_handle(subject);
+Result<Artifact> look_up(const std::string& handle_or_file) {
+  if (handle_or_file.starts_with("kiln:")) {
+    const auto handle = parse_handle(handle_or_file);
     if (!handle) return handle.error();
     return Client{}.inspect(*handle);
   }
-  const auto bytes = read_file(subject);
+  const auto bytes = read_file(handle_or_file);
   if (!bytes) return bytes.error();
   const auto record = describe(*bytes);
   if (!record) {
     return Error{record.error().code,
-                 fmt::format("{}: {}", quote(subject), record.error().message)};
+                 fmt::format("{}: {}", quote(handle_or_file), record.error().message)};
   }
   return to_artifact(*record);
 }
 
-Words with_meanings(Words symbols) {
+Words with_demangled(Words symbols) {
   for (std::string& symbol : symbols) {
-    const std::string meaning = demangle(symbol);
-    if (meaning != symbol) symbol += "  " + meaning;
+    const std::string demangled = demangle(symbol);
+    if (demangled != symbol) symbol += "  " + demangled;
   }
   return symbols;
 }
 
 Result<int> inspect(const Arguments& arguments) {
-  const auto artifact = look_up(arguments.subject);
+  const auto artifact = look_up(arguments.handle_or_file);
   if (!artifact) return artifact.error();
   if (arguments.json) {
     auto object = to_json(*artifact);
-    for (const char* of_a_request : {"cached", "log", "options"}) object.stable_erase(of_a_request);
+    // These fields describe a compile or link, not the code.
+    for (const char* field : {"cached", "log", "options"}) object.stable_erase(field);
     print_line(boost::json::serialize(object));
     return 0;
   }
@@ -59,27 +59,21 @@ Result<int> inspect(const Arguments& arguments) {
   print_field("kind", {std::string{name_of(artifact->kind)}});
   print_field("arch", {artifact->arch});
   print_field("toolkit", {artifact->toolkit.empty() ? "unknown" : artifact->toolkit});
-  print_field("kernels", with_meanings(artifact->kernels));
+  print_field("kernels", with_demangled(artifact->kernels));
   print_field("names", names);
-  print_field("unresolved", with_meanings(artifact->unresolved));
+  print_field("unresolved", with_demangled(artifact->unresolved));
   return 0;
 }
 
 }  // namespace
 
-Command inspect_command() {
-  const auto arguments = std::make_shared<Arguments>();
-  return {
-      .name = "inspect",
-      .summary = "Show the kind, target, kernels and unresolved symbols of code",
-      .options = {{.names = "HANDLE_OR_FILE",
-                   .value = "FILE",
-                   .help = "A file needs no service",
-                   .target = &arguments->subject,
-                   .required = true},
-                  json_option(arguments->json)},
-      .run = [arguments] { return inspect(*arguments); },
-  };
+void add_inspect(Command& kiln) {
+  Command& command =
+      kiln.add_command("inspect", "Show the kind, target, kernels and unresolved symbols of code");
+  auto& arguments = command.set_handler(inspect);
+  command.add_value("HANDLE_OR_FILE", "FILE", arguments.handle_or_file, "A file needs no service")
+      ->required();
+  command.add_json_flag(arguments.json);
 }
 
 }  // namespace kiln::cli

@@ -1,15 +1,19 @@
-#include "client/cli/service_stats.hpp"
+#include "client/cli/service_calls.hpp"
 
 #include <boost/json/parse.hpp>
 
+#include "core/base/codec.hpp"
 #include "core/base/text.hpp"
 
 namespace kiln::cli {
+namespace {
 
 Error not_a_kiln_service(const Connection& connection) {
   return {ErrorCode::unreachable, fmt::format("{} does not answer as a Kiln service does",
                                               printable(connection.address()))};
 }
+
+}  // namespace
 
 Result<ServiceStats> ServiceStats::fetch(Connection& connection, IfAbsent if_absent) {
   const auto body = connection.call({.target = "/v1/stats",
@@ -34,6 +38,27 @@ std::string ServiceStats::text(std::string_view pointer) const {
   boost::system::error_code absent;
   const auto* value = json_.find_pointer(pointer, absent);
   return value && value->is_string() ? std::string{value->get_string()} : std::string{};
+}
+
+Result<std::vector<protocol::ToolkitInfo>> fetch_toolkits(Connection& connection) {
+  const auto body = connection.call({.target = "/v1/toolkits"});
+  if (!body) return body.error();
+  auto toolkits = decode<std::vector<protocol::ToolkitInfo>>(*body);
+  if (!toolkits) return not_a_kiln_service(connection);
+  return *std::move(toolkits);
+}
+
+Result<int> call_and_print(const HttpCall& call,
+                           const std::function<void(const boost::json::value&)>& print) {
+  Connection connection{without_fallback()};
+  const auto body = connection.call(call);
+  if (!body) return body.error();
+  try {
+    print(boost::json::parse(*body));
+    return 0;
+  } catch (const boost::system::system_error&) {
+    return not_a_kiln_service(connection);
+  }
 }
 
 }  // namespace kiln::cli

@@ -1,4 +1,4 @@
-#include "client/cli/names.hpp"
+#include "client/cli/name_expressions.hpp"
 
 #include <future>
 
@@ -14,9 +14,9 @@ std::string without_spaces(std::string text) {
 
 }  // namespace
 
-Result<Artifact> compile_without_unknown(const Client& client, CompileRequest& request,
-                                         const Words& optional) {
-  // NVRTC stops after a hundred errors, so one round may not find them all.
+Result<Artifact> compile_without_unknown_names(const Client& client, CompileRequest& request,
+                                               const Words& optional) {
+  // NVRTC stops after a hundred errors, so one compile may not report every unknown name.
   for (;;) {
     auto artifact = client.compile(request);
     if (artifact || artifact.error().code != ErrorCode::compile_error) return artifact;
@@ -29,13 +29,13 @@ Result<Artifact> compile_without_unknown(const Client& client, CompileRequest& r
   }
 }
 
-Result<void> share_out_names(const Client& client, std::vector<CompileRequest>& units,
-                             const Words& required) {
+Result<void> assign_names_to_units(const Client& client, std::vector<CompileRequest>& units,
+                                   const Words& required) {
   const auto try_names = [&client](CompileRequest& unit) {
     CompileRequest trial = unit;
     trial.options.emplace_back("-rdc=true");
-    // What else is wrong with the unit shows again when it is built.
-    (void)compile_without_unknown(client, trial, unit.names);
+    // Any other error in the unit is reported when the unit is built.
+    (void)compile_without_unknown_names(client, trial, unit.names);
     unit.names = std::move(trial.names);
   };
   std::vector<std::future<void>> trials;

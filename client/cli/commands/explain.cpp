@@ -1,8 +1,7 @@
 #include <boost/json/serialize.hpp>
-#include <memory>
 
-#include "client/cli/commands.hpp"
-#include "client/cli/compile_job.hpp"
+#include "client/cli/commands/commands.hpp"
+#include "client/cli/compile_arguments.hpp"
 #include "client/cli/print.hpp"
 #include "core/base/text.hpp"
 #include "core/json/objects.hpp"
@@ -10,11 +9,12 @@
 namespace kiln::cli {
 namespace {
 
-std::string describe(const Difference& difference) {
+std::string difference_text(const Difference& difference) {
   const auto& [what, subject, before, now] = difference;
-  const bool goes_without_saying =
+  // An option such as -DN=1 already starts with its subject.
+  const bool omit_subject =
       subject.empty() || (what != "header" && (now.empty() ? before : now).starts_with(subject));
-  const std::string name = goes_without_saying ? what : fmt::format("{} {}", what, subject);
+  const std::string name = omit_subject ? what : fmt::format("{} {}", what, subject);
   if (before.empty() == now.empty()) {
     return before.empty() ? name + " differs"
                           : fmt::format("{}: was {}, is now {}", name, before, now);
@@ -23,14 +23,15 @@ std::string describe(const Difference& difference) {
                         : fmt::format("{}: removed {}", name, before);
 }
 
-Result<int> explain(const CompileJob& job) {
-  if (job.links()) return usage_error("explain takes one source, and no option that links it");
-  const auto requests = job.requests();
+Result<int> explain(const CompileArguments& arguments) {
+  if (arguments.links())
+    return usage_error("explain takes one source, and no option that links it");
+  const auto requests = arguments.requests();
   if (!requests) return requests.error();
   const auto explanation = Client{}.explain(requests->front());
   if (!explanation) return explanation.error();
 
-  if (job.output.json) {
+  if (arguments.output.json) {
     print_line(boost::json::serialize(to_json(*explanation)));
   } else if (explanation->would_hit) {
     print_line("hit: the service has this result");
@@ -39,7 +40,7 @@ Result<int> explain(const CompileJob& job) {
   } else {
     print_line("miss: the nearest stored result differs");
     for (const Difference& difference : explanation->differences) {
-      print_line("  " + printable(describe(difference)));
+      print_line("  " + printable(difference_text(difference)));
     }
   }
   return 0;
@@ -47,20 +48,16 @@ Result<int> explain(const CompileJob& job) {
 
 }  // namespace
 
-Command explain_command() {
-  const auto job = std::make_shared<CompileJob>();
-  Command command{
-      .name = "explain",
-      .summary = "Say whether a compile would be a hit, and if not, why",
-      .details = R"(Takes the words of 'kiln compile' for one source, NVRTC's options included.
+void add_explain(Command& kiln) {
+  Command& command = kiln.add_command(
+      "explain", "Say whether a compile would be a hit, and if not, why",
+      R"(Takes the words of 'kiln compile' for one source, NVRTC's options included.
 It compiles nothing and writes no file.
 
 Example:
-  kiln explain scale.cu -arch=sm_90 -Iinclude)",
-      .run = [job] { return explain(*job); },
-  };
-  job->declare(command);
-  return command;
+  kiln explain scale.cu -arch=sm_90 -Iinclude)");
+  auto& arguments = command.set_handler(explain);
+  arguments.add_options(command);
 }
 
 }  // namespace kiln::cli

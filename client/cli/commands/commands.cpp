@@ -1,12 +1,13 @@
-#include "client/cli/commands.hpp"
+#include "client/cli/commands/commands.hpp"
+
+#include "core/base/text.hpp"
+#include "core/base/version.hpp"
 
 namespace kiln::cli {
 
-Command root_command() {
-  return {
-      .name = "kiln",
-      .summary = "Compile and link CUDA kernels through a caching service.",
-      .details = R"(Example:
+std::unique_ptr<Command> make_kiln_command() {
+  auto kiln = std::make_unique<Command>(
+      "kiln", "Compile and link CUDA kernels through a caching service.", R"(Example:
   kiln compile saxpy.cu -arch=sm_90 -o saxpy.cubin
 
 Environment:
@@ -23,23 +24,13 @@ Environment:
 
 Exit status:
   0 done, 1 the input is at fault, 2 usage,
-  3 the service is unreachable, busy or refuses the caller)",
-      .subcommands =
-          {
-              compile_command(),
-              link_command(),
-              get_command(),
-              inspect_command(),
-              explain_command(),
-              run_command(),
-              set_command(),
-              clear_command(),
-              stats_command(),
-              doctor_command(),
-              stop_command(),
-              completion_command(),
-          },
-  };
+  3 the service is unreachable, busy or refuses the caller)");
+  kiln->set_version_flag("--version", fmt::format("kiln {}", kiln_version()), "Print the version");
+  for (const auto add : {add_compile, add_link, add_get, add_inspect, add_explain, add_run, add_set,
+                         add_clear, add_stats, add_doctor, add_stop, add_completion}) {
+    add(*kiln);
+  }
+  return kiln;
 }
 
 }  // namespace kiln::cli

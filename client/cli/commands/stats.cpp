@@ -1,9 +1,8 @@
 #include <boost/json/serialize.hpp>
-#include <memory>
 
-#include "client/cli/commands.hpp"
+#include "client/cli/commands/commands.hpp"
 #include "client/cli/print.hpp"
-#include "client/cli/service_stats.hpp"
+#include "client/cli/service_calls.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 
@@ -22,7 +21,7 @@ std::string size_text(std::uint64_t bytes) {
   return fmt::format("{} GiB", bytes / limits::mib / 1024);
 }
 
-Result<int> show_stats(bool json) {
+Result<int> show_stats(const bool& json) {
   Connection connection{without_fallback()};
   const auto stats = ServiceStats::fetch(connection, ServiceStats::IfAbsent::start_private_service);
   if (!stats) return stats.error();
@@ -35,8 +34,7 @@ Result<int> show_stats(bool json) {
   const std::uint64_t requests = hits + number("/misses");
   print_field("service", {connection.address()});
   print_field("up for", {duration_text(number("/uptime_seconds"))});
-  print_field("hits", {fmt::format("{}{}", hits,
-                                   requests ? fmt::format(" ({}%)", 100 * hits / requests) : "")});
+  print_field("hits", {requests ? fmt::format("{} ({}%)", hits, 100 * hits / requests) : "0"});
   print_field("misses", {std::to_string(number("/misses"))});
   print_field("compiles", {std::to_string(number("/compiles"))});
   print_field("links", {std::to_string(number("/links"))});
@@ -54,14 +52,9 @@ Result<int> show_stats(bool json) {
 
 }  // namespace
 
-Command stats_command() {
-  const auto json = std::make_shared<bool>();
-  return {
-      .name = "stats",
-      .summary = "Show what the service has done since it started",
-      .options = {json_option(*json)},
-      .run = [json] { return show_stats(*json); },
-  };
+void add_stats(Command& kiln) {
+  Command& command = kiln.add_command("stats", "Show what the service has done since it started");
+  command.add_json_flag(command.set_handler(show_stats));
 }
 
 }  // namespace kiln::cli

@@ -1,0 +1,33 @@
+#include "client/cli/commands/commands.hpp"
+#include "client/cli/output.hpp"
+#include "core/binary/inspect.hpp"
+
+namespace kiln::cli {
+namespace {
+
+struct Arguments {
+  std::string handle;
+  std::string output;
+};
+
+Result<int> get(const Arguments& arguments) {
+  const auto handle = parse_handle(arguments.handle);
+  if (!handle) return handle.error();
+  const auto bytes = Client{}.bytes(*handle);
+  if (!bytes) return bytes.error();
+  if (auto written = write_output(arguments.output, *bytes); !written) return written.error();
+  if (const auto record = describe(*bytes)) warn_of_wrong_suffix(arguments.output, record->kind);
+  return 0;
+}
+
+}  // namespace
+
+void add_get(Command& kiln) {
+  Command& command = kiln.add_command("get", "Write a handle's bytes to a file");
+  auto& arguments = command.set_handler(get);
+  command.add_value("HANDLE", "", arguments.handle, "As compile or link printed it")->required();
+  command.add_value("-o,--output", "FILE", arguments.output, "Where to write them; - is stdout")
+      ->required();
+}
+
+}  // namespace kiln::cli
