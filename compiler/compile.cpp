@@ -123,7 +123,7 @@ Result<Product> collect(const Nvrtc& nvrtc, const CompileJob& job, const Program
 
   // NVRTC's output is trusted: if Kiln cannot parse it, the record just lists no symbols.
   Record& record = product.record;
-  if (auto described = describe(product.bytes)) record = *std::move(described);
+  if (auto described = inspect_binary(product.bytes)) record = *std::move(described);
   record.kind = kind;
   record.arch = to_string(job.options.architectures.front());
   record.toolkit = to_string(nvrtc.version);

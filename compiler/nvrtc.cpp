@@ -1,6 +1,7 @@
 #include "compiler/nvrtc.hpp"
 
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/system/shared_library.hpp"
 #include "core/toolkit/library_kind.hpp"
 
@@ -14,9 +15,7 @@ Result<Nvrtc> Nvrtc::load(const std::string& library, const std::string& builtin
     if (path.empty()) continue;
     loaded = SharedLibrary::open(path);
     if (!loaded) return loaded.error();
-    const auto identity = library_identity(loaded->build_id(), loaded->path());
-    if (!identity) return identity.error();
-    nvrtc.identity += *identity;
+    nvrtc.identity += KILN_TRY(library_identity(loaded->build_id(), loaded->path()));
   }
   nvrtc.build_id = loaded->build_id();
 

@@ -16,5 +16,5 @@ USER 10001:10001
 ENV PATH=/opt/kiln/bin:$PATH KILND_LISTEN=0.0.0.0:7878 KILND_DATA=/var/lib/kiln
 VOLUME /var/lib/kiln
 EXPOSE 7878
-# It does not start without --tokens.
+# kilnd does not start without --tokens.
 ENTRYPOINT ["kilnd"]

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/binary/inspect.hpp"
 #include "core/binary/ltoir.hpp"
 #include "linker/diagnosis.hpp"
@@ -21,7 +22,7 @@ bool is_exported_function(const Symbol& symbol) {
 
 Result<void> check_units(const LinkStep& step, const UnitInspector& inspector) {
   for (const LinkUnit& unit : inspector.units()) {
-    if (auto usable = check_usable(unit.name, unit.forms, step); !usable) return usable;
+    KILN_TRY(check_usable(unit.name, unit.forms, step));
     if (inspector.is_finished(unit)) {
       return Error{ErrorCode::link_error,
                    fmt::format("{} is a finished program, which a link would leave out; compile it "
@@ -92,7 +93,7 @@ Result<void> check_kept(const LinkPlan& plan, const Symbols& symbols) {
     }
     return {};
   };
-  if (auto kept = check(plan.keep.kernels, kernels, "kernel"); !kept) return kept;
+  KILN_TRY(check(plan.keep.kernels, kernels, "kernel"));
   return check(plan.keep.globals, globals_of(symbols), "global");
 }
 
@@ -135,14 +136,14 @@ LoweredNames names_present(LoweredNames names, const Symbols& symbols) {
 Result<StepOutput> run_step(const NvJitLinkApi& api, const LinkPlan& plan, const LinkStep& step,
                             LinkUnits& units, std::string_view device_runtime) {
   const UnitInspector inspector{api, step, units};
-  if (const auto usable = check_units(step, inspector); !usable) return usable.error();
+  KILN_TRY(check_units(step, inspector));
   if (const Names both = defined_on_both_sides(inspector); !both.empty()) {
     return duplicate_symbols(both, inspector);
   }
 
   LinkAttempt attempt = link_with_runtime(api, plan, step, units, device_runtime);
   if (attempt.failed()) return diagnose(attempt, inspector, api.version);
-  auto record = describe(attempt.code);
+  auto record = inspect_binary(attempt.code);
   if (!record || (step.output == Kind::ltoir && !step.packs && !is_ltoir(attempt.ltoir))) {
     return Error{ErrorCode::link_error, "nvJitLink reported success, but gave no sound output",
                  attempt.log};
@@ -152,7 +153,7 @@ Result<StepOutput> run_step(const NvJitLinkApi& api, const LinkPlan& plan, const
   if (const Names twice = ambiguous_names(plan.names, symbols); !twice.empty()) {
     return duplicate_symbols(twice, inspector);
   }
-  if (const auto kept = check_kept(plan, symbols); !kept) return kept.error();
+  KILN_TRY(check_kept(plan, symbols));
   if (!plan.partial && step.output == Kind::ptx && !record->unresolved.empty()) {
     return undefined_symbols(record->unresolved, inspector);
   }

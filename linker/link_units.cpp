@@ -1,6 +1,7 @@
 #include "linker/link_units.hpp"
 
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/binary/inspect.hpp"
 #include "core/binary/ltoir.hpp"
 
@@ -29,9 +30,7 @@ Result<void> LinkUnits::add(const std::string& name, Kind kind, std::string_view
     auto pack = read_lto_pack(bytes);
     if (!pack) return in_input(name, pack.error());
     for (std::string& module : pack->modules) {
-      if (auto added = add_module(name, unpacked_.emplace_back(std::move(module))); !added) {
-        return added;
-      }
+      KILN_TRY(add_module(name, unpacked_.emplace_back(std::move(module))));
     }
   } else {
     return add_module(name, bytes);
@@ -40,7 +39,7 @@ Result<void> LinkUnits::add(const std::string& name, Kind kind, std::string_view
 }
 
 Result<void> LinkUnits::add_module(const std::string& name, std::string_view bytes) {
-  const auto record = describe(bytes);
+  const auto record = inspect_binary(bytes);
   if (!record) return in_input(name, record.error());
   units_.push_back({name, record->kind, bytes, forms_of(*record), record->kind == Kind::fatbin});
   return {};

@@ -2,6 +2,8 @@
 
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
+#include "core/system/shared_library.hpp"
 #include "linker/link_step.hpp"
 #include "linker/nvfatbin.hpp"
 #include "linker/policy/input_names.hpp"
@@ -24,11 +26,10 @@ Result<NvJitLinkApi> open_and_warm(const std::string& path) {
   constexpr std::string_view ptx =
       ".version 8.0\n.target sm_90\n.address_size 64\n"
       ".visible .entry warm() { ret; }\n";
-  auto api = NvJitLinkApi::open(path);
-  if (!api) return api;
+  auto api = KILN_TRY(NvJitLinkApi::open(path));
   const LinkUnit unit{.name = "self-test", .kind = Kind::ptx, .bytes = ptx};
   const LinkAttempt attempt =
-      run_nvjitlink(*api, without_cache({"-arch=sm_90"}, api->version), {&unit, 1});
+      run_nvjitlink(api, without_cache({"-arch=sm_90"}, api.version), {&unit, 1});
   // A library that does not know this target may still serve others.
   const bool was_tried = attempt.refused || attempt.status == NVJITLINK_ERROR_INTERNAL;
   if (attempt.failed() && was_tried) {
@@ -37,11 +38,10 @@ Result<NvJitLinkApi> open_and_warm(const std::string& path) {
   return api;
 }
 
-/// A library without a build id is known by its content.
+/// Empty for a library that is missing or unreadable.
 std::string identity_of(const std::string& build_id, const std::string& path) {
-  if (!build_id.empty() || path.empty()) return build_id;
-  const auto bytes = read_file(path, limits::job_bytes);
-  return bytes ? to_hex(digest_of(*bytes)) : "";
+  const auto identity = library_identity(build_id, path);
+  return identity ? *identity : "";
 }
 
 }  // namespace
@@ -100,20 +100,18 @@ Result<Product> Linker::make_product(const LinkJob& job, std::string& log) const
   for (const LinkStep& step : job.plan.steps) {
     LinkUnits units;
     for (std::size_t i = 0; i < job.inputs.size(); ++i) {
-      const auto added = units.add(input_name(i), job.inputs[i].record.kind, job.inputs[i].bytes);
-      if (!added) return added.error();
+      KILN_TRY(units.add(input_name(i), job.inputs[i].record.kind, job.inputs[i].bytes));
     }
-    auto linked = run_step(toolkit_->nvjitlink, job.plan, step, units, toolkit_->device_runtime);
-    if (!linked) return linked.error();
+    auto linked =
+        KILN_TRY(run_step(toolkit_->nvjitlink, job.plan, step, units, toolkit_->device_runtime));
     if (outputs.empty()) log += units.remarks();
-    log += linked->log;
-    outputs.push_back(std::move(linked->product));
+    log += linked.log;
+    outputs.push_back(std::move(linked.product));
   }
   if (job.plan.output != Kind::fatbin) return std::move(outputs.front());
 
-  auto fatbin = bundle(toolkit_->nvfatbin, outputs.empty() ? job.inputs : outputs);
-  if (!fatbin) return fatbin;
-  fatbin->record.names = outputs.empty() ? job.plan.names : outputs.front().record.names;
+  auto fatbin = KILN_TRY(bundle(toolkit_->nvfatbin, outputs.empty() ? job.inputs : outputs));
+  fatbin.record.names = outputs.empty() ? job.plan.names : outputs.front().record.names;
   return fatbin;
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/binary/inspect.hpp"
 #include "core/binary/ltoir.hpp"
 #include "core/system/shared_library.hpp"
@@ -62,19 +63,17 @@ Record record_of(std::span<const Product> entries, std::string_view bytes) {
 }  // namespace
 
 Result<NvFatbinApi> NvFatbinApi::open(const std::string& path) {
-  const auto library = SharedLibrary::open(path);
-  if (!library) return library.error();
-  NvFatbinApi api{.build_id = library->build_id()};
+  const auto library = KILN_TRY(SharedLibrary::open(path));
+  NvFatbinApi api{.build_id = library.build_id()};
   Status (*get_version)(unsigned*, unsigned*) = nullptr;
-  const bool complete = library->find("nvFatbinVersion", get_version) &&
-                        library->find("nvFatbinCreate", api.create) &&
-                        library->find("nvFatbinDestroy", api.destroy) &&
-                        library->find("nvFatbinAddCubin", api.add_cubin) &&
-                        library->find("nvFatbinAddPTX", api.add_ptx) &&
-                        library->find("nvFatbinAddLTOIR", api.add_ltoir) &&
-                        library->find("nvFatbinSize", api.size) &&
-                        library->find("nvFatbinGet", api.get) &&
-                        library->find("nvFatbinGetErrorString", api.error_text);
+  const bool complete =
+      library.find("nvFatbinVersion", get_version) && library.find("nvFatbinCreate", api.create) &&
+      library.find("nvFatbinDestroy", api.destroy) &&
+      library.find("nvFatbinAddCubin", api.add_cubin) &&
+      library.find("nvFatbinAddPTX", api.add_ptx) &&
+      library.find("nvFatbinAddLTOIR", api.add_ltoir) && library.find("nvFatbinSize", api.size) &&
+      library.find("nvFatbinGet", api.get) &&
+      library.find("nvFatbinGetErrorString", api.error_text);
   if (!complete || get_version(&api.version.major, &api.version.minor) != 0) {
     return Error{ErrorCode::unsupported, fmt::format("{} is not nvFatbin", quote(path))};
   }

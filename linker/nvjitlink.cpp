@@ -5,6 +5,8 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
+#include "core/toolkit/library_kind.hpp"
 #include "linker/policy/link_policy.hpp"
 #include "linker/stderr_capture.hpp"
 
@@ -29,21 +31,6 @@ bool find_getter(const SharedLibrary& library, std::string_view what,
                  NvJitLinkApi::Getter<Byte>& getter) {
   return find(library, fmt::format("Get{}Size", what), getter.size) &&
          find(library, fmt::format("Get{}", what), getter.get);
-}
-
-/// Before 12.3 there is no `nvJitLinkVersion`, but the newest versioned name gives the version.
-Version version_of(const SharedLibrary& library) {
-  Version version;
-  if (decltype(&nvJitLinkVersion) ask = nullptr; library.find("nvJitLinkVersion", ask)) {
-    return ask(&version.major, &version.minor) == NVJITLINK_SUCCESS ? version : Version{};
-  }
-  for (const std::uint32_t minor : {0U, 1U, 2U}) {
-    decltype(&nvJitLinkCreate) create = nullptr;
-    if (library.find(fmt::format("__nvJitLinkCreate_12_{}", minor).c_str(), create)) {
-      version = {12, minor};
-    }
-  }
-  return version;
 }
 
 template <class Byte>
@@ -120,21 +107,22 @@ void link_and_fetch(const NvJitLinkApi& api, const Link& link,
 }  // namespace
 
 Result<NvJitLinkApi> NvJitLinkApi::open(const std::string& path) {
-  const auto library = SharedLibrary::open(path);
-  if (!library) return library.error();
-  NvJitLinkApi api{.version = version_of(*library), .build_id = library->build_id()};
+  const auto library = KILN_TRY(SharedLibrary::open(path));
+  const auto look_up = [&](const char* name) { return library.address_of(name); };
+  NvJitLinkApi api{.version = library_version(nvidia::nvjitlink, look_up),
+                   .build_id = library.build_id()};
   const bool complete =
-      api.version && find(*library, "Create", api.create) &&
-      find(*library, "Destroy", api.destroy) && find(*library, "AddData", api.add_data) &&
-      find(*library, "Complete", api.complete) && find_getter(*library, "LinkedCubin", api.cubin) &&
-      find_getter(*library, "LinkedPtx", api.ptx) &&
-      find_getter(*library, "ErrorLog", api.error_log) &&
-      find_getter(*library, "InfoLog", api.info_log);
+      api.version && find(library, "Create", api.create) && find(library, "Destroy", api.destroy) &&
+      find(library, "AddData", api.add_data) && find(library, "Complete", api.complete) &&
+      find_getter(library, "LinkedCubin", api.cubin) &&
+      find_getter(library, "LinkedPtx", api.ptx) &&
+      find_getter(library, "ErrorLog", api.error_log) &&
+      find_getter(library, "InfoLog", api.info_log);
   if (!complete) {
     return Error{ErrorCode::unsupported,
                  fmt::format("{} is not nvJitLink 12.0 or later", quote(path))};
   }
-  if (api.version >= first_with_ltoir_output) find_getter(*library, "LinkedLTOIR", api.ltoir);
+  if (api.version >= first_with_ltoir_output) find_getter(library, "LinkedLTOIR", api.ltoir);
   return api;
 }
 

@@ -81,7 +81,7 @@ kiln_tests(cache LINK kiln_cache)
 kiln_tests(service/http LINK kiln_api NEEDS kilnd)
 kiln_tests(service/api LINK kiln_daemon NEEDS kilnd)
 kiln_tests(service/resolve LINK kiln_service NEEDS kilnd)
-kiln_tests(service/kinds LINK kiln_test_nvrtc NEEDS kilnd faulty-nvrtc)
+kiln_tests(service/schedule LINK kiln_test_nvrtc NEEDS kilnd faulty-nvrtc)
 kiln_tests(service/toolkits LINK kiln_test_nvrtc NEEDS kilnd)
 kiln_tests(service/worker LINK kiln_test_nvrtc kiln_sandbox ${KILN_SECCOMP_LIBRARY}
   NEEDS kilnd faulty-nvrtc)
@@ -109,8 +109,9 @@ kiln_tests(formats LINK kiln_client_static kiln_cache NEEDS kilnd kiln abi-progr
 kiln_tests(fuzz LINK kiln_client_static kiln_daemon)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/.env/tools)
+  set(python ${PROJECT_SOURCE_DIR}/.env/tools/bin/python)
   add_test(NAME "The service keeps to its OpenAPI file and its recorded exchanges"
     COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/.env/contract
-      ${PROJECT_SOURCE_DIR}/.env/tools/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/service/api/contract_test.py
+      ${python} ${CMAKE_CURRENT_SOURCE_DIR}/service/api/contract_test.py
       $<TARGET_FILE:kilnd>)
 endif()

@@ -20,7 +20,7 @@ RUNTIME = "lib/kiln/runtime"
 SIZE_LIMIT_MIB = 60
 ET_REL, EM_CUDA = 1, 190
 # Compiled into the binaries, so no list of needed libraries shows them.
-BUILT_IN = {"cli11", "libboost-headers", "libstdcxx", "openssl"}
+BUILT_IN = {"cli11", "fmt", "libboost-headers", "libstdcxx", "openssl"}
 
 
 def run(*words: str | Path) -> str:

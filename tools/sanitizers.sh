@@ -4,9 +4,9 @@
 # The other suites load Kiln's libraries into programs that have no sanitizer's runtime, or, for
 # TSan, add no threads to these.
 declare -A sanitized_suites=(
-  [asan]="core compiler linker cache fuzz http api resolve kinds toolkits worker daemon fleet faults
+  [asan]="core compiler linker cache fuzz http api resolve schedule toolkits worker daemon fleet faults
     private session headers transport gpu"
-  [tsan]="cache http api resolve daemon fleet faults"
+  [tsan]="cache http api resolve schedule daemon fleet faults"
 )
 
 # test_with_sanitizer asan|tsan [CTEST ARG...], once the plain kiln-worker is built.
@@ -26,7 +26,7 @@ test_with_sanitizer() {
   export ASAN_OPTIONS=log_path=$findings/report:handle_sigill=1:handle_abort=1
   export TSAN_OPTIONS=log_path=$findings/report:ignore_noninstrumented_modules=1
   # Suites that are not built here show up as NAME_NOT_BUILT, and other toolkits test no more of Kiln.
-  local left_out='_NOT_BUILT| on cuda-'
+  local left_out='_NOT_BUILT| on cuda-|^The (tutorial|manual)'
   [[ " ${suites[*]} " == *" api "* ]] || left_out+='|its OpenAPI file' # A script of that suite.
   ctest --test-dir "$directory" --output-on-failure --no-tests=error --timeout 900 \
     --parallel "$(nproc)" --exclude-regex "$left_out" "${@:2}" || status=$?

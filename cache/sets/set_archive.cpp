@@ -2,6 +2,7 @@
 
 #include "cache/store/compression.hpp"
 #include "core/base/codec.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln {
 namespace {
@@ -47,9 +48,8 @@ Result<std::string_view> checked_body(std::string_view bytes) {
 }  // namespace
 
 Result<SetArchive> read_archive(std::string_view bytes) {
-  const auto body = checked_body(bytes);
-  if (!body) return body.error();
-  const auto parts = decode<std::vector<std::string>>(*body);
+  const auto body = KILN_TRY(checked_body(bytes));
+  const auto parts = decode<std::vector<std::string>>(body);
   if (!parts || parts->empty() || parts->size() > 1 + limits::set_members ||
       !check_set_name(parts->front())) {
     return unreadable("has a malformed table of contents");

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "cache/sets/set_roster.hpp"
+#include "cache/sets/set_index.hpp"
 
 namespace kiln {
 

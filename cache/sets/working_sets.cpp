@@ -2,6 +2,7 @@
 
 #include "cache/sets/set_archive.hpp"
 #include "core/base/codec.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln {
 namespace {
@@ -128,7 +129,7 @@ Result<SetSummary> WorkingSets::unpin(const Tenant& tenant, const std::string& n
   const NoteKey note = SetIndex::note_of(name);
   const std::scoped_lock lock{write_mutex_};
   if (count == 0 && !store_.is_pinned(tenant, note)) return unknown_set(name);
-  if (auto unpinned = store_.unpin(tenant, note); !unpinned) return unpinned.error();
+  KILN_TRY(store_.unpin(tenant, note));
   return SetSummary{name, count};
 }
 
@@ -143,18 +144,17 @@ Result<std::string> WorkingSets::export_set(const Tenant& tenant, const std::str
     if (!output) continue;
     for (const Product& product : output->products) total += product.bytes.size();
     if (has_room && !has_room(total)) break;
-    if (auto added = writer.add({member, *std::move(output)}); !added) return added.error();
+    KILN_TRY(writer.add({member, *std::move(output)}));
   }
   return writer.finish();
 }
 
 Result<SetImport> WorkingSets::import_set(const Tenant& tenant, std::string_view file,
                                           Toolkits toolkits) {
-  auto archive = read_archive(file);
-  if (!archive) return archive.error();
-  SetImport imported{.set = {archive->name}, .results = archive->entries.size()};
+  auto archive = KILN_TRY(read_archive(file));
+  SetImport imported{.set = {archive.name}, .results = archive.entries.size()};
   std::vector<SetMember> new_members;
-  for (auto& [member, output] : archive->entries) {
+  for (auto& [member, output] : archive.entries) {
     // The file's epochs are another service's.
     output.outcome.epoch = store_.retirements().epoch(tenant);
     const bool is_retired = store_.retirements().is_retired(tenant, member.key, output.outcome);
@@ -166,7 +166,7 @@ Result<SetImport> WorkingSets::import_set(const Tenant& tenant, std::string_view
   }
   {
     const std::scoped_lock lock{write_mutex_};
-    add(tenant, archive->name, new_members);
+    add(tenant, archive.name, new_members);
   }
 
   if (!store_.stats().writable) {
@@ -178,8 +178,8 @@ Result<SetImport> WorkingSets::import_set(const Tenant& tenant, std::string_view
   if (!std::ranges::all_of(new_members, is_stored)) {
     return Error{ErrorCode::too_large, "the set does not fit in the service's --cache-size"};
   }
-  imported.set.results = members(tenant, archive->name).size();
-  imported.set.pinned = store_.is_pinned(tenant, SetIndex::note_of(archive->name));
+  imported.set.results = members(tenant, archive.name).size();
+  imported.set.pinned = store_.is_pinned(tenant, SetIndex::note_of(archive.name));
   return imported;
 }
 

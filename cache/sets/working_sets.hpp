@@ -7,7 +7,7 @@
 #include <span>
 #include <thread>
 
-#include "cache/sets/set_roster.hpp"
+#include "cache/sets/set_index.hpp"
 
 namespace kiln {
 

@@ -5,6 +5,7 @@
 #include "cache/store/compression.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/sleep.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln {
 namespace {
@@ -78,9 +79,8 @@ std::string new_token() {
 Result<std::unique_ptr<SharedTier>> SharedTier::connect(ValkeySettings settings,
                                                         const Retirements& retirements) {
   const auto timeout = settings.timeout;
-  auto valkey = Valkey::connect(std::move(settings));
-  if (!valkey) return valkey.error();
-  return std::unique_ptr<SharedTier>{new SharedTier{*std::move(valkey), timeout, retirements}};
+  auto valkey = KILN_TRY(Valkey::connect(std::move(settings)));
+  return std::unique_ptr<SharedTier>{new SharedTier{std::move(valkey), timeout, retirements}};
 }
 
 SharedTier::SharedTier(std::unique_ptr<Valkey> valkey, std::chrono::milliseconds timeout,

@@ -42,7 +42,7 @@ class FailureListener : public rocksdb::EventListener {
 };
 
 /// Indexes and filters live in the block cache, in pieces, so memory does not grow with the
-/// entries (bench row `million`).
+/// entries.
 rocksdb::BlockBasedTableOptions table_options(std::uint64_t capacity_bytes) {
   rocksdb::BlockBasedTableOptions table;
   table.format_version = 6;  // Fixed, so that a newer RocksDB writes what an older one reads.

@@ -5,7 +5,7 @@
 #include <thread>
 #include <unordered_map>
 
-#include "cache/store/ledger.hpp"
+#include "cache/store/lru_format.hpp"
 #include "core/base/lru_cache.hpp"
 
 namespace kiln {

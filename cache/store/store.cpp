@@ -5,6 +5,7 @@
 #include "cache/store/compression.hpp"
 #include "cache/store/lru_table.hpp"
 #include "core/base/codec.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln {
 namespace {
@@ -97,9 +98,8 @@ struct Store::Impl {
 };
 
 Result<std::unique_ptr<Store>> Store::open(const StoreSettings& settings) {
-  auto directory = DataDirectory::claim(settings.directory);
-  if (!directory) return directory.error();
-  return std::unique_ptr<Store>{new Store{std::make_unique<Impl>(*std::move(directory), settings)}};
+  auto directory = KILN_TRY(DataDirectory::claim(settings.directory));
+  return std::unique_ptr<Store>{new Store{std::make_unique<Impl>(std::move(directory), settings)}};
 }
 
 Store::Store(std::unique_ptr<Impl> impl) : impl_{std::move(impl)} {}

@@ -12,6 +12,7 @@
 
 #include "cache/store/data_directory.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/system/home.hpp"
 
 namespace kiln {
@@ -71,9 +72,8 @@ Result<std::unique_ptr<StoreLease>> StoreLease::take(const fs::path& directory,
     return Error{reason.code, fmt::format("cannot use the data directory {}: {}",
                                           quote(directory.native()), reason.message)};
   };
-  const auto data = DataDirectory::claim(directory);
-  if (!data) return data.error();
-  if (const auto locks = check_locks(*data); !locks) return refusal(locks.error());
+  const auto data = KILN_TRY(DataDirectory::claim(directory));
+  if (const auto locks = check_locks(data); !locks) return refusal(locks.error());
 
   std::string draft = directory / "owner.XXXXXX";
   if (!::mkdtemp(draft.data())) return refusal(cannot("it cannot be written"));

@@ -2,6 +2,7 @@
 
 #include "client/cli/service_calls.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/options/compile_options.hpp"
 #include "core/toolkit/toolkit_name.hpp"
 
@@ -13,10 +14,9 @@ using Numbers = std::vector<std::uint32_t>;
 Result<Numbers> targets_of(const std::string& toolkit_name) {
   const ClientSettings settings = with_environment({.toolkit = toolkit_name});
   Connection connection{settings};
-  const auto toolkits = fetch_toolkits(connection);
-  if (!toolkits) return toolkits.error();
-  for (const auto& toolkit : *toolkits) {  // The newest comes first.
-    if (!toolkit.architectures.empty() && goes_by(toolkit, toolkit.nvrtc, settings.toolkit)) {
+  const auto toolkits = KILN_TRY(fetch_toolkits(connection));
+  for (const auto& toolkit : toolkits) {  // The newest comes first.
+    if (!toolkit.architectures.empty() && matches_name(toolkit, toolkit.nvrtc, settings.toolkit)) {
       return toolkit.architectures;
     }
   }
@@ -53,9 +53,8 @@ Result<Words> with_all_architectures(const Words& options, const std::string& to
       expanded.insert(expanded.end(), words.begin(), words.end());
       continue;
     }
-    const auto targets = targets_of(toolkit);
-    if (!targets) return targets.error();
-    std::ranges::move(options_for(value, *targets), std::back_inserter(expanded));
+    const auto targets = KILN_TRY(targets_of(toolkit));
+    std::ranges::move(options_for(value, targets), std::back_inserter(expanded));
   }
   return expanded;
 }

@@ -11,6 +11,7 @@
 #include "client/cli/print.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/options/compile_options.hpp"
 
 namespace kiln::cli {
@@ -44,10 +45,9 @@ Result<std::vector<CompileRequest>> CompileArguments::requests() const {
   if (sources.empty()) return usage_error("no source is given; - reads it from stdin");
   if (std::ranges::count(sources, "-") > 1) return usage_error("stdin can only be read once");
 
-  auto options = with_all_architectures(nvrtc_options, output.toolkit);
-  if (!options) return options.error();
+  auto options = KILN_TRY(with_all_architectures(nvrtc_options, output.toolkit));
   CompileRequest common{.names = names,
-                        .options = *std::move(options),
+                        .options = std::move(options),
                         .emit = links() ? std::nullopt : output.kind(),
                         .toolkit = output.toolkit,
                         .prefix_map = prefix_map,
@@ -57,42 +57,36 @@ Result<std::vector<CompileRequest>> CompileArguments::requests() const {
 
   std::vector<CompileRequest> units;
   for (const std::string& source : sources) {
-    auto text = read_source(source);
-    if (!text) return text.error();
+    auto text = KILN_TRY(read_source(source));
     // An empty file is valid C++, but usually means that the program which wrote it failed.
-    if (text->empty()) print_note(fmt::format("warning: {} is empty", quote(source)));
+    if (text.empty()) print_note(fmt::format("warning: {} is empty", quote(source)));
     CompileRequest& unit = units.emplace_back(common);
-    unit.source = std::move(*text);
+    unit.source = std::move(text);
     unit.path = source == "-" ? "stdin.cu" : source;
   }
   return units;
 }
 
 Result<Artifact> CompileArguments::run(const Client& client) const {
-  if (auto valid = output.check(); !valid) return valid.error();
-  if (auto valid = check_no_source_is_output(); !valid) return valid.error();
-  auto artifact = build(client);
-  if (!artifact) return artifact;
+  KILN_TRY(output.check());
+  KILN_TRY(check_no_source_is_output());
+  auto artifact = KILN_TRY(build(client));
   // The output is written last, so that any failure leaves the old file as it was.
-  if (!depfile.empty()) {
-    if (auto written = write_depfile(*artifact); !written) return written.error();
-  }
-  if (auto saved = output.save(client, *artifact); !saved) return saved.error();
+  if (!depfile.empty()) KILN_TRY(write_depfile(artifact));
+  KILN_TRY(output.save(client, artifact));
   return artifact;
 }
 
 Result<Artifact> CompileArguments::build(const Client& client) const {
-  auto units = requests();
-  if (!units) return units.error();
-  if (!links()) return compile_without_unknown_names(client, units->front(), optional_names);
+  auto units = KILN_TRY(requests());
+  if (!links()) return compile_without_unknown_names(client, units.front(), optional_names);
 
-  if (!optional_names.empty() || (units->size() > 1 && !names.empty())) {
-    const auto assigned = assign_names_to_units(client, *units, names);
-    if (!assigned) return assigned.error();
+  if (!optional_names.empty() || (units.size() > 1 && !names.empty())) {
+    KILN_TRY(assign_names_to_units(client, units, names));
   }
   LinkRequest link = output.link_request();
   link.options = link_options;
-  return client.build(*units, link);
+  return client.build(units, link);
 }
 
 Result<void> CompileArguments::write_depfile(const Artifact& artifact) const {

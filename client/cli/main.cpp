@@ -1,14 +1,14 @@
 #include "client/cli/commands/commands.hpp"
 #include "client/cli/print.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln::cli {
 namespace {
 
 Result<int> run(Command& root, const Words& words) {
   try {
-    const auto command = parse(root, words);
-    if (!command) return command.error();
-    return *command ? (*command)->run() : 0;
+    const auto command = KILN_TRY(parse(root, words));
+    return command ? command->run() : 0;
   } catch (const Failure& failure) {
     return failure.error();
   } catch (const std::exception& fault) {

@@ -10,6 +10,7 @@
 #include "client/cli/print.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -80,10 +81,9 @@ LinkRequest OutputArguments::link_request() const {
 
 Result<void> OutputArguments::save(const Client& client, const Artifact& artifact) const {
   if (path.empty()) return {};
-  const auto bytes = client.bytes(artifact.handle);
-  if (!bytes) return bytes.error();
-  if (embed.empty()) return write_output(path, *bytes);
-  return write_output(path, embedding_source(embed, *bytes, artifact.names));
+  const auto bytes = KILN_TRY(client.bytes(artifact.handle));
+  if (embed.empty()) return write_output(path, bytes);
+  return write_output(path, embedding_source(embed, bytes, artifact.names));
 }
 
 void OutputArguments::print(const Artifact& artifact) const {

@@ -4,6 +4,7 @@
 
 #include "core/base/codec.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -16,13 +17,13 @@ Error not_a_kiln_service(const Connection& connection) {
 }  // namespace
 
 Result<ServiceStats> ServiceStats::fetch(Connection& connection, IfAbsent if_absent) {
-  const auto body = connection.call({.target = "/v1/stats",
-                                     .media_type = "application/json",
-                                     .insist = if_absent == IfAbsent::start_private_service});
-  if (!body) return body.error();
+  const auto body =
+      KILN_TRY(connection.call({.target = "/v1/stats",
+                                .media_type = "application/json",
+                                .may_retry = if_absent == IfAbsent::start_private_service}));
   boost::system::error_code malformed;
   ServiceStats stats;
-  stats.json_ = boost::json::parse(*body, malformed);
+  stats.json_ = boost::json::parse(body, malformed);
   if (stats.text("/version").empty()) return not_a_kiln_service(connection);
   return stats;
 }
@@ -41,9 +42,8 @@ std::string ServiceStats::text(std::string_view pointer) const {
 }
 
 Result<std::vector<protocol::ToolkitInfo>> fetch_toolkits(Connection& connection) {
-  const auto body = connection.call({.target = "/v1/toolkits"});
-  if (!body) return body.error();
-  auto toolkits = decode<std::vector<protocol::ToolkitInfo>>(*body);
+  const auto body = KILN_TRY(connection.call({.target = "/v1/toolkits"}));
+  auto toolkits = decode<std::vector<protocol::ToolkitInfo>>(body);
   if (!toolkits) return not_a_kiln_service(connection);
   return *std::move(toolkits);
 }
@@ -51,10 +51,9 @@ Result<std::vector<protocol::ToolkitInfo>> fetch_toolkits(Connection& connection
 Result<int> call_and_print(const HttpCall& call,
                            const std::function<void(const boost::json::value&)>& print) {
   Connection connection{without_fallback()};
-  const auto body = connection.call(call);
-  if (!body) return body.error();
+  const auto body = KILN_TRY(connection.call(call));
   try {
-    print(boost::json::parse(*body));
+    print(boost::json::parse(body));
     return 0;
   } catch (const boost::system::system_error&) {
     return not_a_kiln_service(connection);

@@ -9,17 +9,10 @@
 namespace kiln {
 namespace {
 
-bool runs_on(Architecture target, Architecture gpu) {
-  if (target.reach == Architecture::Reach::exact) return target.number == gpu.number;
-  const bool crosses_majors =
-      target.code == Architecture::Code::ptx && target.reach == Architecture::Reach::portable;
-  return target.number <= gpu.number && (crosses_majors || target.number / 10 == gpu.number / 10);
-}
-
 bool might_run_on(const Record& record, Architecture gpu) {
   const auto targets = architectures_of(record);
   return targets.empty() ||
-         std::ranges::any_of(targets, [&](Architecture target) { return runs_on(target, gpu); });
+         std::ranges::any_of(targets, [&](Architecture target) { return can_run_on(target, gpu); });
 }
 
 constexpr const char* unresolved_symbols =

@@ -4,6 +4,7 @@
 #include "client/gpu/diagnosis.hpp"
 #include "client/gpu/state.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln {
 namespace {
@@ -85,7 +86,7 @@ Result<void> Kernel::launch_raw(const LaunchConfig& config, void** arguments) co
   const Library::State& library = *state_->library;
   const Driver& driver = library.driver();
   if (!fits_the_driver(config)) return launch_failure(*state_, config, "a size is out of range");
-  if (auto context = ensure_context(driver, config.stream); !context) return context;
+  KILN_TRY(ensure_context(driver, config.stream));
 
   const DriverLog log{driver};
   CUresult status = CUDA_SUCCESS;

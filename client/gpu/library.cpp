@@ -5,6 +5,7 @@
 #include "client/gpu/diagnosis.hpp"
 #include "client/gpu/state.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln {
 namespace {
@@ -38,7 +39,7 @@ Library::State::~State() {
 }
 
 Result<void> Library::State::load() {
-  if (auto context = ensure_context(driver_); !context) return context;
+  KILN_TRY(ensure_context(driver_));
 
   unsigned jit_option_count = 0;
   if (record().kind != Kind::cubin) {
@@ -80,14 +81,13 @@ Result<const Kernel::State*> Library::State::kernel(std::string_view name) const
     const std::shared_lock reading{kernels_mutex_};
     if (const auto known = kernels_.find(name); known != kernels_.end()) return &known->second;
   }
-  auto found = find_kernel(name);
-  if (!found) return found.error();
+  auto found = KILN_TRY(find_kernel(name));
   const std::unique_lock writing{kernels_mutex_};
-  return &kernels_.emplace(name, std::move(*found)).first->second;
+  return &kernels_.emplace(name, std::move(found)).first->second;
 }
 
 Result<Kernel::State> Library::State::find_kernel(std::string_view name) const {
-  if (auto context = ensure_context(driver_); !context) return context.error();
+  KILN_TRY(ensure_context(driver_));
   std::string symbol = symbol_for(record(), name);
   if (!is_c_string(symbol)) return no_such_kernel(record(), name);
 
@@ -115,7 +115,7 @@ Result<Kernel::State> Library::State::find_kernel(std::string_view name) const {
 }
 
 Result<Global> Library::State::global(std::string_view name) const {
-  if (auto context = ensure_context(driver_); !context) return context.error();
+  KILN_TRY(ensure_context(driver_));
   const std::string symbol = symbol_for(record(), name);
 
   const DriverLog log{driver_};
@@ -144,9 +144,8 @@ CUresult Library::State::allow_shared_bytes(CUkernel kernel, CUdevice device, in
 }
 
 Result<Kernel> Library::kernel(std::string_view name) const {
-  const auto kernel = state_->kernel(name);
-  if (!kernel) return kernel.error();
-  return Kernel{{state_, *kernel}};
+  const auto kernel = KILN_TRY(state_->kernel(name));
+  return Kernel{{state_, kernel}};
 }
 
 Result<Global> Library::global(std::string_view name) const {

@@ -1,17 +1,18 @@
 #include "client/gpu/diagnosis.hpp"
 #include "client/gpu/state.hpp"
+#include "core/base/try.hpp"
 #include "core/binary/inspect.hpp"
 
 namespace kiln {
 
 LoadResult load_product(const Driver& driver, std::shared_ptr<const Product> product) {
   auto state = std::make_shared<Library::State>(driver, std::move(product));
-  if (const auto loaded = state->load(); !loaded) return loaded.error();
+  KILN_TRY(state->load());
   return state;
 }
 
 LoadResult load_product(std::shared_ptr<const Product> product) {
-  if (const auto loadable = check_loadable(product->record); !loadable) return loadable.error();
+  KILN_TRY(check_loadable(product->record));
   const auto& driver = system_driver();
   if (!driver) return driver.error();
   return load_product(*driver, std::move(product));
@@ -19,13 +20,11 @@ LoadResult load_product(std::shared_ptr<const Product> product) {
 
 Result<Library> load(std::string_view bytes, LoweredNames names) {
   // The driver is given no size, and would read past the end of a truncated file.
-  auto record = describe(bytes);
-  if (!record) return record.error();
-  record->names = std::move(names);
-  auto state =
-      load_product(std::make_shared<Product>(Product{std::move(*record), std::string{bytes}}));
-  if (!state) return state.error();
-  return Library{*std::move(state)};
+  auto record = KILN_TRY(inspect_binary(bytes));
+  record.names = std::move(names);
+  auto state = KILN_TRY(
+      load_product(std::make_shared<Product>(Product{std::move(record), std::string{bytes}})));
+  return Library{std::move(state)};
 }
 
 Result<Library> load(const Embedded& code) {

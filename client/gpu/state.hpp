@@ -64,7 +64,7 @@ class Library::State {
 
   CUlibrary handle_ = nullptr;
   mutable std::shared_mutex kernels_mutex_;
-  // Saves asking the driver for a kernel again (bench row `repeat`).
+  // Saves asking the driver for a kernel again.
   mutable std::unordered_map<std::string, Kernel::State, NameHash, std::equal_to<>> kernels_;
   mutable std::mutex attributes_mutex_;
 };

@@ -9,7 +9,7 @@
 namespace kiln {
 
 /// The paths that the service had to ask about, so that the next request answers them at once and
-/// saves a round (bench row `cute`). Kept on disk for other processes, and in memory for a home
+/// saves a round. Kept on disk for other processes, and in memory for a home
 /// that cannot be written. Safe to share between threads.
 class AskedPaths {
  public:

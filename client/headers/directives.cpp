@@ -35,8 +35,8 @@ void add_condition(std::string_view condition, Directives& directives) {
   for_each_has_include(condition, [&](std::string_view operand, bool is_next) {
     add_include(operand, is_next, directives);
   });
-  // A header's name has no other use in a condition, so any macro that takes one looks it up. That
-  // macro may be the toolkit's, which no scan sees.
+  // `MACRO(<x.h>)` in a condition counts as `__has_include`, since the macro may be the toolkit's,
+  // which the scan does not see.
   for (std::size_t at = condition.find('('); at != npos; at = condition.find('(', at + 1)) {
     const auto include = parse_header_name(trim(condition.substr(at + 1, limits::path_bytes)));
     const std::string_view before = trim(condition.substr(0, at));

@@ -7,12 +7,13 @@
 
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln {
 namespace {
 
 std::int64_t nanoseconds_of(const timespec& time) {
-  // Far times may wrap, which still tells one from another.
+  // A time far from 1970 may overflow, but stamps are only compared for equality.
   constexpr std::uint64_t per_second = 1'000'000'000;
   return static_cast<std::int64_t>(time.tv_sec * per_second + time.tv_nsec);
 }
@@ -45,9 +46,8 @@ Result<Reading> read_header(const std::string& path) {
   if (!file || ::fstat(file.get(), &status) != 0) {
     return Error{is_denied(errno) ? ErrorCode::forbidden : ErrorCode::bad_input, errno_text()};
   }
-  auto bytes = read_all(file.get(), path, limits::source_bytes);
-  if (!bytes) return bytes.error();
-  return Reading{stamp_from(status), *std::move(bytes)};
+  auto bytes = KILN_TRY(read_all(file.get(), path, limits::source_bytes));
+  return Reading{stamp_from(status), std::move(bytes)};
 }
 
 }  // namespace
@@ -77,10 +77,9 @@ Result<std::shared_ptr<const ScannedFile>> HeaderReader::scan(const std::string&
     return *std::move(known);
   }
   const bool was_settled = stamp.is_settled();
-  const auto reading = read_header(path);
-  if (!reading) return reading.error();
+  const auto reading = KILN_TRY(read_header(path));
   auto file = std::make_shared<const ScannedFile>(
-      ScannedFile{reading->stamp, digest_of(reading->bytes), scan_directives(reading->bytes)});
+      ScannedFile{reading.stamp, digest_of(reading.bytes), scan_directives(reading.bytes)});
 
   if (was_settled && file->stamp == stamp) {
     settled_.put(cache_key(stamp), file, file->directives.memory_bytes());

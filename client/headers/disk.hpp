@@ -42,7 +42,7 @@ struct ScannedFile {
 };
 
 /// Hashes and scans headers. Results are kept while the stamp is the same, so kernels with
-/// different includes read a common header once (bench row `cupy`). Safe to share between threads.
+/// different includes read a common header once. Safe to share between threads.
 class HeaderReader {
  public:
   /// `stamp` is that of `path` just now. The error is `forbidden` if the file may not be read.

@@ -24,7 +24,7 @@ bool is_same_file(const fs::path& one, const fs::path& other) {
 std::optional<std::string> name_reached_by_path(const std::string& program,
                                                 std::span<const protocol::NamedHeader> headers,
                                                 const DiskLookups& lookups) {
-  // The service knows the headers by the caller's names, and the program by another.
+  // The program has a neutral name on the service, so an `#include` of its real name would miss it.
   if (lookups.included.contains(program)) return program;
   std::unordered_multimap<std::string_view, const std::string*> by_base_name;
   for (const auto& [name, text] : headers) {
@@ -33,7 +33,7 @@ std::optional<std::string> name_reached_by_path(const std::string& program,
     by_base_name.emplace(base_name(name), &name);
   }
   by_base_name.emplace(base_name(program), &program);
-  // A link may give the file another base name.
+  // A symbolic or hard link may give the file another base name.
   for (const auto& [base, name] : by_base_name) {
     const Stamp stamp = Stamp::of(*name);
     if (stamp.type == Stamp::Type::file && lookups.identities.contains(stamp.inode)) return *name;

@@ -69,7 +69,7 @@ void IncludeWalk::enter(const Directives& directives, std::string directory) {
   stack_.push_back(entered_.back());
 }
 
-// Depth first, as the preprocessor goes, so that both come to a file by the same route.
+// Depth first, as the preprocessor goes, so that both come to a file by the same path.
 void IncludeWalk::walk() {
   while (!stack_.empty()) {
     while (!stack_.empty()) {
@@ -157,7 +157,7 @@ bool IncludeWalk::try_path(const std::string& path) {
           .second) {
     enter(file->directives, directory);
   } else {
-    other_routes_.push_back({&file->directives, directory});
+    other_spellings_.push_back({&file->directives, directory});
   }
   return true;
 }
@@ -173,7 +173,7 @@ const Directives* IncludeWalk::in_memory(const std::string& path) const {
 
 bool IncludeWalk::answer(const std::string& path) {
   if (snapshot_.table().find(path)) return false;
-  follow_other_routes(path);
+  follow_other_spellings(path);
   if (!may_disclose(path)) follow_conditions();
   if (may_disclose(path)) {
     snapshot_.look_up(path);
@@ -184,14 +184,14 @@ bool IncludeWalk::answer(const std::string& path) {
   return true;
 }
 
-void IncludeWalk::follow_other_routes(const std::string& path) {
-  const auto leads_elsewhere = [&](const Visit& route) {
-    return !path_below(route.directory, path);
+void IncludeWalk::follow_other_spellings(const std::string& path) {
+  const auto leads_elsewhere = [&](const Visit& spelling) {
+    return !path_below(spelling.directory, path);
   };
-  const auto taken = std::ranges::partition(other_routes_, leads_elsewhere);
+  const auto taken = std::ranges::partition(other_spellings_, leads_elsewhere);
   if (taken.empty()) return;
-  for (Visit& route : taken) enter(*route.directives, std::move(route.directory));
-  other_routes_.erase(taken.begin(), taken.end());
+  for (Visit& spelling : taken) enter(*spelling.directives, std::move(spelling.directory));
+  other_spellings_.erase(taken.begin(), taken.end());
   entered_files_.clear();
   walk();
 }
@@ -212,11 +212,11 @@ bool IncludeWalk::may_disclose(const std::string& path) const {
 
 std::optional<AskedPathsKey> IncludeWalk::asked_paths_key() const {
   const bool may_miss_toolkit = !names_not_found_.empty() && !options_.include_directories.empty();
-  if (!may_miss_toolkit && !has_computed_include_ && other_routes_.empty()) return std::nullopt;
+  if (!may_miss_toolkit && !has_computed_include_ && other_spellings_.empty()) return std::nullopt;
   KeyBuilder key;
   key.add_each("directory", search_path_).add_each("name", names_not_found_);
   for (const Visit& visit : entered_) key.add_each("computed", visit.directives->computed);
-  for (const Visit& route : other_routes_) key.add("route", route.directory);
+  for (const Visit& spelling : other_spellings_) key.add("route", spelling.directory);
   return key.finish<AskedPathsKey>();
 }
 

@@ -54,7 +54,7 @@ class IncludeWalk {
   bool try_name(const std::string& directory, const std::string& name);
   bool try_path(const std::string& path);
   const Directives* in_memory(const std::string& path) const;
-  void follow_other_routes(const std::string& path);
+  void follow_other_spellings(const std::string& path);
   bool may_disclose(const std::string& path) const;
 
   Snapshot& snapshot_;
@@ -71,10 +71,10 @@ class IncludeWalk {
   std::unordered_set<std::string> entered_paths_;
   // Names already tried on the search path: for `#include`, and for `#include_next`.
   std::array<std::unordered_set<std::string>, 2> searched_;
-  // A route is one spelling of a file's path, and `..` makes endless routes. Each gives the same
+  // With `..`, a file's path has endless spellings. Each gives the same
   // includes, so only the first is followed until the service asks about a path on another.
   std::set<std::pair<Inode, Inode>> entered_files_;
-  std::vector<Visit> other_routes_;
+  std::vector<Visit> other_spellings_;
 
   MacroTable macros_;
   std::size_t entered_into_macros_ = 0;

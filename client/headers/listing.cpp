@@ -7,7 +7,8 @@
 namespace kiln {
 namespace {
 
-/// Not hidden like `.snapshot`, no alias like `HEADER~1.H` or `x.`, and with one Unicode spelling.
+/// Whether a listing would surely show this name. It may omit hidden names (`.snapshot`), aliases
+/// (`HEADER~1.H`, `x.`) and other Unicode spellings.
 bool is_plain(std::string_view name) {
   const auto is_odd = [](unsigned char c) { return c <= ' ' || c >= '~'; };
   return !name.empty() && !name.starts_with('.') && !name.ends_with('.') &&

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/source/paths.hpp"
 
 namespace kiln {
@@ -68,11 +69,7 @@ bool can_be_in_a_path(char c) {
 Result<PathMap> PathMap::make(std::string_view source_path, CompileOptions& options,
                               std::span<const std::string> prefix_map) {
   std::optional<RecordedNames> recorded;
-  if (options.records_paths()) {
-    auto names = RecordedNames::make(prefix_map);
-    if (!names) return names.error();
-    recorded = *std::move(names);
-  }
+  if (options.records_paths()) recorded = KILN_TRY(RecordedNames::make(prefix_map));
 
   PathMap map;
   const auto add = [&](std::string_view directory, std::string_view neutral_name) {
@@ -103,9 +100,7 @@ Result<PathMap> PathMap::make(std::string_view source_path, CompileOptions& opti
                        base_name(header));
   }
 
-  if (auto checked = recorded ? map.check_unambiguous() : Result<void>{}; !checked) {
-    return checked.error();
-  }
+  if (recorded) KILN_TRY(map.check_unambiguous());
   return map;
 }
 

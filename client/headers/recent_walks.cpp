@@ -16,7 +16,7 @@ std::vector<Macro> among(const MacroTable::Words& names, const std::vector<Macro
 void keep_stamps(const Snapshot& snapshot, RecentWalks::Walk& walk) {
   std::map<std::string_view, Stamps> by_directory;
   for (const auto& [path, stamp] : snapshot.stamps()) {
-    // A renamed directory need not lie inside what its parent's name stands for.
+    // A root's real parent need not be its neutral parent, so it is stamped by its full path.
     if (snapshot.paths().root_of(path) == path || base_name(path).empty()) {
       walk.stamps.emplace_back(path, stamp);
     } else {
@@ -53,8 +53,8 @@ WalkStart WalkStart::of(const protocol::CompileInputs& inputs, const CompileOpti
           std::move(source.macros)};
 }
 
-std::optional<RecentWalks::Repeat> RecentWalks::recall(const WalkStart& start,
-                                                       const PathMap& paths) {
+std::optional<RecentWalks::Recalled> RecentWalks::recall(const WalkStart& start,
+                                                         const PathMap& paths) {
   const std::shared_ptr<const Walk> walk = walks_.find(start.key).value_or(nullptr);
   if (!walk || among(walk->consulted, start.macros) != walk->macros) return std::nullopt;
   Evidence evidence;
@@ -64,7 +64,7 @@ std::optional<RecentWalks::Repeat> RecentWalks::recall(const WalkStart& start,
   }
   for (const auto& [path, names] : walk->listings) evidence.add_listing(paths.real(path), names);
   if (!evidence.still_holds()) return std::nullopt;
-  return Repeat{walk, std::move(evidence)};
+  return Recalled{walk, std::move(evidence)};
 }
 
 void RecentWalks::remember(const WalkStart& start, const IncludeWalk& walk,

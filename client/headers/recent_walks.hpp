@@ -21,7 +21,7 @@ struct WalkStart {
 };
 
 /// The file tables of recent walks. Checking one takes at most a `stat` for each path, far less
-/// than walking again (bench rows `cupy` and `cute`). Safe to share between threads.
+/// than walking again. Safe to share between threads.
 class RecentWalks {
  public:
   struct Walk {
@@ -37,13 +37,13 @@ class RecentWalks {
     Stamps stamps;
     std::map<std::string, std::shared_ptr<const Stamps>> directories;
   };
-  struct Repeat {
+  struct Recalled {
     std::shared_ptr<const Walk> walk;
     Evidence evidence;
   };
 
   /// Empty unless the disk, where `paths` now lead, is as that walk found it.
-  std::optional<Repeat> recall(const WalkStart& start, const PathMap& paths);
+  std::optional<Recalled> recall(const WalkStart& start, const PathMap& paths);
   void remember(const WalkStart& start, const IncludeWalk& walk, const Snapshot& snapshot,
                 const BlobDigest& digest);
 

@@ -11,6 +11,7 @@
 #include "client/session/session.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/files.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln {
 namespace {
@@ -64,9 +65,8 @@ struct Client::State {
   }
 
   Result<Memo::Entry> send(const CompileRequest& request, const Restoring& restoring = {}) {
-    auto compiled = session.compile(request, nullptr, purpose_of(restoring));
-    if (!compiled) return compiled.error();
-    return Memo::Entry{keep(std::move(compiled->answer), request), std::move(compiled->evidence)};
+    auto compiled = KILN_TRY(session.compile(request, nullptr, purpose_of(restoring)));
+    return Memo::Entry{keep(std::move(compiled.answer), request), std::move(compiled.evidence)};
   }
 
   // NOLINTBEGIN(misc-no-recursion): `Restoring` grows with each level, and holds no handle twice.
@@ -113,7 +113,7 @@ struct Client::State {
   /// something else by now.
   bool restore(const Handle& handle, Restoring restoring) {
     const auto request = handles.request(handle);
-    // A link that changes nothing has itself for an input.
+    // A link's output can equal its input, so stop at a handle that is already being restored.
     if (!request || std::ranges::count(restoring, handle) > 0) return false;
     restoring.push_back(handle);
     const auto again =
@@ -203,15 +203,13 @@ Result<Artifact> Client::inspect(const Handle& handle) const {
   const auto record = state_->session.record(handle);
   if (record) return to_artifact(*record);
   if (!is_gone(record)) return record.error();
-  const auto restored = state_->product(handle);
-  if (!restored) return restored.error();
-  return to_artifact((*restored)->record);
+  const auto restored = KILN_TRY(state_->product(handle));
+  return to_artifact(restored->record);
 }
 
 Result<std::string> Client::bytes(const Handle& handle) const {
-  const auto product = state_->product(handle);
-  if (!product) return product.error();
-  return (*product)->bytes;
+  const auto product = KILN_TRY(state_->product(handle));
+  return product->bytes;
 }
 
 Result<Library> Client::load(const Handle& handle) const {
@@ -222,9 +220,8 @@ Result<Library> Client::load(const Handle& handle) const {
 }
 
 Result<LinkInput> LinkInput::file(const std::string& path) {
-  auto bytes = read_file(path);
-  if (!bytes) return bytes.error();
-  LinkInput input{*std::move(bytes)};
+  auto bytes = KILN_TRY(read_file(path));
+  LinkInput input{std::move(bytes)};
   input.label = path;
   return input;
 }

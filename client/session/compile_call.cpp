@@ -26,7 +26,7 @@ CompileCall::Files::Files(const CompileCall& call)
     : snapshot{call.caches_.reader, call.paths_},
       walk{snapshot, call.paths_, call.options_, call.headers_.content()} {}
 
-CompileCall::CompileCall(DiskMemory& caches, protocol::CompileRequest request,
+CompileCall::CompileCall(HeaderCaches& caches, protocol::CompileRequest request,
                          CompileOptions options, PathMap paths, Headers headers)
     : caches_{caches},
       request_{std::move(request)},
@@ -39,9 +39,9 @@ CompileCall::CompileCall(DiskMemory& caches, protocol::CompileRequest request,
   inputs.options = to_words(options_);
   if (const auto* content = headers_.content()) inputs.header_tree = content->digest;
   walk_start_ = WalkStart::of(inputs, options_);
-  repeat_ = caches_.walks.recall(walk_start_, paths_);
-  if (repeat_) {
-    request_.file_table = repeat_->walk->digest;
+  recalled_ = caches_.walks.recall(walk_start_, paths_);
+  if (recalled_) {
+    request_.file_table = recalled_->walk->digest;
   } else {
     walk_includes();
   }
@@ -70,7 +70,7 @@ Result<void> CompileCall::meet(const protocol::Need& need) {
   uploads_.next_round(need);
   if (!files_) {
     walk_includes();
-    if (request_.file_table != repeat_->walk->digest) return {};  // The need is out of date.
+    if (request_.file_table != recalled_->walk->digest) return {};  // The need is out of date.
   }
 
   for (const BlobDigest& digest : need.blobs) {
@@ -112,9 +112,9 @@ void CompileCall::answer(const std::vector<std::string>& paths) {
   update_table();
 }
 
-Result<void> CompileCall::check_names_stay_apart(const std::string& program) const {
-  const auto& included = files_ ? files_->walk.names_included() : repeat_->walk->names_included;
-  const auto& identities = files_ ? snapshot().identities() : repeat_->walk->identities;
+Result<void> CompileCall::check_no_name_clash(const std::string& program) const {
+  const auto& included = files_ ? files_->walk.names_included() : recalled_->walk->names_included;
+  const auto& identities = files_ ? snapshot().identities() : recalled_->walk->identities;
   const auto name =
       name_reached_by_path(program, request_.inputs.named_headers,
                            {paths_, options_.pre_includes, included, table(), identities});
@@ -124,7 +124,7 @@ Result<void> CompileCall::check_names_stay_apart(const std::string& program) con
 }
 
 Evidence CompileCall::evidence() const {
-  Evidence evidence = files_ ? snapshot().evidence() : repeat_->evidence;
+  Evidence evidence = files_ ? snapshot().evidence() : recalled_->evidence;
   if (options_.records_paths()) evidence.add(".", Stamp::of("."));
   return evidence;
 }
@@ -153,7 +153,7 @@ Error CompileCall::for_caller(Error error) const {
   }
   if (error.code == ErrorCode::compile_error) {
     if (const auto path =
-            not_opened(error.log, files_ ? snapshot().denied() : repeat_->walk->denied)) {
+            not_opened(error.log, files_ ? snapshot().denied() : recalled_->walk->denied)) {
       error.code = ErrorCode::header_withheld;
       error.message = fmt::format("cannot read the header {}: Permission denied", quote(*path));
     }

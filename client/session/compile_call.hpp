@@ -12,7 +12,7 @@
 namespace kiln {
 
 /// What a client keeps about the caller's headers from one compile to the next.
-struct DiskMemory {
+struct HeaderCaches {
   HeaderReader reader;
   AskedPaths asked;
   RecentWalks walks;
@@ -23,7 +23,7 @@ struct DiskMemory {
 class CompileCall {
  public:
   /// `options` are those that `paths` has rewritten. `caches` must outlive the call.
-  CompileCall(DiskMemory& caches, protocol::CompileRequest request, CompileOptions options,
+  CompileCall(HeaderCaches& caches, protocol::CompileRequest request, CompileOptions options,
               PathMap paths, Headers headers);
   CompileCall(const CompileCall&) = delete;
   CompileCall& operator=(const CompileCall&) = delete;
@@ -38,7 +38,7 @@ class CompileCall {
   /// Fails if a lookup on disk could reach the name of the program or of an in-memory header. Bare
   /// NVRTC would then take the text in memory, which it does not under neutral paths. `program` is
   /// the caller's name for the source.
-  Result<void> check_names_stay_apart(const std::string& program) const;
+  Result<void> check_no_name_clash(const std::string& program) const;
 
   Evidence evidence() const;
 
@@ -56,19 +56,19 @@ class CompileCall {
   };
 
   const Snapshot& snapshot() const { return files_->snapshot; }
-  const FileTable& table() const { return files_ ? snapshot().table() : repeat_->walk->table; }
+  const FileTable& table() const { return files_ ? snapshot().table() : recalled_->walk->table; }
   void walk_includes();
   void answer(const std::vector<std::string>& paths);
   void update_table();
 
-  DiskMemory& caches_;
+  HeaderCaches& caches_;
   protocol::CompileRequest request_;
   const CompileOptions options_;
   const PathMap paths_;
   const Headers headers_;
   Uploads uploads_{request_.envelope};
   WalkStart walk_start_;
-  std::optional<RecentWalks::Repeat> repeat_;  // Used while `files_` is empty.
+  std::optional<RecentWalks::Recalled> recalled_;  // Used while `files_` is empty.
   std::optional<Files> files_;
   std::string table_;  // Encoded.
   std::optional<AskedPathsKey> asked_key_;

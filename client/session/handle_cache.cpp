@@ -4,6 +4,7 @@
 
 #include "client/gpu/state.hpp"
 #include "client/headers/header_content.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln {
 namespace {
@@ -81,9 +82,7 @@ Result<Library> HandleCache::library(const Handle& handle, const Load& load) {
   const std::scoped_lock lock{slot->loading};
   auto state = slot->library.lock();
   if (!state) {
-    const auto loaded = load();
-    if (!loaded) return loaded.error();
-    slot->library = state = *loaded;
+    slot->library = state = KILN_TRY(load());
   }
   recent_libraries_.put(handle, Library{state}, entry_bytes + state->code_bytes());
   return Library{std::move(state)};

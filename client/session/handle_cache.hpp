@@ -32,12 +32,12 @@ class HandleCache {
   void put_request(const Handle& handle, LinkRequest request);
   std::optional<Request> request(const Handle& handle);
 
-  /// Saves fetching bytes that came with the answer (bench row `tiny`).
+  /// Saves fetching bytes that came with the answer.
   SharedProduct put_product(const Handle& handle, Product product);
   SharedProduct product(const Handle& handle) { return products_.find(handle).value_or(nullptr); }
 
   /// Needed so that a handle has one library, and so one set of globals. Calls `load` unless the
-  /// library is recent (bench row `repeat`) or a caller still holds it. Other threads wait.
+  /// library is recent or a caller still holds it. Other threads wait.
   Result<Library> library(const Handle& handle, const Load& load);
 
  private:

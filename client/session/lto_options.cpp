@@ -25,7 +25,7 @@ struct MathOption {
   std::string_view by_default;
   std::string_view fast;     ///< What `--use_fast_math` implies, unless the option is given too.
   std::string_view precise;  ///< What the link gets if the units disagree.
-  bool is_kept_by_unit;      ///< Left to its default, the link changes no unit's choice.
+  bool is_kept_by_unit;      ///< Each unit keeps its own value if the link has the default.
 };
 
 constexpr auto math_options = std::to_array<MathOption>({

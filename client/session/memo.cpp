@@ -1,5 +1,7 @@
 #include "client/session/memo.hpp"
 
+#include "core/base/try.hpp"
+
 namespace kiln {
 
 Result<Artifact> Memo::answer(const std::string& key, const std::function<Result<Entry>()>& ask) {
@@ -8,14 +10,13 @@ Result<Artifact> Memo::answer(const std::string& key, const std::function<Result
   const std::unique_ptr<Memo, decltype(end)> turn{take_turn(key) ? this : nullptr, end};
   if (auto known = recall(key)) return *std::move(known);
 
-  auto entry = ask();
-  if (!entry) return entry.error();
-  Artifact artifact = entry->artifact;
-  entry->artifact.cached = true;
+  auto entry = KILN_TRY(ask());
+  Artifact artifact = entry.artifact;
+  entry.artifact.cached = true;
   constexpr std::size_t per_part = 192;
-  const std::size_t parts = 8 + entry->evidence.size() + artifact.names.size() +
+  const std::size_t parts = 8 + entry.evidence.size() + artifact.names.size() +
                             artifact.kernels.size() + artifact.dependencies.size();
-  entries_.put(key, std::make_shared<const Entry>(*std::move(entry)),
+  entries_.put(key, std::make_shared<const Entry>(std::move(entry)),
                2 * key.size() + artifact.log.size() + per_part * parts);
   return artifact;
 }

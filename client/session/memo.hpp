@@ -13,7 +13,7 @@
 
 namespace kiln {
 
-/// A client's recent answers, so that a repeat needs no service (bench row `repeat`). An answer is
+/// A client's recent answers, so that a repeat needs no service. An answer is
 /// repeated only while its headers on disk are unchanged. Safe to share between threads.
 class Memo {
  public:

@@ -5,6 +5,7 @@
 
 #include "client/session/lto_options.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/binary/inspect.hpp"
 #include "core/options/compile_options.hpp"
 #include "core/options/link_options.hpp"
@@ -108,7 +109,7 @@ bool may_hold_ltoir(const Client& client, const LinkInput& input) {
   const auto may_hold = [](const auto& described) {
     return !described || (described->kind != Kind::cubin && described->kind != Kind::ptx);
   };
-  return bytes ? may_hold(describe(*bytes))
+  return bytes ? may_hold(inspect_binary(*bytes))
                : may_hold(client.inspect(std::get<Handle>(input.content)));
 }
 
@@ -148,8 +149,7 @@ Result<Artifact> compile_and_link(const Client& client, const std::vector<Unit>&
         unit.for_target(has_own ? std::nullopt : target, lto ? Kind::ltoir : Kind::cubin));
     if (unit.request->toolkit.empty()) requests.back().toolkit = link.toolkit;
   }
-  const auto compiled = all_values(client.compile_all(requests));
-  if (!compiled) return compiled.error();
+  const auto compiled = KILN_TRY(all_values(client.compile_all(requests)));
 
   LtoOptions lto = lto_options_for(lto_units);
   // Nothing tells how such an input was compiled, so it counts as a unit without options.
@@ -163,7 +163,7 @@ Result<Artifact> compile_and_link(const Client& client, const std::vector<Unit>&
 
   std::vector<LinkInput> inputs;
   for (std::size_t i = 0; i < units.size(); ++i) {
-    inputs.emplace_back((*compiled)[i]).label = requests[i].path;
+    inputs.emplace_back(compiled[i]).label = requests[i].path;
   }
   link.inputs.insert(link.inputs.begin(), inputs.begin(), inputs.end());
   if (target) options.push_back("-arch=" + to_string(*target));
@@ -171,7 +171,7 @@ Result<Artifact> compile_and_link(const Client& client, const std::vector<Unit>&
   link.options = std::move(options);
   auto linked = client.link(link);
   if (linked) linked->log.insert(0, lto.warnings);
-  return with_earlier_steps(std::move(linked), *compiled);
+  return with_earlier_steps(std::move(linked), compiled);
 }
 
 /// The link's targets, or else the units'. If each unit has one target, the highest of them.
@@ -188,8 +188,7 @@ std::vector<Architecture> targets_of(const std::vector<Unit>& units, const LinkO
 }  // namespace
 
 Result<Artifact> compile_fatbin(const Client& client, const CompileRequest& request) {
-  auto options = parse_compile_options(request.options);
-  if (!options) return options.error();
+  auto options = KILN_TRY(parse_compile_options(request.options));
   const auto compile_each = [&](const std::vector<Unit>& units) {
     const Unit& unit = units.front();
     std::vector<CompileRequest> requests;
@@ -199,25 +198,23 @@ Result<Artifact> compile_fatbin(const Client& client, const CompileRequest& requ
     }
     return all_values(client.compile_all(requests));
   };
-  return bundle(client, make_with_equal_symbols({{&request, *std::move(options)}}, compile_each),
+  return bundle(client, make_with_equal_symbols({{&request, std::move(options)}}, compile_each),
                 request.toolkit);
 }
 
 Result<Artifact> Client::build(const std::vector<CompileRequest>& units,
                                const LinkRequest& link) const {
-  const auto link_options = parse_link_options(link.options);
-  if (!link_options) return link_options.error();
+  const auto link_options = KILN_TRY(parse_link_options(link.options));
   std::vector<Unit> parsed;
   for (const CompileRequest& unit : units) {
-    auto options = parse_compile_options(unit.options);
-    if (!options) return options.error();
-    parsed.push_back({&unit, std::move(*options)});
+    auto options = KILN_TRY(parse_compile_options(unit.options));
+    parsed.push_back({&unit, std::move(options)});
   }
 
-  const std::vector<Target> targets = or_default(targets_of(parsed, *link_options));
+  const std::vector<Target> targets = or_default(targets_of(parsed, link_options));
   if (link.emit != Kind::fatbin) {
     if (targets.size() == 1)
-      return compile_and_link(*this, parsed, link, *link_options, targets.front());
+      return compile_and_link(*this, parsed, link, link_options, targets.front());
     return Error{
         ErrorCode::bad_architecture,
         fmt::format("both {} and {} were asked for, but only --emit fatbin takes several targets",
@@ -233,7 +230,7 @@ Result<Artifact> Client::build(const std::vector<CompileRequest>& units,
       // Without a target, the GPU of this thread decides.
       const auto policy = target ? std::launch::async : std::launch::deferred;
       running.push_back(std::async(policy, [&, target] {
-        return compile_and_link(*this, chosen, entry, *link_options, target);
+        return compile_and_link(*this, chosen, entry, link_options, target);
       }));
     }
     std::vector<Result<Artifact>> entries;

@@ -41,8 +41,8 @@ Prefetch::Candidates Prefetch::take_all(const InputsDigest& inputs) {
 
 void Prefetch::fetch() {
   // Retries are left to the request that follows, but a private service has to be started.
-  const auto body =
-      connection_.call({.target = set_route(set_, "results"), .insist = connection_.is_private()});
+  const auto body = connection_.call(
+      {.target = set_route(set_, "results"), .may_retry = connection_.is_private()});
   expires_ = Clock::now() + lifetime;
   auto reply = body ? decode<protocol::Prefetch>(*body) : std::nullopt;
   if (!reply) return;

@@ -5,15 +5,15 @@
 #include "client/session/rounds.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln {
 namespace {
 
 template <class Reply>
 Result<Reply> fetch(Connection& connection, const HttpCall& http) {
-  const auto body = connection.call(http);
-  if (!body) return body.error();
-  if (auto reply = decode<Reply>(*body)) return *std::move(reply);
+  const auto body = KILN_TRY(connection.call(http));
+  if (auto reply = decode<Reply>(body)) return *std::move(reply);
   return Error{ErrorCode::unreachable,
                fmt::format("the reply from {} cannot be read{}", quote(connection.address()),
                            connection.age_difference())};
@@ -45,7 +45,7 @@ Result<Wanted> run_rounds(Connection& connection, const char* route, Call& call)
                                "is a header being rewritten all the time?",
                                RoundProgress::most_stalls)};
     }
-    if (auto met = call.meet(need); !met) return met.error();
+    KILN_TRY(call.meet(need));
   }
 }
 
@@ -131,7 +131,7 @@ Session::Session(ClientSettings settings)
     : settings_{with_environment(std::move(settings))},
       recaches_{is_switched_on("KILN_RECACHE")},
       connection_{settings_},
-      disk_{.asked = AskedPaths{settings_.home}} {}
+      header_caches_{.asked = AskedPaths{settings_.home}} {}
 
 protocol::ToolkitChoice Session::toolkit_choice(const std::string& named) const {
   const std::string& name = named.empty() ? settings_.toolkit : named;
@@ -141,29 +141,26 @@ protocol::ToolkitChoice Session::toolkit_choice(const std::string& named) const 
 }
 
 Result<std::unique_ptr<CompileCall>> Session::prepare(const CompileRequest& request,
-                                                      const NvrtcManner* drop_in, Purpose purpose) {
+                                                      const DropInMode* drop_in, Purpose purpose) {
   if (request.source.size() > limits::source_bytes) {
     return too_large("the source", limits::source_bytes);
   }
   if (const auto* content = request.headers.content(); content && content->error) {
     return *content->error;
   }
-  auto options = parse_compile_options(request.options);
-  if (!options) return options.error();
-  if (options->architectures.empty()) {
-    const auto architecture = default_architecture(settings_);
-    if (!architecture) return architecture.error();
-    options->architectures = {*architecture};
+  auto options = KILN_TRY(parse_compile_options(request.options));
+  if (options.architectures.empty()) {
+    const auto architecture = KILN_TRY(default_architecture(settings_));
+    options.architectures = {architecture};
   }
 
   const auto pairs = split(settings_.prefix_map, ':');
   std::vector<std::string> prefix_map(pairs.begin(), pairs.end());
   prefix_map.insert(prefix_map.end(), request.prefix_map.begin(), request.prefix_map.end());
-  auto paths = PathMap::make(request.path, *options, prefix_map);
-  if (!paths) return paths.error();
+  auto paths = KILN_TRY(PathMap::make(request.path, options, prefix_map));
 
   using enum protocol::BuiltinHeaders;
-  const bool is_ltoir = request.emit == Kind::ltoir || options->has("--dlink-time-opt");
+  const bool is_ltoir = request.emit == Kind::ltoir || options.has("--dlink-time-opt");
   protocol::CompileRequest message{
       .inputs = {.source = request.source,
                  .names = request.names,
@@ -179,8 +176,8 @@ Result<std::unique_ptr<CompileCall>> Session::prepare(const CompileRequest& requ
     message.inputs.builtin_headers = none;
     message.inputs.keep_ptx = true;
   }
-  return std::make_unique<CompileCall>(disk_, std::move(message), *std::move(options),
-                                       *std::move(paths), request.headers);
+  return std::make_unique<CompileCall>(header_caches_, std::move(message), std::move(options),
+                                       std::move(paths), request.headers);
 }
 
 std::optional<protocol::Answer> Session::prefetched(const InputsDigest& inputs,
@@ -189,15 +186,14 @@ std::optional<protocol::Answer> Session::prefetched(const InputsDigest& inputs,
   return answer && has_intact_bytes(*answer) ? std::move(answer) : std::nullopt;
 }
 
-Result<Compiled> Session::compile(const CompileRequest& request, const NvrtcManner* drop_in,
+Result<Compiled> Session::compile(const CompileRequest& request, const DropInMode* drop_in,
                                   Purpose purpose) {
-  const auto prepared = prepare(request, drop_in, purpose);
-  if (!prepared) return prepared.error();
-  CompileCall& compile = **prepared;
+  const auto prepared = KILN_TRY(prepare(request, drop_in, purpose));
+  CompileCall& compile = *prepared;
   const auto check_names = [&] {
-    return drop_in ? compile.check_names_stay_apart(request.path) : Result<void>{};
+    return drop_in ? compile.check_no_name_clash(request.path) : Result<void>{};
   };
-  if (const auto apart = check_names(); !apart) return apart.error();
+  KILN_TRY(check_names());
   const auto checked_table = compile.request().file_table;
   std::vector<std::string> dependencies;
   const auto agrees = [&](const ReadSet& reads) {
@@ -209,9 +205,9 @@ Result<Compiled> Session::compile(const CompileRequest& request, const NvrtcMann
   if (known) known->dependencies = std::move(dependencies);
   auto answer = known ? *std::move(known) : ask_service(connection_, "/v1/compile", compile);
   if (compile.request().file_table != checked_table) {  // The service has asked about more paths.
-    if (const auto apart = check_names(); !apart) return apart.error();
+    KILN_TRY(check_names());
   }
-  // The drop-in now gives its toolkit to the private service, which can then serve more of the set.
+  // A drop-in will next load its toolkit into the private service, so fetch the set again then.
   if (!answer && answer.error().code == ErrorCode::no_toolkit && connection_.is_private()) {
     prefetch_.forget();
   }
@@ -220,9 +216,8 @@ Result<Compiled> Session::compile(const CompileRequest& request, const NvrtcMann
 }
 
 Result<Explanation> Session::explain(const CompileRequest& request) {
-  const auto prepared = prepare(request, nullptr, Purpose::usual);
-  if (!prepared) return prepared.error();
-  CompileCall& compile = **prepared;
+  const auto prepared = KILN_TRY(prepare(request, nullptr, Purpose::usual));
+  CompileCall& compile = *prepared;
   auto explanation = run_rounds<Explanation>(connection_, "/v1/explain", compile);
   if (!explanation) return compile.for_caller(explanation.error());
   return compile.for_caller(*std::move(explanation));

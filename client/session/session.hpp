@@ -13,7 +13,7 @@ namespace kiln {
 
 /// Makes a compile behave as `nvrtcCompileProgram`: the service adds no headers, a cubin comes with
 /// its PTX, and a compile that neutral paths would change is refused as `unsupported`.
-struct NvrtcManner {
+struct DropInMode {
   std::vector<protocol::NamedHeader> named_headers;
 };
 
@@ -39,7 +39,7 @@ class Session {
   /// Unset settings come from the environment.
   explicit Session(ClientSettings settings);
 
-  Result<Compiled> compile(const CompileRequest& request, const NvrtcManner* drop_in = nullptr,
+  Result<Compiled> compile(const CompileRequest& request, const DropInMode* drop_in = nullptr,
                            Purpose purpose = Purpose::usual);
   Result<Explanation> explain(const CompileRequest& request);
   /// `lost_inputs` are sent along, for a service that does not have their handles.
@@ -54,7 +54,7 @@ class Session {
 
  private:
   Result<std::unique_ptr<CompileCall>> prepare(const CompileRequest& request,
-                                               const NvrtcManner* drop_in, Purpose purpose);
+                                               const DropInMode* drop_in, Purpose purpose);
   bool uses_set(Purpose purpose) const {
     return purpose == Purpose::usual && !settings_.set.empty() && !recaches_;
   }
@@ -63,9 +63,9 @@ class Session {
   protocol::ToolkitChoice toolkit_choice(const std::string& named) const;
 
   const ClientSettings settings_;
-  const bool recaches_;  // KILN_RECACHE, for which `ClientSettings` has no room.
+  const bool recaches_;  // KILN_RECACHE. Not in `ClientSettings`, whose layout is fixed.
   Connection connection_;
-  DiskMemory disk_;
+  HeaderCaches header_caches_;
   Prefetch prefetch_{connection_, settings_.set};
 };
 

@@ -11,6 +11,7 @@
 #include "client/transport/watchdog.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/toolkit/toolkit_places.hpp"
 
 namespace kiln {
@@ -144,9 +145,8 @@ struct Connection::State {
   Result<void> find_private_service() {
     std::error_code no_home;
     Home home{std::filesystem::absolute(settings.home, no_home)};
-    const auto files = LocalFiles::of(home);
-    if (!files) return files.error();
-    private_service.emplace(no_home ? files->spare_home() : std::move(home), files->socket());
+    const auto files = KILN_TRY(LocalFiles::of(home));
+    private_service.emplace(no_home ? files.spare_home() : std::move(home), files.socket());
     local.emplace(private_service->address(), toolkit_places_field());
     return {};
   }
@@ -165,7 +165,7 @@ struct Connection::State {
   std::unique_ptr<Stream> connect(const HttpPool& pool, const HttpCall& call) const {
     const Deadline deadline = after(settings.connect_timeout);
     if (is_private(pool)) {
-      return settings.allow_private_service && call.insist
+      return settings.allow_private_service && call.may_retry
                  ? private_service->connect_or_start(deadline)
                  : private_service->connect(deadline);
     }
@@ -192,7 +192,7 @@ struct Connection::State {
 
   Attempt try_once(HttpPool& pool, const HttpCall& call) const try {
     const auto connector = [&] { return connect(pool, call); };
-    Watchdog watchdog{pool, [&] { return connect(pool, {.insist = false}); }};
+    Watchdog watchdog{pool, [&] { return connect(pool, {.may_retry = false}); }};
     const auto on_silence = [&](Deadline end) { check_not_frozen(watchdog, pool, end); };
     HttpReply reply =
         pool.send(call, std::cref(connector), settings.reply_timeout, std::cref(on_silence));
@@ -212,7 +212,7 @@ struct Connection::State {
   }
 
   Attempt try_repeatedly(HttpPool& pool, const HttpCall& call) const {
-    const unsigned retries = call.insist ? settings.retries.value_or(default_retries) : 0;
+    const unsigned retries = call.may_retry ? settings.retries.value_or(default_retries) : 0;
     WaitNotice notice;
     for (unsigned tries = 0;; ++tries) {
       Attempt attempt = try_once(pool, call);
@@ -249,9 +249,9 @@ Result<std::string> Connection::call(const HttpCall& call) {
     return Error{ErrorCode::too_large, fmt::format("the request is larger than the limit of {} MiB",
                                                    limits::request_bytes / limits::mib)};
   }
-  if (state.configured && !(call.insist && state.is_falling_back())) {
+  if (state.configured && !(call.may_retry && state.is_falling_back())) {
     Attempt attempt = state.try_repeatedly(*state.configured, call);
-    if (!attempt.is_outage || !call.insist || !fall_back()) return std::move(attempt.result);
+    if (!attempt.is_outage || !call.may_retry || !fall_back()) return std::move(attempt.result);
   }
   return state.try_repeatedly(*state.local, call).result;
 }

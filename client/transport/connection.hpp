@@ -19,7 +19,7 @@ struct HttpCall {
   std::string_view body{};
   std::string_view media_type = protocol::media_type;  ///< Of the body, and of the reply.
   /// If false, the call is tried once: it starts no private service, and does not fall back.
-  bool insist = true;
+  bool may_retry = true;
   /// The body has a field that 0.1.0 would silently skip, so its media type is one that 0.1.0
   /// refuses.
   bool is_strict = false;

@@ -66,7 +66,7 @@ std::unique_ptr<Stream> try_connect(const std::string& socket, Deadline deadline
 }
 
 std::optional<HttpReply> try_request(const std::string& socket, std::string_view request) try {
-  const Deadline deadline = Clock::now() + WaitNotice::patience;
+  const Deadline deadline = Clock::now() + WaitNotice::silent_period;
   const std::string head = fmt::format("{} HTTP/1.1\r\nHost: localhost\r\n\r\n", request);
   return send_request(*connect_socket({.socket_path = socket}, deadline), head, "", deadline);
 } catch (const TransportError&) {

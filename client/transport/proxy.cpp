@@ -6,7 +6,6 @@
 #include "client/transport/http.hpp"
 #include "client/transport/socket.hpp"
 #include "client/transport/tls.hpp"
-#include "core/base/digest.hpp"
 #include "core/base/text.hpp"
 
 namespace kiln {
@@ -51,18 +50,6 @@ bool is_listed(const std::string& host, std::string_view hosts) {
   return std::ranges::any_of(split(list, ','), [&](std::string_view entry) {
     return ip.empty() ? is_in_domain(lower_case(host), entry) : is_in_network(ip, entry);
   });
-}
-
-/// As in curl, a `%` that starts no escape stands for itself.
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  while (!text.empty()) {
-    const auto byte =
-        text.size() >= 3 && text[0] == '%' ? from_hex(text.substr(1, 2)) : std::nullopt;
-    decoded += byte ? byte->front() : text[0];
-    text.remove_prefix(byte ? 3 : 1);
-  }
-  return decoded;
 }
 
 std::string credentials_line(std::string_view user_info) {

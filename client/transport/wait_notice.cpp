@@ -19,7 +19,8 @@ void WaitNotice::explain(std::string_view reason, Deadline until) {
   due_ = Deadline::max();
   const Deadline now = Deadline::clock::now();
   Deadline quiet = quiet_until;
-  if (now >= quiet && quiet_until.compare_exchange_strong(quiet, now + patience)) tell_user(reason);
+  if (now >= quiet && quiet_until.compare_exchange_strong(quiet, now + silent_period))
+    tell_user(reason);
 }
 
 }  // namespace kiln

@@ -13,14 +13,14 @@ void tell_user(std::string_view text);
 class WaitNotice {
  public:
   /// Shorter waits are not explained.
-  static constexpr std::chrono::seconds patience{4};
+  static constexpr std::chrono::seconds silent_period{4};
 
-  /// Prints `reason` if `until` is more than `patience` after the start of the wait. Threads that
-  /// wait at the same time print one notice between them.
+  /// Prints `reason` if `until` is more than `silent_period` after the start of the wait. Threads
+  /// that wait at the same time print one notice between them.
   void explain(std::string_view reason, Deadline until = Deadline::clock::now());
 
  private:
-  Deadline due_ = Deadline::clock::now() + patience;
+  Deadline due_ = Deadline::clock::now() + silent_period;
 };
 
 }  // namespace kiln

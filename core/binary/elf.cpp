@@ -6,6 +6,7 @@
 
 #include "core/base/bytes.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln {
 namespace {
@@ -202,39 +203,25 @@ Result<ElfFile> read_elf(std::string_view bytes) {
   if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB) {
     return Error{ErrorCode::bad_input, "the ELF file is not a 64-bit little-endian one"};
   }
-  auto sections = read_sections(bytes, *header);
-  if (!sections) return sections.error();
+  auto sections = KILN_TRY(read_sections(bytes, *header));
   if (!has_all_segments(bytes, *header)) return damaged("a segment runs past the end");
   return ElfFile{.is_cuda = header->e_machine == EM_CUDA,
                  .relocatable = header->e_type == ET_REL,
-                 .sections = std::move(*sections)};
+                 .sections = std::move(sections)};
 }
 
 Result<Cubin> read_cubin(std::string_view bytes) {
-  auto file = read_elf(bytes);
-  if (!file) return file.error();
-  if (!file->is_cuda) return Error{ErrorCode::bad_input, "the ELF file holds no GPU code"};
-  auto symbols = read_symbol_table(file->sections, bytes.size());
-  if (!symbols) return symbols.error();
+  auto file = KILN_TRY(read_elf(bytes));
+  if (!file.is_cuda) return Error{ErrorCode::bad_input, "the ELF file holds no GPU code"};
+  auto symbols = KILN_TRY(read_symbol_table(file.sections, bytes.size()));
   const auto header = *read_at<Elf64_Ehdr>(bytes, 0);
-  const Architecture architecture = architecture_of(header, *file);
+  const Architecture architecture = architecture_of(header, file);
   if (architecture.number < 10) return damaged("it names no architecture");
   return Cubin{.architecture = architecture,
-               .toolkit = toolkit_of(header, *file),
-               .relocatable = file->relocatable,
-               .sections = std::move(file->sections),
-               .symbols = std::move(*symbols)};
-}
-
-std::map<std::string, std::string> machine_code(const Cubin& cubin) {
-  constexpr std::string_view prefix = ".text.";
-  std::map<std::string, std::string> code;
-  for (const ElfSection& section : cubin.sections) {
-    if (section.name.starts_with(prefix)) {
-      code.emplace(section.name.substr(prefix.size()), section.bytes);
-    }
-  }
-  return code;
+               .toolkit = toolkit_of(header, file),
+               .relocatable = file.relocatable,
+               .sections = std::move(file.sections),
+               .symbols = std::move(symbols)};
 }
 
 }  // namespace kiln

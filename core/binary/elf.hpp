@@ -45,7 +45,4 @@ struct Cubin {
 
 Result<Cubin> read_cubin(std::string_view bytes);
 
-/// Each function's instructions by its symbol, for comparing the code of two cubins.
-std::map<std::string, std::string> machine_code(const Cubin& cubin);
-
 }  // namespace kiln

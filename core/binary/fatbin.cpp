@@ -6,6 +6,7 @@
 
 #include "core/base/bytes.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/binary/elf.hpp"
 
 namespace kiln {
@@ -105,20 +106,18 @@ Result<Fatbin> read_fatbin(std::string_view bytes) {
 }
 
 Result<HostObject> read_host_object(std::string_view bytes) {
-  const auto file = read_elf(bytes);
-  if (!file) return file.error();
-  if (!file->relocatable) {
+  const auto file = KILN_TRY(read_elf(bytes));
+  if (!file.relocatable) {
     return Error{ErrorCode::bad_input, "this is a host program or shared library, not an object"};
   }
-  HostObject object{.bytes = bytes, .has_finished_code = !file->section(".nv_fatbin").empty()};
+  HostObject object{.bytes = bytes, .has_finished_code = !file.section(".nv_fatbin").empty()};
   // An object that `ld -r` made holds several fatbins, with padding between.
-  std::string_view rest = file->section("__nv_relfatbin");
+  std::string_view rest = file.section("__nv_relfatbin");
   while (rest.find_first_not_of('\0') != std::string_view::npos) {
     rest.remove_prefix(rest.find_first_not_of('\0'));
-    auto fatbin = read_fatbin(rest);
-    if (!fatbin) return fatbin.error();
-    rest.remove_prefix(fatbin->bytes.size());
-    object.fatbins.push_back(std::move(*fatbin));
+    auto fatbin = KILN_TRY(read_fatbin(rest));
+    rest.remove_prefix(fatbin.bytes.size());
+    object.fatbins.push_back(std::move(fatbin));
   }
   return object;
 }
@@ -143,10 +142,9 @@ Result<std::vector<HostObject>> read_static_library(std::string_view bytes) {
     const std::string_view name = bytes.substr(at, sizeof header->ar_name);
     if (name.starts_with("// ")) long_names = *member;
     if (is_elf(*member)) {
-      auto object = read_host_object(*member);
-      if (!object) return object.error();
-      object->name = member_name(name, long_names);
-      objects.push_back(std::move(*object));
+      auto object = KILN_TRY(read_host_object(*member));
+      object.name = member_name(name, long_names);
+      objects.push_back(std::move(object));
     }
     at += sizeof(ar_hdr) + member->size() + member->size() % 2;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/binary/elf.hpp"
 #include "core/binary/fatbin.hpp"
 #include "core/binary/ltoir.hpp"
@@ -24,8 +25,8 @@ class Contents {
     for (const FatbinEntry& entry : fatbin.entries) {
       if (entry.bytes.empty() || entry.form.kind == Kind::ltoir) {
         forms_.push_back(entry.form);
-      } else if (auto added = add_module(entry.form.kind, entry.bytes); !added) {
-        return added;
+      } else {
+        KILN_TRY(add_module(entry.form.kind, entry.bytes));
       }
     }
     return {};
@@ -56,15 +57,13 @@ class Contents {
 
 Result<Record> inspect_module(Kind kind, std::string_view bytes) {
   Contents contents;
-  if (const auto added = contents.add_module(kind, bytes); !added) return added.error();
+  KILN_TRY(contents.add_module(kind, bytes));
   return contents.record(kind);
 }
 
 Result<Record> inspect_fatbins(Kind kind, const std::vector<Fatbin>& fatbins) {
   Contents contents;
-  for (const Fatbin& fatbin : fatbins) {
-    if (const auto added = contents.add_fatbin(fatbin); !added) return added.error();
-  }
+  for (const Fatbin& fatbin : fatbins) KILN_TRY(contents.add_fatbin(fatbin));
   return contents.record(kind);
 }
 
@@ -78,40 +77,36 @@ Result<Record> inspect_fatbin(std::string_view bytes) {
 }
 
 Result<Record> inspect_elf(std::string_view bytes) {
-  const auto file = read_elf(bytes);
-  if (!file) return file.error();
-  if (file->is_cuda) return inspect_module(Kind::cubin, bytes);
+  const auto file = KILN_TRY(read_elf(bytes));
+  if (file.is_cuda) return inspect_module(Kind::cubin, bytes);
   const auto object = read_host_object(bytes);
   if (!object) return object.error();
   return inspect_fatbins(Kind::object, object->fatbins);
 }
 
 Result<Record> inspect_library(std::string_view bytes) {
-  const auto objects = read_static_library(bytes);
-  if (!objects) return objects.error();
+  const auto objects = KILN_TRY(read_static_library(bytes));
   std::vector<Fatbin> fatbins;
-  for (const HostObject& object : *objects) {
+  for (const HostObject& object : objects) {
     fatbins.insert(fatbins.end(), object.fatbins.begin(), object.fatbins.end());
   }
   return inspect_fatbins(Kind::library, fatbins);
 }
 
 Result<Record> inspect_ltoir(std::string_view bytes) {
-  const auto header = read_ltoir_header(bytes);
-  if (!header) return header.error();
+  const auto header = KILN_TRY(read_ltoir_header(bytes));
   return Record{.kind = Kind::ltoir,
-                .arch = to_string(header->architecture),
-                .toolkit = header->release ? std::to_string(header->release.major) : ""};
+                .arch = to_string(header.architecture),
+                .toolkit = header.release ? std::to_string(header.release.major) : ""};
 }
 
 Result<Record> inspect_pack(std::string_view bytes) {
-  const auto pack = read_lto_pack(bytes);
-  if (!pack) return pack.error();
+  const auto pack = KILN_TRY(read_lto_pack(bytes));
   return Record{.kind = Kind::ltoir,
-                .arch = pack->arch,
-                .toolkit = pack->toolkit,
-                .kernels = pack->kernels,
-                .unresolved = pack->unresolved};
+                .arch = pack.arch,
+                .toolkit = pack.toolkit,
+                .kernels = pack.kernels,
+                .unresolved = pack.unresolved};
 }
 
 Result<Record> inspect_content(std::string_view bytes) {
@@ -129,7 +124,7 @@ Result<Record> inspect_content(std::string_view bytes) {
 
 }  // namespace
 
-Result<Record> describe(std::string_view bytes) {
+Result<Record> inspect_binary(std::string_view bytes) {
   auto record = inspect_content(bytes);
   if (record) record->blob = digest_of(bytes);
   return record;

@@ -15,7 +15,7 @@ namespace kiln {
 ///
 /// LTO-IR shows no symbols, no size that could be checked and only its toolkit's major version.
 /// A compressed entry of a fatbin shows only its architecture.
-Result<Record> describe(std::string_view bytes);
+Result<Record> inspect_binary(std::string_view bytes);
 
 /// The forms of a record's device code. A container can have several, and its record's
 /// `arch` lists them as nvcc spells them ("sm_90,compute_90,lto_90").

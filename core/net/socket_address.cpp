@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "core/base/digest.hpp"
 #include "core/base/text.hpp"
 
 namespace kiln {
@@ -42,6 +43,17 @@ UrlParts UrlParts::of(std::string_view text, UserInfo user_info) {
   url.hosts = text.substr(0, text.find('/'));
   url.path = text.substr(url.hosts.size());
   return url;
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  while (!text.empty()) {
+    const auto byte =
+        text.size() >= 3 && text[0] == '%' ? from_hex(text.substr(1, 2)) : std::nullopt;
+    decoded += byte ? byte->front() : text[0];
+    text.remove_prefix(byte ? 3 : 1);
+  }
+  return decoded;
 }
 
 std::optional<UnixAddress> UnixAddress::of(const std::string& path) {

@@ -40,6 +40,9 @@ struct UrlParts {
   std::string_view path;  ///< With its first slash.
 };
 
+/// As in curl, a `%` that starts no escape stands for itself. Boost.URL would refuse the text.
+std::string percent_decoded(std::string_view text);
+
 /// What `bind` and `connect` take for a Unix socket, also where its path is longer than the 107
 /// bytes that fit: such a socket is named through a descriptor of its directory.
 class UnixAddress {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/options/option_grammar.hpp"
 
 namespace kiln {
@@ -200,13 +201,13 @@ bool compile_option_takes_next(std::string_view word) {
 }
 
 Result<CompileOptions> parse_compile_options(std::span<const std::string> words) {
-  if (const auto checked = grammar.check(words); !checked) return checked.error();
+  KILN_TRY(grammar.check(words));
   CompileOptions options;
   FlagsByGroup flags;
   while (!words.empty()) {
     const GivenOption option = grammar.take(words);
     if (option.spec) {
-      if (const auto added = add_known(option, options, flags); !added) return added.error();
+      KILN_TRY(add_known(option, options, flags));
     } else if (!option.word.empty()) {
       flags.emplace(unknown_group, option.word);
     }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/options/option_grammar.hpp"
 
 namespace kiln {
@@ -82,10 +83,9 @@ Result<void> add_known(const GivenOption& option, LinkOptions& options, FlagsByG
     return Error{ErrorCode::bad_option,
                  fmt::format("the link option {} needs a value", option.word)};
   }
-  const auto value = normal_value(option);
-  if (!value) return value.error();
+  const auto value = KILN_TRY(normal_value(option));
   const std::string_view name = option.spec->name;
-  if (name == "arch") return add_architecture(options.architectures, *value);
+  if (name == "arch") return add_architecture(options.architectures, value);
   if (name == "lto") {
     options.lto = true;
   } else if (name == "ptx") {
@@ -95,12 +95,12 @@ Result<void> add_known(const GivenOption& option, LinkOptions& options, FlagsByG
   } else if (name == "optimize-unused-variables") {
     options.optimize_unused_variables = true;
   } else if (name == "kernels-used") {
-    options.kernels_used.push_back(*value);
+    options.kernels_used.push_back(value);
   } else if (name == "variables-used") {
-    options.variables_used.push_back(*value);
+    options.variables_used.push_back(value);
   } else {
     if (option.spec->value != list) flags.erase(name);
-    flags.emplace(name, spell(name, *value));
+    flags.emplace(name, spell(name, value));
   }
   return {};
 }
@@ -108,13 +108,13 @@ Result<void> add_known(const GivenOption& option, LinkOptions& options, FlagsByG
 }  // namespace
 
 Result<LinkOptions> parse_link_options(std::span<const std::string> words) {
-  if (const auto checked = grammar.check(words); !checked) return checked.error();
+  KILN_TRY(grammar.check(words));
   LinkOptions options;
   FlagsByGroup flags;
   while (!words.empty()) {
     const GivenOption option = grammar.take(words);
     if (option.spec) {
-      if (const auto added = add_known(option, options, flags); !added) return added.error();
+      KILN_TRY(add_known(option, options, flags));
     } else if (option.word.starts_with('-')) {
       flags.emplace(unknown_group, option.word);
     } else if (!option.word.empty()) {

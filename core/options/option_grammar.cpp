@@ -2,6 +2,7 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln {
 
@@ -60,9 +61,8 @@ std::vector<std::string> flatten(FlagsByGroup flags) {
 }
 
 Result<void> add_architecture(std::vector<Architecture>& list, std::string_view name) {
-  const auto architecture = parse_architecture(name);
-  if (!architecture) return architecture.error();
-  if (!contains(list, *architecture)) list.push_back(*architecture);
+  const auto architecture = KILN_TRY(parse_architecture(name));
+  if (!contains(list, architecture)) list.push_back(architecture);
   return {};
 }
 

@@ -45,7 +45,7 @@ std::optional<std::vector<rlim_t>> allowances_of(pid_t process) {
 
 }  // namespace
 
-void shed_restrictions() {
+void lift_restrictions() {
   cpu_set_t all;  // The kernel leaves out processors that the cgroup does not have.
   std::memset(&all, 0xff, sizeof all);
   ::sched_setaffinity(0, sizeof all, &all);

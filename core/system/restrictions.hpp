@@ -10,7 +10,7 @@
 namespace kiln {
 
 /// Undoes as many of these restrictions as the kernel allows. Only for a process without threads.
-void shed_restrictions();
+void lift_restrictions();
 
 /// Whether `process` has a lower priority or lower hard limits than this process, and nothing
 /// higher. A service started from here would then be better. False if `process` cannot be seen.

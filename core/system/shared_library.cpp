@@ -6,6 +6,7 @@
 #include "core/base/digest.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/binary/elf.hpp"
 #include "core/system/loaded_image.hpp"
 
@@ -85,9 +86,8 @@ std::string build_id_of(const LoadedImage& image) {
 
 Result<std::string> library_identity(const std::string& build_id, const std::string& path) {
   if (!build_id.empty()) return build_id;
-  const auto bytes = read_file(path, limits::job_bytes);
-  if (!bytes) return bytes.error();
-  return to_hex(digest_of(*bytes));
+  const auto bytes = KILN_TRY(read_file(path, limits::job_bytes));
+  return to_hex(digest_of(bytes));
 }
 
 }  // namespace kiln

@@ -4,8 +4,8 @@
 
 namespace kiln {
 
-bool goes_by(const protocol::ToolkitInfo& toolkit, const protocol::LibraryInfo& library,
-             std::string_view name) {
+bool matches_name(const protocol::ToolkitInfo& toolkit, const protocol::LibraryInfo& library,
+                  std::string_view name) {
   if (name.empty()) return true;
   if (name.starts_with(build_name_prefix)) {
     return !library.build_id.empty() && name.substr(build_name_prefix.size()) == library.build_id;
@@ -15,8 +15,9 @@ bool goes_by(const protocol::ToolkitInfo& toolkit, const protocol::LibraryInfo& 
          name == to_hex(toolkit.fingerprint);
 }
 
-bool goes_by(const protocol::ToolkitInfo& toolkit, std::string_view name) {
-  return goes_by(toolkit, toolkit.nvrtc, name) || goes_by(toolkit, toolkit.nvjitlink, name);
+bool matches_name(const protocol::ToolkitInfo& toolkit, std::string_view name) {
+  return matches_name(toolkit, toolkit.nvrtc, name) ||
+         matches_name(toolkit, toolkit.nvjitlink, name);
 }
 
 bool names_one_build(std::string_view name) {

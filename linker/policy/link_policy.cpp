@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/binary/inspect.hpp"
 #include "linker/policy/compatibility.hpp"
 #include "linker/policy/input_names.hpp"
@@ -31,7 +32,7 @@ bool is_module(Kind kind) {
   return kind == Kind::cubin || kind == Kind::ptx || kind == Kind::ltoir;
 }
 
-bool is_partial(const LinkWishes& spec) {
+bool is_partial(const LinkSpec& spec) {
   return spec.options.relocatable || spec.emit == Kind::ltoir;
 }
 
@@ -59,7 +60,7 @@ Result<void> check_inputs(std::span<const Record> inputs) {
 }
 
 /// Whether the inputs are one program in several forms, to go into a fatbin as they are.
-bool is_bundle(const LinkWishes& spec, std::span<const Record> inputs) {
+bool is_bundle(const LinkSpec& spec, std::span<const Record> inputs) {
   if (spec.emit != Kind::fatbin || prunes(spec) || !spec.options.flags.empty()) return false;
   std::set<CodeForm> forms;
   std::set<Architecture> built_for;
@@ -82,7 +83,7 @@ bool is_bundle(const LinkWishes& spec, std::span<const Record> inputs) {
 
 /// `-lto` follows from the inputs. If an input has both LTO-IR and a cubin, a partial link takes
 /// the cubin unless asked otherwise, since a cubin can be linked with any other code.
-bool uses_lto(const LinkWishes& spec, std::span<const Record> inputs, Architecture target) {
+bool uses_lto(const LinkSpec& spec, std::span<const Record> inputs, Architecture target) {
   const bool preferred = !spec.options.relocatable || spec.options.lto || spec.emit == Kind::ltoir;
   return std::ranges::any_of(inputs, [&](const Record& input) {
     const auto forms = forms_of(input);
@@ -90,7 +91,7 @@ bool uses_lto(const LinkWishes& spec, std::span<const Record> inputs, Architectu
   });
 }
 
-Result<Kind> output_of(const LinkWishes& spec, Architecture target, bool lto) {
+Result<Kind> output_of(const LinkSpec& spec, Architecture target, bool lto) {
   const bool is_virtual = target.code == Architecture::Code::ptx;
   if (spec.options.ptx && spec.emit.value_or(Kind::ptx) != Kind::ptx) {
     return conflict(fmt::format("-ptx is at odds with asking for {}", name_of(*spec.emit)));
@@ -110,7 +111,7 @@ Result<Kind> output_of(const LinkWishes& spec, Architecture target, bool lto) {
   return is_virtual ? Kind::ptx : Kind::cubin;
 }
 
-Result<void> check_features(const LinkWishes& spec, Kind output, Version nvjitlink) {
+Result<void> check_features(const LinkSpec& spec, Kind output, Version nvjitlink) {
   if (is_partial(spec) && nvjitlink < first_with_partial_links) {
     return lacks(spec.options.relocatable ? "an incremental link (-r)" : "a link to LTO-IR",
                  first_with_partial_links, nvjitlink);
@@ -130,16 +131,13 @@ Result<void> check_features(const LinkWishes& spec, Kind output, Version nvjitli
   return {};
 }
 
-Result<LinkStep> decide_step(const LinkWishes& spec, std::span<const Record> inputs,
+Result<LinkStep> decide_step(const LinkSpec& spec, std::span<const Record> inputs,
                              Architecture target, Version nvjitlink) {
   LinkStep step{.target = target, .lto = uses_lto(spec, inputs, target)};
-  const auto output = output_of(spec, target, step.lto);
-  if (!output) return output.error();
-  step.output = *output;
-  if (const auto has = check_features(spec, step.output, nvjitlink); !has) return has.error();
+  step.output = KILN_TRY(output_of(spec, target, step.lto));
+  KILN_TRY(check_features(spec, step.output, nvjitlink));
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const auto usable = check_usable(input_name(i), forms_of(inputs[i]), step);
-    if (!usable) return usable.error();
+    KILN_TRY(check_usable(input_name(i), forms_of(inputs[i]), step));
   }
   if (step.output != Kind::ptx) step.target.code = Architecture::Code::machine;
   step.packs = step.output == Kind::ltoir && nvjitlink < first_with_ltoir_output;
@@ -180,7 +178,7 @@ void merge_names(std::span<const Record> inputs, LinkPlan& plan) {
 
 Result<void> check_usable(std::string_view name, std::span<const CodeForm> forms,
                           const LinkStep& step) {
-  if (auto fit = check_fit(name, forms, step.target); !fit) return fit;
+  KILN_TRY(check_fit(name, forms, step.target));
   if (step.output == Kind::cubin || offers(forms, Kind::ltoir, step.target)) return {};
   return Error{ErrorCode::link_error,
                fmt::format("{} has no LTO-IR, so {} output would leave it out; compile it with "
@@ -188,9 +186,9 @@ Result<void> check_usable(std::string_view name, std::span<const CodeForm> forms
                            name, step.output == Kind::ptx ? "PTX" : "LTO-IR")};
 }
 
-Result<std::vector<Architecture>> link_targets(const LinkWishes& spec,
+Result<std::vector<Architecture>> link_targets(const LinkSpec& spec,
                                                std::span<const Record> inputs) {
-  if (const auto usable = check_inputs(inputs); !usable) return usable.error();
+  KILN_TRY(check_inputs(inputs));
   std::vector<Architecture> targets = spec.options.architectures;
   if (targets.size() > 1 && spec.emit != Kind::fatbin) {
     return Error{
@@ -200,15 +198,13 @@ Result<std::vector<Architecture>> link_targets(const LinkWishes& spec,
   }
   if (!targets.empty()) return targets;
   // A later link may still raise the target of a partial result, and never lower it.
-  const auto target = default_target(inputs, is_partial(spec) ? std::nullopt : spec.gpu);
-  if (!target) return target.error();
-  return std::vector{*target};
+  const auto target = KILN_TRY(default_target(inputs, is_partial(spec) ? std::nullopt : spec.gpu));
+  return std::vector{target};
 }
 
-Result<LinkPlan> decide_link(const LinkWishes& spec, std::span<const Record> inputs,
+Result<LinkPlan> decide_link(const LinkSpec& spec, std::span<const Record> inputs,
                              LinkerVersions versions) {
-  const auto targets = link_targets(spec, inputs);
-  if (!targets) return targets.error();
+  const auto targets = KILN_TRY(link_targets(spec, inputs));
   if (spec.emit == Kind::fatbin && !versions.nvfatbin) {
     return Error{ErrorCode::unsupported,
                  fmt::format("a fatbin needs nvFatbin, which came with CUDA 12.4, and the toolkit "
@@ -219,15 +215,13 @@ Result<LinkPlan> decide_link(const LinkWishes& spec, std::span<const Record> inp
   merge_names(inputs, plan);
   if (is_bundle(spec, inputs)) return plan;
 
-  if (const auto match = check_toolkits(inputs, versions.nvjitlink); !match) return match.error();
-  for (const Architecture target : *targets) {
-    auto step = decide_step(spec, inputs, target, versions.nvjitlink);
-    if (!step) return step.error();
-    plan.steps.push_back(std::move(*step));
+  KILN_TRY(check_toolkits(inputs, versions.nvjitlink));
+  for (const Architecture target : targets) {
+    plan.steps.push_back(KILN_TRY(decide_step(spec, inputs, target, versions.nvjitlink)));
   }
   // After an LTO link, nvJitLink writes the errors of a plain one into the log that it has freed.
   std::ranges::stable_sort(plan.steps, {}, &LinkStep::lto);
-  if (const auto pruned = add_pruning(spec, plan); !pruned) return pruned.error();
+  KILN_TRY(add_pruning(spec, plan));
   for (LinkStep& step : plan.steps) {
     if (step.lto && versions.nvjitlink < first_that_prunes_ltoir && lists_what_to_keep(step)) {
       return lacks("naming what to keep of LTO-IR", first_that_prunes_ltoir, versions.nvjitlink);

@@ -12,7 +12,7 @@
 namespace kiln {
 
 /// What a caller asks of a link, apart from the inputs.
-struct LinkWishes {
+struct LinkSpec {
   LinkOptions options;
   std::optional<Kind> emit;
   protocol::Keep keep;
@@ -57,11 +57,11 @@ Result<void> check_usable(std::string_view name, std::span<const CodeForm> forms
                           const LinkStep& step);
 
 /// The targets of a link, which are the same for every toolkit. Never empty.
-Result<std::vector<Architecture>> link_targets(const LinkWishes& spec,
+Result<std::vector<Architecture>> link_targets(const LinkSpec& spec,
                                                std::span<const Record> inputs);
 
 /// The link policy: what to run, or why not. Its messages name inputs as `input_name` does.
-Result<LinkPlan> decide_link(const LinkWishes& spec, std::span<const Record> inputs,
+Result<LinkPlan> decide_link(const LinkSpec& spec, std::span<const Record> inputs,
                              LinkerVersions versions);
 
 }  // namespace kiln

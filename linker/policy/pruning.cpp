@@ -5,6 +5,7 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln {
 namespace {
@@ -43,17 +44,17 @@ Names joined(Names first, const std::optional<Names>& second) {
 
 }  // namespace
 
-bool prunes(const LinkWishes& spec) {
+bool prunes(const LinkSpec& spec) {
   return spec.keep.kernels || spec.keep.globals || spec.options.optimize_unused_variables ||
          !spec.options.kernels_used.empty() || !spec.options.variables_used.empty();
 }
 
-Result<void> add_pruning(const LinkWishes& spec, LinkPlan& plan) {
+Result<void> add_pruning(const LinkSpec& spec, LinkPlan& plan) {
   if (spec.keep.kernels && spec.keep.kernels->empty()) {
     return Error{ErrorCode::bad_option, "the list of kernels to keep is empty"};
   }
   for (const auto* names : {&spec.keep.kernels, &spec.keep.globals}) {
-    if (auto checked = check_names(names->value_or(Names{})); !checked) return checked;
+    KILN_TRY(check_names(names->value_or(Names{})));
   }
   if (spec.keep.kernels) plan.keep.kernels = as_symbols(*spec.keep.kernels, plan.names);
   if (spec.keep.globals) plan.keep.globals = as_symbols(*spec.keep.globals, plan.names);

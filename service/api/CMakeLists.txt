@@ -1,8 +1,4 @@
-find_package(spdlog REQUIRED)
-
-kiln_library(kiln_api DIRECTORIES . ../http
-  PUBLIC kiln_service kiln_json Boost::headers spdlog::spdlog
-  PRIVATE OpenSSL::SSL)
+kiln_library(kiln_api PUBLIC kiln_service PRIVATE OpenSSL::Crypto)
 
 # The status page's files, as string literals.
 foreach(file page/index.html page/style.css page/script.js)

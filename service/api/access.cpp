@@ -2,18 +2,24 @@
 
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 
-namespace kiln::http {
+namespace kiln::api {
+
+using http::Exposure;
+using http::RequestHead;
+
 namespace {
 
 /// Whether some page made a browser send this. Kiln's own page only reads, from its own origin.
 bool is_from_web_page(const RequestHead& head) {
-  if (head.fetch_site == "cross-site" || head.fetch_site == "same-site") return true;
-  return !head.origin.empty() && !(head.only_reads() && head.fetch_site == "same-origin");
+  const std::string_view site = head.field("Sec-Fetch-Site");
+  if (site == "cross-site" || site == "same-site") return true;
+  return !head.field("Origin").empty() && !(head.only_reads() && site == "same-origin");
 }
 
-/// A page can point a public DNS name of its own at this machine, and is then of the same origin.
-/// It cannot own an address, a name without a dot, or one under localhost.
+/// Against DNS rebinding: a web page's owner can point the page's host name at this machine, which
+/// makes its requests same-origin. Nobody can own an IP address, a dotless name or *.localhost.
 bool is_safe_host(std::string_view host, const std::vector<std::string>& allowed) {
   if (host.empty() || host.starts_with('[')) return true;
   const std::string name = lower_case(host.substr(0, host.find(':')));
@@ -32,9 +38,8 @@ Access::Access(AccessSettings settings) : settings_{std::move(settings)} {
 
 Result<void> Access::reload() {
   if (settings_.tokens_file.empty()) return {};
-  const auto text = read_file(settings_.tokens_file);
-  if (!text) return text.error();
-  auto tokens = Tokens::parse(*text);
+  const auto text = KILN_TRY(read_file(settings_.tokens_file));
+  auto tokens = Tokens::parse(text);
   if (!tokens) {
     return Error{ErrorCode::bad_input,
                  fmt::format("{}, {}", quote(settings_.tokens_file), tokens.error().message)};
@@ -56,25 +61,27 @@ Result<Caller> Access::admit(const RequestHead& head, Exposure exposure, Role ne
 
 Result<Caller> Access::identify(const RequestHead& head, Exposure exposure) const {
   if (settings_.tokens_file.empty()) {
-    if (exposure != Exposure::owner && !is_safe_host(head.host, settings_.allowed_hosts)) {
+    const std::string_view host = head.field("Host");
+    if (exposure != Exposure::owner && !is_safe_host(host, settings_.allowed_hosts)) {
       return Error{ErrorCode::forbidden,
                    fmt::format("a service without tokens does not answer to the host {} unless it "
                                "is named with --allow-host",
-                               quote(head.host))};
+                               quote(host))};
     }
     return Caller{{"default"}, exposure == Exposure::network ? Role::compile : Role::admin};
   }
 
   constexpr std::string_view scheme = "bearer ";
-  if (lower_case(head.authorization.substr(0, scheme.size())) != scheme) {
+  const std::string_view authorization = head.field("Authorization");
+  if (lower_case(authorization.substr(0, scheme.size())) != scheme) {
     return Error{ErrorCode::unauthorized,
                  "this service needs a token, in KILN_TOKEN or as \"Authorization: Bearer\""};
   }
   const auto tokens = tokens_.load();
-  if (const Caller* caller = tokens->find(trim(head.authorization.substr(scheme.size())))) {
+  if (const Caller* caller = tokens->find(trim(authorization.substr(scheme.size())))) {
     return *caller;
   }
   return Error{ErrorCode::unauthorized, "the service does not know this token"};
 }
 
-}  // namespace kiln::http
+}  // namespace kiln::api

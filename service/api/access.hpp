@@ -7,13 +7,11 @@
 
 #include "service/api/tokens.hpp"
 #include "service/http/message.hpp"
+#include "service/http/server_settings.hpp"
 
-namespace kiln::http {
+namespace kiln::api {
 
-struct AccessSettings {
-  std::string tokens_file;                 ///< Empty: callers need no token.
-  std::vector<std::string> allowed_hosts;  ///< Names that a service without tokens answers to.
-};
+using http::AccessSettings;
 
 /// Decides who is calling and whether they may. Safe to share between threads.
 class Access {
@@ -25,13 +23,13 @@ class Access {
   Result<void> reload();
 
   /// The caller, if it has at least the role `needed`.
-  Result<Caller> admit(const RequestHead& head, Exposure exposure, Role needed) const;
+  Result<Caller> admit(const http::RequestHead& head, http::Exposure exposure, Role needed) const;
 
  private:
-  Result<Caller> identify(const RequestHead& head, Exposure exposure) const;
+  Result<Caller> identify(const http::RequestHead& head, http::Exposure exposure) const;
 
   AccessSettings settings_;
   std::atomic<std::shared_ptr<const Tokens>> tokens_;
 };
 
-}  // namespace kiln::http
+}  // namespace kiln::api

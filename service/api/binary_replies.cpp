@@ -1,8 +1,8 @@
 #include "service/api/binary_replies.hpp"
 
-#include "service/api/frames.hpp"
+#include "service/encoding/frames.hpp"
 
-namespace kiln::http {
+namespace kiln::api {
 namespace {
 
 std::size_t product_size(const std::string& record, const Product& product) {
@@ -36,6 +36,7 @@ Response binary_answer(protocol::Answer answer, const SharedProducts& products) 
     append_length(response.body, product_size(records[i], (*products)[i]));
     append_product(response, records[i], products, i);
   }
+  // The other fields are encoded as usual, and their empty list of products is skipped.
   answer.products.clear();
   if (const std::string fields = encode(answer); !fields.empty()) {
     response.body.append(fields, framed_size(0));
@@ -49,4 +50,4 @@ Response binary_product(const SharedProducts& products) {
   return response;
 }
 
-}  // namespace kiln::http
+}  // namespace kiln::api

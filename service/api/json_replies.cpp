@@ -4,12 +4,12 @@
 
 #include "core/base/text.hpp"
 
-namespace kiln::http {
+namespace kiln::api {
 namespace {
 
 namespace json = boost::json;
 
-json::value describe(const protocol::LibraryInfo& library) {
+json::value library_json(const protocol::LibraryInfo& library) {
   if (!library.version) return nullptr;
   return json::object{{"version", to_string(library.version)}, {"build_id", library.build_id}};
 }
@@ -33,14 +33,15 @@ json::object to_json(const Record& record) {
 
 json::object to_json(const protocol::ToolkitInfo& toolkit) {
   json::array architectures;
-  for (const auto number : toolkit.architectures)
+  for (const auto number : toolkit.architectures) {
     architectures.emplace_back(fmt::format("sm_{}", number));
+  }
   return {{"version", to_string(toolkit.version)},
           {"fingerprint", to_hex(toolkit.fingerprint)},
           {"directory", json_text(toolkit.directory)},
-          {"nvrtc", describe(toolkit.nvrtc)},
-          {"nvjitlink", describe(toolkit.nvjitlink)},
-          {"nvfatbin", describe(toolkit.nvfatbin)},
+          {"nvrtc", library_json(toolkit.nvrtc)},
+          {"nvjitlink", library_json(toolkit.nvjitlink)},
+          {"nvfatbin", library_json(toolkit.nvfatbin)},
           {"architectures", std::move(architectures)},
           {"problems", json_list(toolkit.problems)},
           {"sandbox_gaps", json_list(toolkit.sandbox_gaps)}};
@@ -63,4 +64,4 @@ std::string json_body(const json::object& object) {
   return json::serialize(object) + '\n';
 }
 
-}  // namespace kiln::http
+}  // namespace kiln::api

@@ -8,7 +8,7 @@
 #include "core/json/objects.hpp"
 #include "core/protocol/protocol.hpp"
 
-namespace kiln::http {
+namespace kiln::api {
 
 using kiln::to_json;
 boost::json::object to_json(const protocol::Answer& answer);
@@ -18,7 +18,7 @@ boost::json::object to_json(const std::vector<protocol::ToolkitInfo>& toolkits);
 /// A problem document, as in RFC 9457.
 boost::json::object to_json(const Error& error, unsigned status);
 
-/// With a line feed, for those who read it in a terminal.
+/// With a line feed, so that it reads well in a terminal.
 std::string json_body(const boost::json::object& object);
 
-}  // namespace kiln::http
+}  // namespace kiln::api

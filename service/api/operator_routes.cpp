@@ -1,79 +1,21 @@
 #include "service/api/operator_routes.hpp"
 
-#include <unistd.h>
+#include <spdlog/spdlog.h>
 
-#include "cache/shared/shared_tier.hpp"
 #include "service/api/json_replies.hpp"
-#include "service/api/metrics.hpp"
-#include "service/api/status_page.hpp"
-#include "service/resolve/offload.hpp"
+#include "service/encoding/json_fields.hpp"
 
-namespace kiln::http {
+namespace kiln::api {
 namespace {
 
-const char* shared_state(const Node& node) {
-  if (!node.shared) return "none";
-  return node.shared->is_sharing() ? "available" : "unavailable";
-}
-
 namespace json = boost::json;
-using boost::asio::awaitable;
-using boost::asio::thread_pool;
-using std::chrono::duration_cast;
 using std::chrono::milliseconds;
 
 std::int64_t unix_milliseconds(Activity::Clock::time_point time) {
   return duration_cast<milliseconds>(time.time_since_epoch()).count();
 }
 
-template <class Counters, class Names>
-json::object by_name(const Counters& counters, const Names& names) {
-  json::object object;
-  for (std::size_t i = 0; i < names.size(); ++i) object[names[i]] = counters[i].value();
-  return object;
-}
-
-Response get_stats(const Node& node, const Request&) {
-  const Activity::Counts& counts = node.activity.counts();
-  const Activity::Totals totals = node.activity.totals();
-  const StoreStats store = node.store.stats();
-  const Load load = node.kernels.load();
-  const auto jobs = [&](const JobKind& kind) { return counts.job_times.at(kind.index()).count(); };
-  return {.body = json_body(json::object{
-              {"compiles", jobs(job_kinds[0])},
-              {"links", jobs(job_kinds[1])},
-              {"hits", totals.hits},
-              {"misses", totals.misses},
-              {"saved_seconds", static_cast<double>(totals.saved_milliseconds) / 1000},
-              {"hits_by_tier", by_name(counts.hits, tier_names)},
-              {"misses_by_reason", by_name(counts.misses, miss_reason_names)},
-              {"running", load.running},
-              {"queued", load.queued},
-              {"workers", node.workers.count},
-              {"queue_capacity", node.workers.queue_length},
-              {"worker_deaths", counts.worker_deaths.value()},
-              {"pch_made", counts.pch_made.value()},
-              {"pch_declined", counts.pch_declined.value()},
-              {"pch_used", counts.pch_used.value()},
-              {"audits", counts.audits.value()},
-              {"audit_differences", counts.audit_differences.value()},
-              {"connections", node.traffic.connections.value()},
-              {"requests", node.traffic.requests.value()},
-              {"store", json::object{{"bytes", store.bytes},
-                                     {"capacity_bytes", store.capacity_bytes},
-                                     {"pinned_bytes", store.pinned_bytes},
-                                     {"disk_bytes", store.disk_bytes},
-                                     {"results", store.results},
-                                     {"evictions", store.evictions},
-                                     {"writable", store.writable}}},
-              {"shared", shared_state(node)},
-              {"version", kiln_version()},
-              {"pid", ::getpid()},
-              {"uptime_seconds", (totals.time - node.started) / std::chrono::seconds{1}},
-              {"private", node.audience == Audience::one_user}})};
-}
-
-Response get_activity(const Node& node, const Request& request) {
+Response get_activity(const NodeParts& node, const Request& request) {
   json::array history;
   for (const Activity::Totals& totals : node.activity.history()) {
     history.push_back(json::object{{"time", unix_milliseconds(totals.time)},
@@ -99,48 +41,68 @@ Response get_activity(const Node& node, const Request& request) {
                                          {"jobs", std::move(jobs)}})};
 }
 
-Response get_metrics(const Node& node, const Request&) {
-  return {.media_type = "text/plain; version=0.0.4; charset=utf-8", .body = render_metrics(node)};
-}
-
 Response status_is(std::string_view status) {
   return {.body = json_body(json::object{{"status", status}})};
 }
 
-Response get_readiness(const Node& node, const Request& request) {
-  if (node.traffic.stopping) {
-    return problem(request.head, {ErrorCode::busy, "the service is stopping"});
-  }
-  if (const auto health = node.kernels.health(); !health)
-    return problem(request.head, health.error());
-  return status_is("ready");
+Response get_readiness(const NodeParts& node, const Request& request) {
+  if (node.server.stopping) return problem(request, {ErrorCode::busy, "the service is stopping"});
+  const auto health = node.backend.monitor.health();
+  return health ? status_is("ready") : problem(request, health.error());
 }
 
-/// Reports may wait for the store, and are rare enough to be made on another thread.
-awaitable<Response> report(Response (*make)(const Node&, const Request&), const Node& node,
-                           thread_pool& pool, Request& request) {
-  return offload(pool, [make, &node, &request] { return make(node, request); });
+/// Retires all results of the caller's tenant.
+Response post_clear(const NodeParts& node, const Request& request) {
+  // Refuses any field: a caller who names a tenant or a key must not have everything cleared.
+  if (!request.body.empty()) {
+    const auto document = parse_json(request.body);
+    const JsonFields none{document, "the request", {}};
+  }
+  const Tenant& tenant = request.caller.tenant;
+  const auto saved = node.store.retirements().retire_all(tenant);
+  spdlog::info("the results of the tenant {} are cleared", quote(tenant.name));
+  const auto nodes = node.fleet ? node.fleet->wait_for_fleet() : 1;
+  node.store.drop_retired(tenant);
+
+  if (!saved) {
+    return problem(request,
+                   {.message = "the results are cleared only until the service restarts: " +
+                               saved.error().message});
+  }
+  if (!nodes) {
+    return problem(
+        request,
+        {ErrorCode::unreachable,
+         fmt::format("this node is cleared, but {}; each node follows as soon as it hears of it",
+                     nodes.error().message)});
+  }
+  return {.body = json_body({{"tenant", tenant.name}, {"nodes", *nodes}})};
 }
 
 }  // namespace
 
-Routes operator_routes(const Node& node, thread_pool& pool, std::function<void()> stop) {
-  const auto reporting = [&](auto make) {
-    return std::bind_front(report, make, std::cref(node), std::ref(pool));
+Routes operator_routes(const NodeParts& node, boost::asio::thread_pool& pool,
+                       boost::asio::thread_pool& slow_pool, std::function<void()> stop) {
+  // Reports may wait for the store, and are rare enough to be made on another thread.
+  const auto report = [&](auto make) {
+    return run_on(pool, std::bind_front(make, std::cref(node)));
   };
   const auto post_stop = [stop = std::move(stop)](const Request&) {
     stop();
     return status_is("stopping");
   };
   return {
-      {"GET", "/healthz", Role::anyone, at_once([](const Request&) { return status_is("alive"); })},
-      {"GET", "/readyz", Role::anyone, at_once(std::bind_front(get_readiness, std::cref(node)))},
-      {"GET", "/", Role::anyone, at_once([](const Request&) { return status_page(); })},
-      {"GET", "/metrics", Role::read, reporting(get_metrics)},
-      {"GET", "/v1/stats", Role::read, reporting(get_stats)},
-      {"GET", "/v1/activity", Role::read, reporting(get_activity)},
-      {"POST", "/v1/stop", Role::admin, at_once(post_stop)},
+      {"GET", "/healthz", Role::anyone,
+       run_inline([](const Request&) { return status_is("alive"); })},
+      {"GET", "/readyz", Role::anyone, run_inline(std::bind_front(get_readiness, std::cref(node)))},
+      {"GET", "/", Role::anyone, run_inline(get_status_page)},
+      {"GET", "/metrics", Role::read, report(get_metrics)},
+      {"GET", "/v1/stats", Role::read, report(get_stats)},
+      {"GET", "/v1/activity", Role::read, report(get_activity)},
+      {"POST", "/v1/clear", Role::admin,
+       run_on(slow_pool, std::bind_front(post_clear, std::cref(node)))},
+      {"POST", "/v1/stop", Role::admin, run_inline(post_stop)},
   };
 }
 
-}  // namespace kiln::http
+}  // namespace kiln::api

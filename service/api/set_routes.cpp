@@ -1,12 +1,9 @@
-#include "service/api/set_routes.hpp"
-
 #include "cache/sets/working_sets.hpp"
 #include "core/base/codec.hpp"
 #include "service/api/json_replies.hpp"
-#include "service/http/traffic.hpp"
-#include "service/resolve/offload.hpp"
+#include "service/api/routes.hpp"
 
-namespace kiln::http {
+namespace kiln::api {
 namespace {
 
 namespace json = boost::json;
@@ -26,13 +23,13 @@ Response get_sets(WorkingSets& sets, const Request& request) {
   return {.body = json_body({{"sets", std::move(listed)}})};
 }
 
-Response get_results(WorkingSets& sets, Kernels& kernels, const Request& request,
+Response get_results(WorkingSets& sets, Backend& backend, const Request& request,
                      const WorkingSets::HasRoom& has_room) {
   // A caller without a toolkit of its own may still name the builds of those that are loaded.
-  const auto own = kernels.toolkits_for(request.head.toolkit_places);
-  const auto results =
-      sets.prefetch(request.caller.tenant, set_name(request),
-                    own ? std::span{*own} : WorkingSets::Toolkits{}, kernels.toolkits(), has_room);
+  const auto own = backend.offer.load(request.toolkit_places);
+  const auto results = sets.prefetch(request.caller.tenant, set_name(request),
+                                     own ? std::span{**own} : WorkingSets::Toolkits{},
+                                     *backend.toolkits.list(), has_room);
   return {.media_type = protocol::media_type, .body = encode(results)};
 }
 
@@ -50,10 +47,11 @@ Response get_export(WorkingSets& sets, const Request& request,
           .body = sets.export_set(request.caller.tenant, set_name(request), has_room).value()};
 }
 
-Response post_import(WorkingSets& sets, Kernels& kernels, const Request& request) {
-  std::ignore = kernels.toolkits_for(request.head.toolkit_places);  // So that they count as loaded.
+Response post_import(WorkingSets& sets, Backend& backend, const Request& request) {
+  // Loads the caller's toolkits, so that the import knows of them.
+  std::ignore = backend.offer.load(request.toolkit_places);
   const SetImport imported =
-      sets.import_set(request.caller.tenant, request.body, kernels.toolkits()).value();
+      sets.import_set(request.caller.tenant, request.body, *backend.toolkits.list()).value();
   json::object object = to_json(imported.set);
   object["imported"] = imported.results;
   object["without_toolkit"] = imported.without_toolkit;
@@ -61,22 +59,15 @@ Response post_import(WorkingSets& sets, Kernels& kernels, const Request& request
   return {.body = json_body(object)};
 }
 
-Route::Handler on(boost::asio::thread_pool& pool, std::function<Response(const Request&)> respond) {
-  return [&pool, respond = std::move(respond)](Request& request) {
-    return offload(pool, [&respond, &request] { return respond(request); });
-  };
-}
-
 using BuildLarge = std::function<Response(const Request&, const WorkingSets::HasRoom&)>;
 
-/// For a reply whose size shows only while it is built. If the room runs out meanwhile, it is
-/// dropped, and built again once there is more.
+/// For a reply whose size shows only while it is built. If `--body-memory` runs out meanwhile, the
+/// reply is dropped, and built again once there is room.
 boost::asio::awaitable<Response> build_within_memory(boost::asio::thread_pool& pool,
                                                      const BuildLarge& build, Request& request) {
   constexpr std::size_t copies = 3;  // The results, and their encoding while it is reallocated.
-  const Tenant& tenant = request.caller.tenant;
-  Traffic& traffic = request.traffic;
-  BodyMemory::Hold room{traffic.bodies, tenant, BodyMemory::Direction::reply};
+  const std::string& account = request.caller.tenant.name;
+  BodyMemory::Hold room{request.server.body_memory, account, BodyMemory::Direction::reply};
   std::size_t reserved = 0;
   const auto attempt = [&]() -> std::optional<Response> {
     const std::size_t reserved_before = reserved;
@@ -89,7 +80,7 @@ boost::asio::awaitable<Response> build_within_memory(boost::asio::thread_pool& p
       reserved = std::max(reserved, 2 * reserved_before);
       return std::nullopt;
     }
-    traffic.shared_bodies.share(tenant, response);
+    request.server.share_body(account, response);
     return response;
   };
   while (true) {
@@ -100,23 +91,24 @@ boost::asio::awaitable<Response> build_within_memory(boost::asio::thread_pool& p
 
 }  // namespace
 
-Routes set_routes(WorkingSets& sets, Kernels& kernels, boost::asio::thread_pool& pool) {
+Routes set_routes(Backend& backend, WorkingSets& sets, boost::asio::thread_pool& pool) {
   using std::bind_front;
   const auto s = std::ref(sets);
-  const auto k = std::ref(kernels);
+  const auto b = std::ref(backend);
   const auto large = [&](BuildLarge build) {
     return bind_front(build_within_memory, std::ref(pool), std::move(build));
   };
-  // A pin takes room from every tenant, and an import writes results that no job here made.
+  // Only an admin may pin, which takes room from every tenant, or import, which writes results
+  // that no job here made.
   return {
-      {"GET", "/v1/sets", Role::read, on(pool, bind_front(get_sets, s))},
-      {"GET", "/v1/sets/{name}/results", Role::compile, large(bind_front(get_results, s, k))},
+      {"GET", "/v1/sets", Role::read, run_on(pool, bind_front(get_sets, s))},
+      {"GET", "/v1/sets/{name}/results", Role::compile, large(bind_front(get_results, s, b))},
       {"GET", "/v1/sets/{name}/export", Role::compile, large(bind_front(get_export, s))},
-      {"POST", "/v1/sets/{name}/pin", Role::admin, on(pool, bind_front(post_pin, s))},
-      {"POST", "/v1/sets/{name}/unpin", Role::admin, on(pool, bind_front(post_unpin, s))},
+      {"POST", "/v1/sets/{name}/pin", Role::admin, run_on(pool, bind_front(post_pin, s))},
+      {"POST", "/v1/sets/{name}/unpin", Role::admin, run_on(pool, bind_front(post_unpin, s))},
       {"POST", "/v1/sets", Role::admin,
-       on(kernels.upload_threads(), bind_front(post_import, s, k))},
+       run_on(backend.writer.threads(), bind_front(post_import, s, b))},
   };
 }
 
-}  // namespace kiln::http
+}  // namespace kiln::api

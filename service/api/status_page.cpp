@@ -1,9 +1,8 @@
-#include "service/api/status_page.hpp"
-
 #include "core/base/text.hpp"
-#include "service/api/base64.hpp"
+#include "service/api/operator_routes.hpp"
+#include "service/encoding/base64.hpp"
 
-namespace kiln::http {
+namespace kiln::api {
 namespace {
 
 constexpr std::string_view markup =
@@ -16,7 +15,8 @@ constexpr std::string_view script =
 #include "page/script.js.inc"
     ;
 
-std::string allow_only(std::string_view content) {
+/// How a Content-Security-Policy allows exactly this style or script.
+std::string hash_source(std::string_view content) {
   return fmt::format("'sha256-{}'", to_base64(digest_of(content).view()));
 }
 
@@ -33,14 +33,14 @@ Response assemble() {
           .fields = fmt::format("Content-Security-Policy: default-src 'none'; connect-src 'self'; "
                                 "img-src data:; base-uri 'none'; form-action 'none'; "
                                 "frame-ancestors 'none'; style-src {}; script-src {}\r\n",
-                                allow_only(style), allow_only(script))};
+                                hash_source(style), hash_source(script))};
 }
 
 }  // namespace
 
-Response status_page() {
+Response get_status_page(const Request&) {
   static const Response page = assemble();
   return page;
 }
 
-}  // namespace kiln::http
+}  // namespace kiln::api

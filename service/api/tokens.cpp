@@ -7,7 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/source/source_text.hpp"
 
-namespace kiln::http {
+namespace kiln::api {
 namespace {
 
 constexpr std::size_t shortest_token = 16;
@@ -73,4 +73,4 @@ bool Tokens::EqualInConstantTime::operator()(const TokenDigest& a, const TokenDi
   return CRYPTO_memcmp(a.bytes.data(), b.bytes.data(), a.bytes.size()) == 0;
 }
 
-}  // namespace kiln::http
+}  // namespace kiln::api

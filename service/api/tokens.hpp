@@ -3,12 +3,25 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "cache/store/entries.hpp"
 #include "core/base/digest.hpp"
-#include "service/http/message.hpp"
+#include "kiln/result.hpp"
 
-namespace kiln::http {
+namespace kiln::api {
 
-/// Who each bearer token stands for. It holds only their digests.
+/// Each role may do what the roles before it may.
+enum class Role : std::uint8_t { anyone, read, compile, admin };
+
+constexpr std::string_view name_of(Role role) {
+  return std::array{"anyone", "read", "compile", "admin"}.at(static_cast<std::size_t>(role));
+}
+
+struct Caller {
+  Tenant tenant;
+  Role role = Role::anyone;
+};
+
+/// Who each bearer token stands for. Only the tokens' digests are kept.
 class Tokens {
  public:
   /// Reads lines of "TOKEN TENANT ROLE". An error names the line and quotes none of it.
@@ -27,4 +40,4 @@ class Tokens {
   std::unordered_map<TokenDigest, Caller, std::hash<TokenDigest>, EqualInConstantTime> callers_;
 };
 
-}  // namespace kiln::http
+}  // namespace kiln::api

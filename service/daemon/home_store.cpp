@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln {
 namespace {
@@ -20,15 +21,14 @@ constexpr unsigned stores_in_home = 4;
 
 Result<HomeStore> take_store(const Home& home, unsigned number) {
   const std::string suffix = number == 1 ? "" : fmt::format("-{}", number);
-  auto lease = StoreLease::take(home.data() + suffix, end_without_store);
-  if (!lease) return lease.error();
-  return HomeStore{.lease = *std::move(lease),
+  auto lease = KILN_TRY(StoreLease::take(home.data() + suffix, end_without_store));
+  return HomeStore{.lease = std::move(lease),
                    .directory = home.data() + suffix,
                    .log = fmt::format("{}/kilnd{}.log", home.directory, suffix)};
 }
 
 Result<HomeStore> take_free_store(const Home& home) {
-  if (const auto made = make_private_directory(home.directory); !made) return made.error();
+  KILN_TRY(make_private_directory(home.directory));
   std::optional<Error> fault;
   for (unsigned number = 1; number <= stores_in_home; ++number) {
     auto store = take_store(home, number);

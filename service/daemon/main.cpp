@@ -12,10 +12,8 @@
 #include "cache/sets/working_sets.hpp"
 #include "core/base/text.hpp"
 #include "core/system/restrictions.hpp"
-#include "service/api/clear_route.hpp"
-#include "service/api/kernel_routes.hpp"
 #include "service/api/operator_routes.hpp"
-#include "service/api/set_routes.hpp"
+#include "service/api/routes.hpp"
 #include "service/daemon/home_store.hpp"
 #include "service/daemon/installation.hpp"
 #include "service/daemon/readiness.hpp"
@@ -51,11 +49,7 @@ std::string node_name(const Settings& settings) {
                      std::filesystem::absolute(settings.store.directory).native());
 }
 
-bool is_private(const Settings& settings) {
-  return settings.audience == http::Audience::one_user;
-}
-
-/// Clients of earlier releases look for the service only there.
+/// Clients of earlier releases look for the service only at the home's own socket.
 void listen_at_home(http::Server& server, const Home& home) try {
   const std::string address = "unix:" + home.socket();
   if (!contains(server.addresses(), address)) {
@@ -65,7 +59,7 @@ void listen_at_home(http::Server& server, const Home& home) try {
   spdlog::warn("{}", failure.error().message);
 }
 
-HomeStore move_in(const Home& home, http::Server& server) {
+HomeStore take_private_store(const Home& home, http::Server& server) {
   HomeStore store = take_any_store(home);
   if (!store.notice.empty()) std::cerr << "kilnd: " << store.notice << '\n';
   log_to_file(store.log);
@@ -76,12 +70,15 @@ HomeStore move_in(const Home& home, http::Server& server) {
 void serve(Settings settings, std::span<const char* const> arguments) {
   Logging logging{settings.log};
   fit_connections(settings.server.limits);
+  const http::FileWatch secrets{{settings.server.access.tokens_file,
+                                 settings.server.tls_certificate, settings.server.tls_key}};
+  api::Access access{settings.server.access};
   http::Server server{settings.server, settings.listen};
   warn_of_exposure(settings);
 
   HomeStore home_store;
   if (const auto& home = settings.home) {
-    home_store = is_private(settings) ? move_in(*home, server) : take_first_store(*home);
+    home_store = settings.is_private ? take_private_store(*home, server) : take_first_store(*home);
     settings.store.directory = home_store.directory;
   }
   const std::string name = node_name(settings);
@@ -96,36 +93,46 @@ void serve(Settings settings, std::span<const char* const> arguments) {
   const auto fleet = shared ? std::make_unique<RetirementSync>(*store, *shared, name) : nullptr;
   WorkingSets sets{*store, shared.get(), report};
   Activity activity;
-  const auto kernels =
-      Kernels::start(settings.workers, {*store, shared.get(), sets}, activity).value();
+  Backend backend{settings.workers, *store, shared.get(), sets, activity};
+  backend.toolkits.start().value();
   const std::jthread toolkit_follower =
-      is_private(settings)
+      settings.is_private
           ? std::jthread{}
           : follow_toolkit_setting(settings, arguments,
-                                   std::bind_front(&Kernels::choose_toolkits, kernels.get()));
+                                   std::bind_front(&Toolkits::replace_all, &backend.toolkits));
 
   boost::asio::thread_pool pool{std::clamp(settings.server.threads, 2U, 4U)};
   boost::asio::thread_pool slow_pool{4};  // For exports, and for routes that wait for Valkey.
-  const http::Node node{*kernels,         *store,           shared.get(),     activity,
-                        server.traffic(), settings.workers, settings.audience};
-  http::Routes routes;
-  for (const http::Routes& group : {
-           http::kernel_routes(*kernels, pool, settings.audience),
-           http::set_routes(sets, *kernels, slow_pool),
-           http::Routes{http::clear_route(*store, fleet.get(), slow_pool)},
-           http::operator_routes(node, pool, [&] { server.stop(); }),
+  const api::NodeParts node{backend,  *store,         shared.get(),     fleet.get(),
+                            activity, server.state(), settings.workers, settings.is_private};
+  api::Routes routes;
+  for (const api::Routes& group : {
+           api::job_routes(backend, pool),
+           api::toolkit_routes(backend, pool, settings.is_private),
+           api::set_routes(backend, sets, slow_pool),
+           api::operator_routes(node, pool, slow_pool, [&] { server.stop(); }),
        }) {
     routes.insert(routes.end(), group.begin(), group.end());
   }
+  const auto router = api::make_router(routes, access, server.state(), logging.requests());
+  const auto reload = [&] {
+    bool reloaded_all = true;
+    for (const Result<void>& result : {access.reload(), server.load_certificate()}) {
+      if (result) continue;
+      spdlog::error("not reloaded, so the old one still holds: {}", result.error().message);
+      reloaded_all = false;
+    }
+    if (reloaded_all) spdlog::info("reloaded the tokens and the certificate");
+  };
 
   spdlog::info("kilnd {} is ready on {} with {} workers", kiln_version(),
                join(server.addresses(), " and "), settings.workers.count);
   const Installation installation{settings.workers.program};
   activity.sample();
   announce_ready(server.addresses());
-  server.run(routes, logging.requests(), [&, seconds = 0U]() mutable {
+  server.run(router, secrets, reload, [&, seconds = 0U]() mutable {
     if (++seconds % seconds_between_samples == 0) activity.sample();
-    if (is_private(settings) && installation.has_changed()) server.stop();
+    if (settings.is_private && installation.has_changed()) server.stop();
   });
 }
 
@@ -138,20 +145,21 @@ int main(int count, char** arguments) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 
-  // The starter's, even after the log has moved to a file.
-  const Descriptor complaints{::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)};
+  // Start-up errors go to the process that started kilnd, even once the log has moved to a file.
+  const Descriptor original_stderr{::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)};
   std::optional<Settings> settings;
   try {
     settings = read_settings({arguments, arguments + count});
     if (!settings) return 0;
-    if (is_private(*settings)) {
-      shed_restrictions();
+    if (settings->is_private) {
+      lift_restrictions();
       settings = read_settings({arguments, arguments + count});  // The defaults follow the cores.
       detach();
     }
     serve(std::move(settings).value(), {arguments, arguments + count});
   } catch (const std::exception& error) {
-    write_all(complaints.get(), fmt::format("kilnd: {}{}\n", error.what(), file_size_advice()));
+    write_all(original_stderr.get(),
+              fmt::format("kilnd: {}{}\n", error.what(), file_size_advice()));
     return settings ? 1 : static_cast<int>(Fault::usage);
   }
 }

@@ -1,12 +1,13 @@
 #include "service/daemon/readiness.hpp"
 
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
-#include "core/net/socket_address.hpp"
 
 namespace kiln {
 namespace {

@@ -150,7 +150,7 @@ std::vector<Flag> flags_for(Settings& settings, ExposureFlags& exposure) {
     {"log-format", "FORMAT", "json or text. Default: text on a terminal, else json.",
      choice<LogFormat>(settings.log.format, {"json", "text"})},
     {"private", "", "Run in the background for one user, as clients start it.",
-     toggle(settings.audience)},
+     toggle(settings.is_private)},
   };
   // clang-format on
 }
@@ -213,7 +213,7 @@ std::optional<Settings> read_settings(std::span<const char* const> arguments) {
   settings.config_file = *config_file;
 
   const http::ServerSettings& server = settings.server;
-  if (settings.audience == http::Audience::one_user) make_private(settings);
+  if (settings.is_private) make_private(settings);
   if (server.tls_certificate.empty() != server.tls_key.empty()) {
     reject("--tls-cert and --tls-key go together");
   }

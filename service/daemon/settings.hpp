@@ -7,18 +7,17 @@
 #include "cache/shared/valkey/settings.hpp"
 #include "cache/store/store.hpp"
 #include "core/system/home.hpp"
-#include "service/api/kernel_routes.hpp"
 #include "service/daemon/logging.hpp"
 #include "service/http/listener.hpp"
 #include "service/http/server_settings.hpp"
-#include "service/resolve/kernels.hpp"
+#include "service/pool/worker_settings.hpp"
 
 namespace kiln {
 
 struct Settings {
   std::vector<http::ListenAddress> listen;
   http::ServerSettings server;
-  http::Audience audience = http::Audience::shared;
+  bool is_private = false;  ///< It serves one user, and loads whatever toolkit that user names.
   StoreSettings store;
   std::optional<Home> home;  ///< Set if the store is the one in KILN_HOME.
   ValkeySettings shared;     ///< Without a host: the node is in no fleet.

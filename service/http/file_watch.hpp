@@ -15,12 +15,13 @@ class FileWatch {
   /// out.
   explicit FileWatch(std::vector<std::string> paths);
 
-  /// Calls `on_change` on the returned thread, which must end before this does. The files must
-  /// first stay the same for a second, so that one is not read half written, nor a certificate
-  /// before its key has come.
+  /// Calls `on_change` on the returned thread, which must end before the watch is destroyed. The
+  /// files must first stay the same for a second, so that one is not read half written, nor a
+  /// certificate before its key has come.
   std::jthread start(std::function<void()> on_change) const;
 
  private:
+  /// A text that differs whenever one of the files has changed.
   std::string stamp() const;
 
   std::vector<std::string> paths_;

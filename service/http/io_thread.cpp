@@ -14,11 +14,11 @@ namespace asio = boost::asio;
 
 constexpr std::chrono::milliseconds check_period{250};
 
-void report(const std::exception_ptr& failure) {
+void log_end(const std::exception_ptr& failure) {
   try {
     if (failure) std::rethrow_exception(failure);
   } catch (const boost::system::system_error& error) {
-    spdlog::trace("a connection ended: {}", error.what());  // As every one does.
+    spdlog::trace("a connection ended: {}", error.what());  // The normal way to end.
   } catch (const std::exception& error) {
     spdlog::error("a connection failed: {}", error.what());
   }
@@ -26,19 +26,19 @@ void report(const std::exception_ptr& failure) {
 
 }  // namespace
 
-IoThread::IoThread(const Site& site) : site_{site}, thread_{[this] { context_.run(); }} {
+IoThread::IoThread(ServerState& server) : server_{server}, thread_{[this] { context_.run(); }} {
   ::pthread_setname_np(thread_.native_handle(), "kilnd-io");
 }
 
 IoThread::~IoThread() {
   asio::post(context_, [this] {
-    for (Session& session : sessions_) session.abort();
+    for (ServerConnection& connection : connections_) connection.abort();
     running_.reset();
   });
   thread_.join();
 }
 
-void IoThread::serve(Accepted accepted) {
+void IoThread::serve(AcceptedSocket accepted) {
   asio::post(context_, [this, accepted = std::move(accepted)]() mutable {
     try {
       start(std::move(accepted));
@@ -48,27 +48,28 @@ void IoThread::serve(Accepted accepted) {
   });
 }
 
-void IoThread::start(Accepted accepted) {
-  const auto session = sessions_.emplace(sessions_.end(), context_, site_, std::move(accepted));
-  if (sessions_.size() == 1) check_later();
-  const auto ended = [this, session](const std::exception_ptr& failure) {
-    report(failure);
-    // Later, since this may be called from within the session's own `abort`.
-    asio::post(context_, [this, session] {
-      sessions_.erase(session);
-      if (sessions_.empty()) timer_.cancel();
+void IoThread::start(AcceptedSocket accepted) {
+  const auto connection =
+      connections_.emplace(connections_.end(), context_, server_, std::move(accepted));
+  if (connections_.size() == 1) check_later();
+  const auto ended = [this, connection](const std::exception_ptr& failure) {
+    log_end(failure);
+    // Later, since this may be called from within the connection's own `abort`.
+    asio::post(context_, [this, connection] {
+      connections_.erase(connection);
+      if (connections_.empty()) timer_.cancel();
     });
   };
-  asio::co_spawn(context_, session->run(),
-                 asio::bind_cancellation_slot(session->cancellation(), ended));
+  asio::co_spawn(context_, connection->run(),
+                 asio::bind_cancellation_slot(connection->cancellation(), ended));
 }
 
 void IoThread::check_later() {
   timer_.expires_after(check_period);
   timer_.async_wait([this](const boost::system::error_code& cancelled) {
-    if (cancelled || sessions_.empty()) return;
-    const auto now = Session::Clock::now();
-    for (Session& session : sessions_) session.check(now);
+    if (cancelled || connections_.empty()) return;
+    const auto now = ServerConnection::Clock::now();
+    for (ServerConnection& connection : connections_) connection.check(now);
     check_later();
   });
 }

@@ -1,36 +1,16 @@
 #include "service/http/message.hpp"
 
+#include <algorithm>
 #include <array>
 #include <boost/beast/http/status.hpp>
 #include <ctime>
 #include <random>
 
-#include "core/base/codec.hpp"
 #include "core/base/text.hpp"
-#include "service/api/json_replies.hpp"
+#include "core/net/socket_address.hpp"
 
 namespace kiln::http {
 namespace {
-
-unsigned status_of(ErrorCode code) {
-  using enum ErrorCode;
-  switch (code) {
-    case unauthorized:
-      return 401;
-    case forbidden:
-      return 403;
-    case handle_gone:
-    case not_found:
-      return 404;
-    case too_large:
-      return 413;
-    case busy:
-      return 503;
-    default:
-      if (fault_of(code) == Fault::service) return 500;
-      return fault_of(code) == Fault::input ? 422 : 400;
-  }
-}
 
 std::string_view date_now() {
   thread_local std::time_t formatted = 0;
@@ -45,22 +25,30 @@ std::string_view date_now() {
 
 }  // namespace
 
-std::string_view name_of(Role role) {
-  constexpr std::array names{"anyone", "read", "compile", "admin"};
-  return names.at(static_cast<std::size_t>(role));
+std::optional<std::string> match_path(std::string_view pattern, std::string_view path) {
+  const std::size_t open = pattern.find('{');
+  if (path.substr(0, open) != pattern.substr(0, open)) return std::nullopt;
+  if (open == std::string_view::npos) return "";
+  const std::string_view rest = path.substr(open);
+  const std::string_view segment = rest.substr(0, rest.find('/'));
+  const std::string_view after = pattern.substr(pattern.find('}') + 1);
+  if (segment.empty() || rest.substr(segment.size()) != after) return std::nullopt;
+  return percent_decoded(segment);
 }
 
-std::vector<std::string_view> Response::content() const {
+Buffers Response::buffers_after(std::string_view head) const {
+  using boost::asio::buffer;
   const std::string_view text = shared_body ? *shared_body : body;
-  std::vector<std::string_view> pieces;
-  pieces.reserve(2 * inserts.size() + 1);
+  Buffers pieces;
+  pieces.reserve(2 * inserts.size() + 2);
+  pieces.push_back(buffer(head));
   std::size_t start = 0;
   for (const auto& [offset, bytes] : inserts) {
-    pieces.push_back(text.substr(start, offset - start));
-    pieces.emplace_back(*bytes);
+    pieces.push_back(buffer(text.substr(start, offset - start)));
+    pieces.push_back(buffer(*bytes));
     start = offset;
   }
-  pieces.push_back(text.substr(start));
+  pieces.push_back(buffer(text.substr(start)));
   return pieces;
 }
 
@@ -68,18 +56,6 @@ std::size_t Response::content_length() const {
   std::size_t length = shared_body ? shared_body->size() : body.size();
   for (const Insert& insert : inserts) length += insert.bytes->size();
   return length;
-}
-
-Response problem(const RequestHead& head, const Error& error, std::optional<unsigned> status) {
-  Response response{.status = status.value_or(status_of(error.code)),
-                    .error = error.code,
-                    .detail = error.message};
-  const bool binary = head.wants_binary_errors();
-  response.media_type = binary ? protocol::media_type : "application/problem+json";
-  response.body = binary ? encode(error) : json_body(to_json(error, response.status));
-  if (error.code == ErrorCode::busy) response.fields = "Retry-After: 1\r\n";
-  if (error.code == ErrorCode::unauthorized) response.fields = "WWW-Authenticate: Bearer\r\n";
-  return response;
 }
 
 std::string head_of(const Response& response, std::string_view request_id,
@@ -93,7 +69,6 @@ std::string head_of(const Response& response, std::string_view request_id,
   add("\r\nContent-Type: ", response.media_type);
   add("\r\nContent-Length: ", std::to_string(response.content_length()));
   add("\r\nX-Request-Id: ", request_id);
-  add("\r\n", protocol::version_header, ": ", kiln_version());
   if (persistence == Persistence::close) add("\r\nConnection: close");
   add("\r\n", response.fields, "\r\n");
   return head;
@@ -105,8 +80,7 @@ std::string request_id(std::string_view proposed) {
     return std::string{proposed};
   }
   thread_local std::mt19937_64 random{std::random_device{}()};
-  const std::uint64_t number = random();
-  return to_hex({reinterpret_cast<const char*>(&number), 7});  // Short enough to need no heap.
+  return fmt::format("{:014x}", random() >> 8U);  // Short enough to need no heap.
 }
 
 }  // namespace kiln::http

@@ -2,7 +2,6 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/toolkit/toolkit_places.hpp"
 
 namespace kiln::http {
 namespace {
@@ -10,21 +9,10 @@ namespace {
 namespace beast = boost::beast;
 using beast::http::error;
 
-Refusal head_too_large() {
-  return {
-      431,
+[[noreturn]] void refuse_long_head() {
+  throw HeadTooLarge{
       {ErrorCode::too_large, fmt::format("the request's head is larger than the limit of {} KiB",
                                          limits::http_head_bytes >> 10U)}};
-}
-
-Refusal refusal_for(const beast::error_code& failure) {
-  if (failure == error::header_limit) return head_too_large();
-  if (failure == error::body_limit) {
-    return {413,
-            {ErrorCode::too_large, fmt::format("the request is larger than the limit of {} MiB",
-                                               limits::request_bytes / limits::mib)}};
-  }
-  return {400, {ErrorCode::bad_request, "the request is not valid HTTP: " + failure.message()}};
 }
 
 }  // namespace
@@ -39,10 +27,9 @@ bool RequestParser::read_head(beast::flat_buffer& buffer) {
   if (!parser_.is_header_done()) return false;
   const auto fields = std::distance(parser_.get().begin(), parser_.get().end());
   if (std::cmp_greater(fields, limits::http_fields)) {
-    throw Refusal{431,
-                  {ErrorCode::too_large,
-                   fmt::format("the request has more than the limit of {} header fields",
-                               limits::http_fields)}};
+    throw HeadTooLarge{{ErrorCode::too_large,
+                        fmt::format("the request has more than the limit of {} header fields",
+                                    limits::http_fields)}};
   }
   return true;
 }
@@ -55,26 +42,34 @@ bool RequestParser::read_body(beast::flat_buffer& buffer) {
     put(buffer);
   }
   // Older releases of Beast wait for the end of a chunk's size line however long that grows.
-  if (!parser_.is_done() && buffer.size() > limits::http_head_bytes) throw head_too_large();
+  if (!parser_.is_done() && buffer.size() > limits::http_head_bytes) refuse_long_head();
   return parser_.is_done();
 }
 
 void RequestParser::put(beast::flat_buffer& buffer) {
   beast::error_code failure;
   buffer.consume(parser_.put(buffer.data(), failure));
-  if (failure && failure != error::need_more) throw refusal_for(failure);
+  if (!failure || failure == error::need_more) return;
+  if (failure == error::header_limit) refuse_long_head();
+  if (failure == error::body_limit) {
+    throw Failure{
+        {ErrorCode::too_large, fmt::format("the request is larger than the limit of {} MiB",
+                                           limits::request_bytes / limits::mib)}};
+  }
+  throw Failure{{ErrorCode::bad_request, "the request is not valid HTTP: " + failure.message()}};
 }
 
 RequestHead RequestParser::head() const {
   return {.method = parser_.get().method_string(),
           .target = parser_.get().target(),
-          .host = field("Host"),
           .content_type = field("Content-Type"),
           .accept = field("Accept"),
-          .authorization = field("Authorization"),
-          .origin = field("Origin"),
-          .fetch_site = field("Sec-Fetch-Site"),
-          .toolkit_places = field(toolkit_places_header)};
+          .has_body = !parser_.is_done(),
+          .parser = this};
+}
+
+std::string_view RequestHead::field(std::string_view name) const {
+  return parser ? parser->field(name) : std::string_view{};
 }
 
 bool RequestParser::expects_continue() const {

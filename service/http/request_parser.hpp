@@ -8,17 +8,12 @@
 
 namespace kiln::http {
 
-/// A request that cannot be served, with a more exact status than its code would give.
-class Refusal : public Failure {
- public:
-  Refusal(unsigned status, Error error) : Failure{std::move(error)}, status_{status} {}
-  unsigned status() const { return status_; }
-
- private:
-  unsigned status_;
+/// Gets the status 431, and not the 413 of a body that is too large.
+struct HeadTooLarge : Failure {
+  using Failure::Failure;
 };
 
-/// Reads one request within the limits, and throws `Refusal` if it is malformed or past them.
+/// Reads one request within the limits, and throws `Failure` if it is malformed or past them.
 class RequestParser {
  public:
   RequestParser();
@@ -29,18 +24,16 @@ class RequestParser {
 
   // The rest is for when the head is whole. Views last as long as the parser.
   RequestHead head() const;
-  std::string_view proposed_id() const { return field("X-Request-Id"); }
+  std::string_view field(std::string_view name) const { return parser_.get()[name]; }
   bool expects_continue() const;
   /// Whether another request may follow this one.
   bool keeps_alive() const;
-  bool is_whole() const { return parser_.is_done(); }
   /// As declared, or as far as a chunked body has come.
   std::size_t body_size() const;
   std::string take_body() { return std::move(parser_.get().body()); }
 
  private:
   void put(boost::beast::flat_buffer& buffer);
-  std::string_view field(std::string_view name) const { return parser_.get()[name]; }
 
   boost::beast::http::request_parser<boost::beast::http::string_body> parser_;
 };

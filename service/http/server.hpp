@@ -1,44 +1,54 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <string>
-#include <vector>
+#include <boost/asio/signal_set.hpp>
+#include <deque>
 
+#include "service/http/file_watch.hpp"
+#include "service/http/io_thread.hpp"
 #include "service/http/listener.hpp"
-#include "service/http/request_log.hpp"
-#include "service/http/route.hpp"
-#include "service/http/server_settings.hpp"
-#include "service/http/traffic.hpp"
 
 namespace kiln::http {
 
-/// Accepts connections and deals them to its I/O threads.
+/// Accepts connections and hands them to its I/O threads in turn.
 ///
-/// SIGTERM and SIGINT drain it: requests under way get their answers, new ones get `busy`, and a
-/// second signal cuts that short. SIGHUP reloads the tokens and the certificate.
+/// SIGTERM and SIGINT drain it: it stops once the requests under way have their replies, or at a
+/// second signal.
 class Server {
  public:
-  /// Reads the tokens and the certificate and binds the addresses, so that a mistake in them shows
-  /// before anything slow is started. Throws `Failure`.
+  /// Reads the certificate and binds the addresses, so that a mistake in them shows before anything
+  /// slow is started. Throws `Failure`.
   Server(ServerSettings settings, const std::vector<ListenAddress>& addresses);
-  ~Server();
 
   /// Binds one more address, before `run`. Throws `Failure`.
-  void listen(const ListenAddress& address);
-
+  void listen(const ListenAddress& address) { listeners_.emplace_back(address); }
   /// As clients name them, such as "https://127.0.0.1:8443".
   std::vector<std::string> addresses() const;
-  const Traffic& traffic() const;
+  ServerState& state() { return state_; }
 
-  /// Serves until it has drained; no handler runs after that. Calls `each_second` on this thread.
-  void run(const Routes& routes, spdlog::logger& request_log, std::function<void()> each_second);
+  /// Serves until it has drained; no handler runs after that. On this thread it calls
+  /// `each_second`, and `reload` at SIGHUP or when one of `watched` changes.
+  void run(HandlerFactory new_handler, const FileWatch& watched,
+           const std::function<void()>& reload, std::function<void()> each_second);
+  /// For new connections. After a failure the old certificate still holds. On `run`'s thread only.
+  Result<void> load_certificate();
   /// Starts the drain. May be called on any thread. The Unix sockets are gone when it returns.
   void stop();
 
  private:
-  class Loop;
-  std::unique_ptr<Loop> loop_;
+  using Loop = boost::asio::awaitable<void>;
+
+  void spawn(Loop loop);
+  Loop accept(const Listener& listener, std::deque<IoThread>& threads);
+  void hand_over(Descriptor socket, Exposure exposure, IoThread& thread);
+  Loop handle_signals(std::function<void()> reload);
+  Loop tick(std::function<void()> each_second);
+  Loop drain();
+
+  ServerState state_;
+  std::shared_ptr<TlsIdentity> identity_;
+  std::deque<Listener> listeners_;
+  boost::asio::io_context context_{1};
+  boost::asio::signal_set signals_{context_};
 };
 
 }  // namespace kiln::http

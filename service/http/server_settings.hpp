@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/base/limits.hpp"
-#include "service/api/access.hpp"
 
 namespace kiln::http {
 
@@ -16,6 +16,11 @@ struct ConnectionLimits {
   std::size_t body_memory = 1024 * limits::mib;
   /// For a request's head, and for each `limits::progress_bytes` of a body in either direction.
   std::chrono::milliseconds client_timeout = std::chrono::seconds{30};
+};
+
+struct AccessSettings {
+  std::string tokens_file;                 ///< Empty: callers need no token.
+  std::vector<std::string> allowed_hosts;  ///< Names that a service without tokens answers to.
 };
 
 struct ServerSettings {

@@ -1,13 +1,27 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <memory>
+#include <string>
 #include <string_view>
 
 #include "core/protocol/protocol.hpp"
 
 namespace kiln {
 
-/// What the service knows of one kind of job outside that kind's folder.
+struct JobKind;
+class JobRequest;
+class JobRunner;
+struct RunnerSetup;
+
+enum class Encoding : std::uint8_t { binary, json };
+
+/// Reads a request's body. Throws `Failure` if the body is malformed.
+using ReadRequest = std::unique_ptr<JobRequest>(const JobKind&, std::string body, Encoding);
+using MakeRunner = std::unique_ptr<JobRunner>(const RunnerSetup&);
+
+/// All that the service knows of a kind of job outside that kind's folder.
 struct JobKind {
   std::string_view name;    ///< Its route is POST /v1/NAME, and its metrics carry this label.
   std::string_view plural;  ///< Its counter in /v1/stats.
@@ -15,18 +29,29 @@ struct JobKind {
   protocol::LibraryInfo protocol::ToolkitInfo::* library;
   /// Whether its jobs' labels may hold handles, which a `read` token must not learn.
   bool label_has_handles;
+  ReadRequest* read_request;
+  MakeRunner* make_runner;
 
   /// Its row in `job_kinds`.
   std::size_t index() const;
 };
 
+ReadRequest read_compile_request, read_link_request;
+MakeRunner make_compile_runner, make_link_runner;
+
 inline constexpr std::array job_kinds{
-    JobKind{"compile", "compiles", "NVRTC", &protocol::ToolkitInfo::nvrtc, false},
-    JobKind{"link", "links", "nvJitLink", &protocol::ToolkitInfo::nvjitlink, true},
+    JobKind{"compile", "compiles", "NVRTC", &protocol::ToolkitInfo::nvrtc, false,
+            read_compile_request, make_compile_runner},
+    JobKind{"link", "links", "nvJitLink", &protocol::ToolkitInfo::nvjitlink, true,
+            read_link_request, make_link_runner},
 };
 
 inline std::size_t JobKind::index() const {
   return this - job_kinds.data();
+}
+
+consteval const JobKind& job_kind(std::string_view name) {
+  return *std::ranges::find(job_kinds, name, &JobKind::name);
 }
 
 }  // namespace kiln

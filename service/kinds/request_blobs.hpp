@@ -14,9 +14,9 @@ namespace kiln {
 /// Uploads that wait to be written to the store, by their entry's key.
 using UnwrittenBlobs = LruCache<std::string, std::shared_ptr<const std::string>>;
 
-/// The blobs that a request may name: those that it uploaded, and then its tenant's earlier ones.
-/// So neither a lookup nor a job depends on an upload having been written, or having stayed. The
-/// `const` calls may block on the disk, and are safe on several threads.
+/// The blobs that a request may name: its own uploads, and then its tenant's earlier ones. A
+/// request can thus use an upload that is not written yet, or was evicted at once. The `const`
+/// calls may block on the disk, and are safe on several threads.
 class RequestBlobs {
  public:
   /// `store` must outlive this.
@@ -24,7 +24,7 @@ class RequestBlobs {
       : store_{store}, unwritten_{std::move(unwritten)}, tenant_{std::move(tenant)} {}
 
   Result<void> add(std::vector<std::string> uploads);
-  /// Frees the uploads, which the store then has to have.
+  /// Frees the uploads. Only for when the store has them.
   void drop_uploads() { uploads_.clear(); }
   const std::map<BlobDigest, std::string>& uploads() const { return uploads_; }
   std::size_t upload_bytes() const;

@@ -1,28 +1,29 @@
 #pragma once
 
-#include <functional>
+#include <any>
 #include <memory>
 #include <string>
 
 #include "core/source/file_table.hpp"
+#include "service/kinds/job_kind.hpp"
 #include "service/kinds/request_blobs.hpp"
-#include "service/metrics/activity.hpp"
-#include "service/worker/messages.hpp"
 
 namespace kiln {
 
-/// A compile or link that has been checked and keyed, and may or may not need a job.
+/// A request that has been checked and keyed. It may or may not need a job.
 struct Task {
-  const JobKind* kind = nullptr;
-  Tenant tenant;
+  // `JobRequest::plan` fills in these.
   ResultKey key;
   Fingerprint toolkit;
-  std::string label;
+  std::string label;                       ///< How logs and the status page name the job.
   std::shared_ptr<const FileTable> files;  ///< Null if the caller has none.
-  /// Called only when a job is about to run. May block on the disk.
-  std::function<Result<worker::Job>()> make_job;
-  bool recache = false;  ///< The job runs whatever is stored, and takes no shortcut.
-  std::shared_ptr<const RequestBlobs> blobs{};  ///< Where the bytes of `files` are.
+  std::any details;                        ///< What only the kind's own `JobRunner` reads.
+
+  // `CacheSearch::plan` fills in these, alike for every kind.
+  const JobKind* kind = nullptr;
+  Tenant tenant;
+  bool recache = false;  ///< The job runs whatever is stored, with no precompiled header.
+  std::shared_ptr<const RequestBlobs> blobs;  ///< The bytes of all that the task names by digest.
 };
 
 }  // namespace kiln

@@ -8,7 +8,8 @@ constexpr std::size_t jobs_kept = 50;
 constexpr std::size_t label_bytes = 256;
 constexpr std::size_t log_bytes = 16 << 10;
 
-void cut(std::string& text, std::size_t size) {
+/// Cuts between two UTF-8 characters.
+void shorten(std::string& text, std::size_t size) {
   if (text.size() <= size) return;
   const auto continues_character = [](unsigned char byte) { return (byte & 0xC0U) == 0x80; };
   for (int step = 0; step < 3 && continues_character(text[size]); ++step) --size;
@@ -32,16 +33,12 @@ void Activity::job_finished(FinishedJob job) {
   counts_.queue_times.observe(job.queued);
   if (job.error) counts_.failed_jobs.at(kind).add();
 
-  cut(job.label, label_bytes);
-  cut(job.log, log_bytes);
+  shorten(job.label, label_bytes);
+  shorten(job.log, log_bytes);
   const std::scoped_lock lock{mutex_};
   auto& jobs = recent_jobs_[job.tenant];
   jobs.push_front({Clock::now(), std::move(job)});
   if (jobs.size() > jobs_kept) jobs.pop_back();
-}
-
-void Activity::worker_died() {
-  counts_.worker_deaths.add();
 }
 
 void Activity::sample() {
@@ -51,10 +48,7 @@ void Activity::sample() {
 }
 
 Activity::Totals Activity::totals() const {
-  Totals totals{.time = Clock::now(), .saved_milliseconds = counts_.saved_milliseconds.value()};
-  for (const Counter& tier : counts_.hits) totals.hits += tier.value();
-  for (const Counter& reason : counts_.misses) totals.misses += reason.value();
-  return totals;
+  return {Clock::now(), sum(counts_.hits), sum(counts_.misses), counts_.saved_milliseconds.value()};
 }
 
 std::vector<Activity::Totals> Activity::history() const {

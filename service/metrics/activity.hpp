@@ -16,12 +16,35 @@
 
 namespace kiln {
 
+/// Where a hit came from. `flight` is the job of an equal request that it waited on.
 enum class Tier : std::uint8_t { memory, disk, shared, flight };
 enum class MissReason : std::uint8_t { new_inputs, headers_changed, evicted, recache };
 
 // How metrics and JSON name them, in the same order.
 constexpr std::array tier_names{"memory", "disk", "shared", "flight"};
 constexpr std::array miss_reason_names{"new_inputs", "headers_changed", "evicted", "recache"};
+
+struct EventCounter {
+  std::string_view name;  ///< As in /v1/stats. /metrics has it as kiln_NAME_total.
+  std::string_view help;
+};
+
+inline constexpr auto event_counters = std::to_array<EventCounter>({
+    {"worker_deaths", "Jobs and fork servers that ended without a reply."},
+    {"pch_made", "Precompiled headers made."},
+    {"pch_declined", "Prefixes that were tried, and are compiled plainly."},
+    {"pch_used", "Compiles that started from a precompiled header."},
+    {"audits", "Compiles that were repeated without their precompiled header, and compared."},
+    {"audit_differences", "Audits that got another result."},
+});
+
+/// A row of `event_counters`, by its name. A name that is not there does not compile.
+struct EventName {
+  consteval EventName(const char* name) {
+    while (event_counters.at(row).name != name) ++row;
+  }
+  std::size_t row = 0;
+};
 
 struct FinishedJob {
   const JobKind* kind = nullptr;
@@ -45,13 +68,8 @@ class Activity {
     std::array<Counter, job_kinds.size()> failed_jobs;
     Histogram queue_times;
     Counter saved_milliseconds;
-    Counter worker_deaths;
-    Counter pch_made;
-    Counter pch_declined;
-    Counter pch_used;
-    Counter audits;  ///< Those that came to a verdict.
-    Counter audit_differences;
-    Counter audit_microseconds;  ///< Also of those that had to give way.
+    std::array<Counter, event_counters.size()> events;
+    Counter audit_microseconds;  ///< Includes audits that were interrupted.
   };
 
   /// The totals since the start, as they stood at one time.
@@ -70,26 +88,20 @@ class Activity {
   void hit(Tier tier, std::chrono::milliseconds saved);
   void miss(MissReason reason);
   void job_finished(FinishedJob job);
-  /// A job or a template ended without a reply.
-  void worker_died();
-  void pch_made() { counts_.pch_made.add(); }
-  /// A prefix turned out not to be fit for a precompiled header.
-  void pch_declined() { counts_.pch_declined.add(); }
-  void pch_used() { counts_.pch_used.add(); }
+  void count(EventName event) { counts_.events[event.row].add(); }
   void audit_ran(std::chrono::microseconds time) { counts_.audit_microseconds.add(time.count()); }
-  void audit_difference() { counts_.audit_differences.add(); }
-  void audit_finished() { counts_.audits.add(); }
   /// Adds the present totals to the history, which keeps the last 360.
   void sample();
 
   const Counts& counts() const { return counts_; }
-  Totals totals() const;
   /// Oldest first, and ending with the present.
   std::vector<Totals> history() const;
   /// The tenant's last 50, newest first.
   std::vector<RecentJob> recent_jobs(const Tenant& tenant) const;
 
  private:
+  Totals totals() const;
+
   Counts counts_;
   mutable std::mutex mutex_;
   std::deque<Totals> history_;

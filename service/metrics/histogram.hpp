@@ -5,6 +5,8 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <memory>
+#include <span>
 
 namespace kiln {
 
@@ -18,7 +20,34 @@ class Counter {
   std::atomic<std::uint64_t> value_ = 0;
 };
 
-/// Durations, from a hit in memory to a job at its time limit. Safe to share between threads.
+inline std::uint64_t sum(std::span<const Counter> counters) {
+  std::uint64_t total = 0;
+  for (const Counter& counter : counters) total += counter.value();
+  return total;
+}
+
+/// Counts things that come and go. Safe to share between threads.
+class Gauge {
+  struct Decrement {
+    void operator()(Gauge* gauge) const { --gauge->count_; }
+  };
+
+ public:
+  /// Counts as one until it is destroyed.
+  using Ticket = std::unique_ptr<Gauge, Decrement>;
+
+  Ticket add() {
+    ++count_;
+    return Ticket{this};
+  }
+  std::size_t value() const { return count_; }
+
+ private:
+  std::atomic<std::size_t> count_ = 0;
+};
+
+/// Counts durations, from a hit in memory to a job at its time limit. Safe to share between
+/// threads.
 struct Histogram {
   /// The most microseconds that each bucket takes. One more bucket has the rest.
   static constexpr std::array<std::int64_t, 16> bounds{
@@ -30,11 +59,7 @@ struct Histogram {
     microseconds.add(duration.count());
   }
 
-  std::uint64_t count() const {
-    std::uint64_t total = 0;
-    for (const Counter& bucket : buckets) total += bucket.value();
-    return total;
-  }
+  std::uint64_t count() const { return sum(buckets); }
 
   std::array<Counter, bounds.size() + 1> buckets;
   Counter microseconds;

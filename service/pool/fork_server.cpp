@@ -11,13 +11,14 @@
 
 #include "core/base/codec.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/system/spawn.hpp"
 
 namespace kiln {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using worker::Channel;
+using worker::MessageSocket;
 
 /// Nothing else of the service's environment reaches a job, since none of it is in the key.
 std::vector<std::string> worker_environment() {
@@ -48,15 +49,13 @@ bool is_consistent(const JobOutput& output, const worker::Job& job) {
 Result<std::shared_ptr<ForkServer>> ForkServer::start(const worker::ToolkitFiles& files,
                                                       const WorkerSettings& settings) {
   std::shared_ptr<ForkServer> self{new ForkServer{files, settings}};
-  auto [ours, theirs] = Channel::pair();
+  auto [ours, theirs] = MessageSocket::pair();
   // In a process group of its own, Ctrl-C lets the service drain instead of killing its jobs.
-  const auto pid = spawn_process(
+  self->pid_ = KILN_TRY(spawn_process(
       {.arguments = {settings.program},
        .environment = worker_environment(),
        .redirections = {{worker::control_descriptor, theirs.descriptor()}, {STDIN_FILENO}},
-       .isolation = SpawnOptions::Isolation::process_group});
-  if (!pid) return pid.error();
-  self->pid_ = *pid;
+       .isolation = SpawnOptions::Isolation::process_group}));
   self->control_ = std::move(ours);
   theirs = {};  // Or the worker's death would not close the socket.
 
@@ -98,7 +97,7 @@ bool ForkServer::ping() {
     if (silence >= 2s) is_answering_ = false;
     return silence < 5s && !was_killed_;
   };
-  auto [ours, theirs] = Channel::pair();
+  auto [ours, theirs] = MessageSocket::pair();
   // An empty message is one `sendmsg`, so this needs no lock.
   const bool was_sent = control_.send({}, std::array{theirs.descriptor()}, std::ref(keeps_waiting));
   theirs = {};
@@ -116,8 +115,8 @@ void ForkServer::fork_spares() {
   // An idle child sends nothing, so a readable socket means that the child has died.
   std::erase_if(spares_, [](const Child& child) { return child.job.is_readable(); });
   while (spares_.size() < wanted) {
-    auto [job, their_job] = Channel::pair();
-    auto [watch, their_watch] = Channel::pair();
+    auto [job, their_job] = MessageSocket::pair();
+    auto [watch, their_watch] = MessageSocket::pair();
     // If this fails the child's sockets read as closed, which its job finds out.
     control_.send({}, std::array{their_job.descriptor(), their_watch.descriptor()});
     spares_.push_back({std::move(job), std::move(watch)});
@@ -133,7 +132,7 @@ ForkServer::Child ForkServer::take_child() {
 }
 
 JobEnding ForkServer::run(const worker::Job& job, const HeaderSource& headers,
-                          const Channel::Patience& is_wanted, const Descriptor& pch) {
+                          const worker::KeepWaiting& is_wanted, const Descriptor& pch) {
   const std::string bytes = encode(job);
   if (bytes.size() > limits::job_bytes) {
     return JobDeath{
@@ -162,8 +161,8 @@ JobEnding ForkServer::run(const worker::Job& job, const HeaderSource& headers,
     progress = keeps_waiting() ? exchange(*header, {}) : std::nullopt;
   }
   if (const std::scoped_lock lock{mutex_}; is_alive()) fork_spares();
-  if (progress && is_consistent(std::get<worker::Reply>(*progress).output, job)) {
-    return std::get<worker::Reply>(*std::move(progress));
+  if (progress && is_consistent(std::get<worker::JobReply>(*progress).output, job)) {
+    return std::get<worker::JobReply>(*std::move(progress));
   }
 
   if (Clock::now() >= deadline) {
@@ -190,7 +189,7 @@ JobEnding ForkServer::run(const worker::Job& job, const HeaderSource& headers,
 }
 
 JobDeath ForkServer::cause_of_death(const Child& child,
-                                    const Channel::Patience& keeps_waiting) const {
+                                    const worker::KeepWaiting& keeps_waiting) const {
   const auto report = child.watch.receive(keeps_waiting);
   const auto exit = report ? decode<worker::Exit>(report->bytes) : std::nullopt;
   if (!exit) return {{.message = "kiln-worker died, or could not fork"}, true};
@@ -202,7 +201,7 @@ JobDeath ForkServer::cause_of_death(const Child& child,
              fmt::format("the job ran past its memory limit of {} MiB (kilnd --job-memory)",
                          settings_.job_memory / limits::mib)}};
   }
-  Error error{.code = ErrorCode::compiler_crash, .log = exit->last_words};
+  Error error{.code = ErrorCode::compiler_crash, .log = exit->stderr_tail};
   if (!WIFSIGNALED(status)) {
     error.message = fmt::format("the compiler quit with status {}", WEXITSTATUS(status));
     return {error};

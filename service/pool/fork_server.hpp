@@ -10,7 +10,7 @@
 #include "core/protocol/outcome.hpp"
 #include "service/pool/overwrite_detector.hpp"
 #include "service/pool/worker_settings.hpp"
-#include "service/worker/channel.hpp"
+#include "service/worker/message_socket.hpp"
 #include "service/worker/messages.hpp"
 
 namespace kiln {
@@ -21,7 +21,7 @@ struct JobDeath {
   bool from_outside = false;  ///< The job is not to blame, so another try may well succeed.
 };
 
-using JobEnding = std::variant<worker::Reply, JobDeath>;
+using JobEnding = std::variant<worker::JobReply, JobDeath>;
 
 /// The service's side of a fork server: a kiln-worker that has a toolkit loaded and forks a child
 /// for each job. Keeps spare children forked ahead of their jobs. Safe to share between threads.
@@ -49,12 +49,12 @@ class ForkServer {
   /// Runs the job in a fresh child. Blocks until it ends, or is killed for passing its deadline or
   /// for no longer being wanted. `pch` is the file for a compile's precompiled header.
   JobEnding run(const worker::Job& job, const HeaderSource& headers,
-                const worker::Channel::Patience& is_wanted, const Descriptor& pch = {});
+                const worker::KeepWaiting& is_wanted, const Descriptor& pch = {});
 
  private:
   struct Child {
-    worker::Channel job;    ///< To the child.
-    worker::Channel watch;  ///< To the fork server, which reports how the child ended.
+    worker::MessageSocket job;    ///< To the child.
+    worker::MessageSocket watch;  ///< To the fork server, which reports how the child ended.
   };
 
   ForkServer(const worker::ToolkitFiles& files, const WorkerSettings& settings)
@@ -62,13 +62,13 @@ class ForkServer {
         libraries_{{files.nvrtc, files.builtins, files.linker.nvjitlink, files.linker.nvfatbin}} {}
   void fork_spares();
   Child take_child();
-  JobDeath cause_of_death(const Child& child, const worker::Channel::Patience& keeps_waiting) const;
+  JobDeath cause_of_death(const Child& child, const worker::KeepWaiting& keeps_waiting) const;
 
   static inline std::atomic<std::uint64_t> last_serial = 0;
   const WorkerSettings& settings_;
   std::uint64_t serial_ = ++last_serial;
   pid_t pid_ = 0;
-  worker::Channel control_;
+  worker::MessageSocket control_;
   OverwriteDetector libraries_;
   protocol::ToolkitInfo info_;
   std::atomic<bool> is_answering_ = true;

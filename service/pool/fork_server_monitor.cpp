@@ -11,9 +11,10 @@ ForkServerMonitor::ForkServerMonitor(Toolkits& toolkits)
     : toolkits_{toolkits}, thread_{[this](const std::stop_token& stop) { run(stop); }} {}
 
 Result<void> ForkServerMonitor::health() const {
+  if (toolkits_.is_loading()) return Error{ErrorCode::busy, "a toolkit is being loaded"};
   const Toolkits::List toolkits = toolkits_.list();
   for (const protocol::ToolkitInfo& toolkit : *toolkits) {
-    const auto server = toolkits_.template_of(toolkit.fingerprint);
+    const auto server = toolkits_.fork_server_of(toolkit.fingerprint);
     if (!server || server->is_answering()) continue;
     return Error{ErrorCode::busy, fmt::format("the kiln-worker of CUDA {} does not answer",
                                               to_string(toolkit.version))};
@@ -37,10 +38,10 @@ void ForkServerMonitor::run(const std::stop_token& stop) {
 }
 
 Result<void> ForkServerMonitor::check(const Fingerprint& toolkit) try {
-  const auto server = toolkits_.template_of(toolkit);
+  const auto server = toolkits_.fork_server_of(toolkit);
   if (!server || server->ping()) return {};
-  const auto successor = toolkits_.living_template(toolkit);
-  // Busy means that other contents have taken the toolkit's place, which is a replacement too.
+  const auto successor = toolkits_.running_fork_server(toolkit);
+  // `busy` means that the toolkit's files have changed, and the new build is running.
   if (!successor && successor.error().code != ErrorCode::busy) return successor.error();
   return {};
 } catch (const std::system_error& error) {  // Such as a lack of descriptors.

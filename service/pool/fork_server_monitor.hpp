@@ -13,7 +13,7 @@ class ForkServerMonitor {
   /// `toolkits` must outlive this.
   explicit ForkServerMonitor(Toolkits& toolkits);
 
-  /// Fails while some toolkit cannot start a job. Never blocks.
+  /// Fails while some toolkit cannot start a job, or is being loaded. Never blocks.
   Result<void> health() const;
 
  private:

@@ -8,7 +8,7 @@
 namespace kiln {
 
 enum class SandboxMode : std::uint8_t { best_effort, require };
-/// Who says which toolkit is meant when the settings name none. A private service asks each caller.
+/// Whose environment is searched for a toolkit when the settings name none.
 enum class ToolkitSource : std::uint8_t { service, callers };
 
 struct WorkerSettings {

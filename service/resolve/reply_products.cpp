@@ -4,7 +4,7 @@
 #include <boost/asio/error.hpp>
 #include <boost/asio/experimental/concurrent_channel.hpp>
 
-#include "service/resolve/offload.hpp"
+#include "service/http/offload.hpp"
 
 namespace kiln {
 namespace {
@@ -20,7 +20,7 @@ struct Unlock {
   }
 };
 
-/// Empty unless all of them have their bytes.
+/// Empty unless every product has its bytes.
 std::optional<std::size_t> size_in_memory(const std::vector<Product>& products) {
   std::size_t size = 0;
   for (const Product& product : products) {
@@ -33,12 +33,9 @@ std::optional<std::size_t> size_in_memory(const std::vector<Product>& products) 
 }  // namespace
 
 struct ReplyProducts::Entry {
-  Entry(Tenant owner, BodyMemory& memory, asio::thread_pool& pool)
-      : tenant{std::move(owner)},
-        room{memory, tenant, BodyMemory::Direction::reply},
-        mutex{pool.get_executor(), 1} {}
+  Entry(const Tenant& tenant, BodyMemory& memory, asio::thread_pool& pool)
+      : room{memory, tenant.name, BodyMemory::Direction::reply}, mutex{pool.get_executor(), 1} {}
 
-  const Tenant tenant;
   BodyMemory::Hold room;
   AsyncMutex mutex;  ///< Guards `room` and `products`, so that one caller reads for all.
   SharedProducts products;

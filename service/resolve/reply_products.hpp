@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cache/store/store.hpp"
-#include "service/http/memory/body_memory.hpp"
-#include "service/resolve/weak_map.hpp"
+#include "service/http/body_memory.hpp"
+#include "service/http/weak_map.hpp"
 
 namespace kiln {
 
@@ -17,12 +17,12 @@ using SharedProducts = std::shared_ptr<const std::vector<Product>>;
 /// once against `--body-memory` until the last of them lets go. Safe to share between threads.
 class ReplyProducts {
  public:
-  /// `store` must outlive this, and this the products that it gives.
+  /// `store` must outlive this object, which must outlive the products that it gives.
   explicit ReplyProducts(Store& store) : store_{store} {}
 
   /// The handles' products with their bytes, once there is room in `memory`. Null if one has left
-  /// the store. `known` has their records, and the bytes of any that were read already. Move it in,
-  /// so that those bytes are freed during a wait.
+  /// the store. `known` has their records, and the bytes of any that were read already. Pass it
+  /// with `std::move`, so that those bytes are freed during a wait.
   boost::asio::awaitable<SharedProducts> acquire(const Tenant& tenant, std::vector<Handle> handles,
                                                  SharedProducts known, BodyMemory& memory);
 

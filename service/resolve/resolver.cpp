@@ -1,209 +1,174 @@
 #include "service/resolve/resolver.hpp"
 
-#include "core/binary/inspect.hpp"
-#include "service/resolve/offload.hpp"
+#include "core/base/codec.hpp"
+#include "linker/policy/input_names.hpp"
+#include "service/kinds/compile/explain.hpp"
 
 namespace kiln {
 namespace {
 
-protocol::Answer answer_from(const JobOutput& output, bool cached,
-                             const protocol::Envelope& envelope) {
-  const Outcome& outcome = output.outcome;
-  protocol::Answer answer{.cached = cached && !envelope.after_job,
-                          .log = outcome.log,
-                          .options = outcome.options,
-                          .job_milliseconds = outcome.milliseconds};
-  for (const Product& product : output.products) answer.products.push_back({product.record});
-  if (envelope.wants_dependencies) answer.dependencies = outcome.reads.found_paths();
-  return answer;
-}
-
-Error withheld(const std::string& path) {
-  return {ErrorCode::header_withheld,
-          fmt::format("the compile looks for {}, which the client did not send", quote(path))};
-}
-
-std::size_t upload_bytes(const protocol::Envelope& envelope) {
-  std::size_t total = 0;
-  for (const std::string& blob : envelope.blobs) total += blob.size();
-  return total;
-}
-
-/// A handle is the digest of its record, so none of these can take the place of another product.
-Result<void> store_products(Store& store, const Tenant& tenant,
-                            const std::vector<Product>& products) {
-  for (const Product& product : products) {
-    const auto found = describe(product.bytes);
-    if (!found || found->kind != product.record.kind || found->blob != product.record.blob ||
-        product.bytes.size() > limits::blob_bytes) {
-      return Error{ErrorCode::bad_request, "an input's bytes are not what its record describes"};
-    }
-    store.put_product(tenant, product);
+/// A job takes a path that the file table does not answer for as absent. So its outcome is the
+/// caller's only if the table answers for every path that the job looked up. Empty if so, and
+/// otherwise the need or error to send.
+std::optional<Result<Resolution>> check_read_set(const Task& task, const JobResult& result) {
+  Comparison comparison = compare((*result.output)->outcome.reads, task.files.get());
+  if (!comparison.different.empty()) return Error{.message = "a job misread its files"};
+  if (!comparison.unanswered.empty()) {
+    return Resolution{
+        protocol::Need{.paths = std::move(comparison.unanswered), .ran_job = result.ran_job}};
   }
-  return {};
+  if (comparison.withheld.empty()) return std::nullopt;
+  return Error{ErrorCode::header_withheld,
+               fmt::format("the compile looks for {}, which the client did not send",
+                           quote(comparison.withheld.front()))};
 }
 
-Task task_of(const Resolver::Inquiry& inquiry, std::shared_ptr<const RequestBlobs> blobs,
-             std::variant<Task, protocol::Need> planned) {
-  Task task = std::get<Task>(std::move(planned));
-  task.recache = inquiry.envelope.recache;
-  task.blobs = std::move(blobs);
-  return task;
-}
-
-/// Whether other nodes can add nothing: the store has the result, or the request is at fault.
-bool is_settled(const Result<Lookup>& lookup) {
-  return lookup ? std::holds_alternative<Hit>(*lookup)
-                : lookup.error().code != ErrorCode::handle_gone;
+/// Puts the caller's own names for the inputs into a log or an error.
+Result<Resolution> with_input_labels(Result<Resolution> resolution, const JobRequest& request) {
+  auto* answer = resolution ? std::get_if<protocol::Answer>(&resolution->reply) : nullptr;
+  if (resolution && (!answer || answer->log.empty())) return resolution;
+  const std::vector<std::string> labels = request.input_labels();
+  if (labels.empty()) return resolution;
+  if (!resolution) return with_labels(resolution.error(), labels);
+  answer->log = with_labels(answer->log, labels);
+  return resolution;
 }
 
 }  // namespace
 
-boost::asio::awaitable<std::optional<Served>> Resolver::recall(const Inquiry& inquiry,
-                                                               BodyMemory& memory) {
-  auto output =
-      inquiry.digest && !inquiry.envelope.recache ? recent_.find(*inquiry.digest) : std::nullopt;
-  return serve(inquiry, std::move(output).value_or(nullptr), Tier::memory, memory);
-}
+Resolver::Awaitable<Result<Resolution>> Resolver::resolve(const Requester& requester,
+                                                          JobRequest& request) {
+  auto toolkits = co_await offer_.toolkits_for(requester.toolkit_places, request.toolkit_name());
+  if (!toolkits) co_return toolkits.error();
+  Round round{requester, request, *std::move(toolkits)};
 
-boost::asio::awaitable<Result<Lookup>> Resolver::search(Inquiry& inquiry,
-                                                        std::optional<Task>& task) {
-  const auto blobs = std::make_shared<RequestBlobs>(store_, writer_.unwritten(), inquiry.tenant);
-  auto lookup = co_await search_store(inquiry, blobs, task);
-  if (fleet_ && fleet_->tier().is_reachable() && !is_settled(lookup)) {
-    const auto in_fleet = [&] { return search_fleet(inquiry, blobs, task); };
-    lookup = co_await offload(fleet_->threads(), in_fleet);
+  const std::optional<RequestDigest> digest = digest_for_repeats(round);
+  if (auto recent = digest && !request.envelope.recache ? recent_.find(*digest) : std::nullopt) {
+    auto repeated = co_await reply(round, *std::move(recent), Tier::memory);
+    if (repeated) co_return with_input_labels(*std::move(repeated), request);
   }
-  if (const auto* need = lookup ? std::get_if<protocol::Need>(&*lookup) : nullptr) {
-    const auto checked =
-        writer_.check_can_be_met(*need, *blobs, task ? task->files.get() : nullptr);
-    if (!checked) co_return checked.error();
+
+  if (const std::string& set = request.envelope.set; !set.empty()) {
+    if (auto checked = check_set_name(set); !checked) co_return checked.error();
   }
-  co_return lookup;
-}
-
-boost::asio::awaitable<Result<Lookup>> Resolver::search_store(Inquiry& inquiry, Blobs blobs,
-                                                              std::optional<Task>& task) {
-  const bool is_large = upload_bytes(inquiry.envelope) > large_body_bytes;
-  const bool is_slow = is_large || inquiry.is_slow_to_plan || !inquiry.envelope.products.empty();
-  bool has_new_uploads = false;
-  const auto in_store = [&]() -> Result<Lookup> {
-    const auto added = blobs->add(std::exchange(inquiry.envelope.blobs, {}));
-    if (!added) return added.error();
-    has_new_uploads = std::ranges::any_of(blobs->uploads(), [&](const auto& upload) {
-      return !store_.has_blob(inquiry.tenant, upload.first);
-    });
-    const auto restored = store_products(store_, inquiry.tenant, inquiry.envelope.products);
-    if (!restored) return restored.error();
-    auto planned = inquiry.plan(blobs);
-    if (!planned) return planned.error();
-    if (auto* need = std::get_if<protocol::Need>(&*planned)) return std::move(*need);
-    return look_up(store_, task.emplace(task_of(inquiry, blobs, *std::move(planned))));
-  };
-  auto lookup = co_await offload(is_slow ? writer_.threads() : disk_, in_store);
-  if (!has_new_uploads) co_return lookup;
-
-  // A hit can bring a new file table, in its last round or an earlier one. It must not wait for the
-  // uploads of others, so only a miss, or a request that is itself large, waits for the write.
-  const std::shared_ptr<const FileTable> files = task ? task->files : nullptr;
-  const bool may_hit = lookup && !std::holds_alternative<MissReason>(*lookup) && !is_large;
-  if (may_hit &&
-      (writer_.write_uploads_later(blobs, files) || std::holds_alternative<Hit>(*lookup))) {
-    co_return lookup;
-  }
-  co_await writer_.write_uploads(*blobs, files.get());
-  co_return lookup;
-}
-
-Result<Lookup> Resolver::search_fleet(const Inquiry& inquiry, const Blobs& blobs,
-                                      std::optional<Task>& task) {
-  for (const Handle& input : inquiry.inputs) fleet_->fetch(inquiry.tenant, input);
-  // One plan finds out what is missing, and the next has it.
-  for (bool has_fetched = false; !task; has_fetched = true) {
-    auto planned = inquiry.plan(blobs);
-    if (!planned) return planned.error();
-    if (auto* need = std::get_if<protocol::Need>(&*planned)) {
-      if (has_fetched || !fleet_->fetch(inquiry.tenant, need->blobs)) return std::move(*need);
-    } else {
-      task = task_of(inquiry, blobs, *std::move(planned));
-    }
-  }
-  return fleet_->look_up(*task);
-}
-
-boost::asio::awaitable<Result<Served>> Resolver::resolve(Inquiry inquiry, BodyMemory& memory) {
   // A result that turns out to be evicted or damaged is a miss at the next try.
   for (int tries = 0; tries < 3; ++tries) {
-    if (auto served = co_await try_resolve(inquiry, memory)) co_return *std::move(served);
+    auto resolution = co_await look_up_or_run(round, digest);
+    if (resolution) co_return with_input_labels(*std::move(resolution), request);
   }
   co_return Error{ErrorCode::busy, "the result was evicted before it could be sent; try again"};
 }
 
-boost::asio::awaitable<std::optional<Result<Served>>> Resolver::try_resolve(Inquiry& inquiry,
-                                                                            BodyMemory& memory) {
-  std::optional<Task> planned;
-  auto lookup = co_await search(inquiry, planned);
-  if (!lookup) co_return lookup.error();
-  if (auto* need = std::get_if<protocol::Need>(&*lookup)) co_return Served{std::move(*need)};
-  const Task& task = planned.value();
+std::optional<Resolver::RequestDigest> Resolver::digest_for_repeats(const Round& round) const {
+  const auto encoded = round.request.encoded();
+  if (!encoded) return std::nullopt;
+  KeyBuilder key;
+  key.add("tenant", round.requester.tenant.name).add(round.request.kind.name, *encoded);
+  for (const auto& toolkit : *round.toolkits) key.add("toolkit", toolkit.fingerprint);
+  // A repeat with the same set has already joined it. In the same generation of the store, its
+  // handles are still stored.
+  key.add("set", round.request.envelope.set);
+  key.add("store", std::to_string(tiers_.store().generation()));
+  return key.finish<RequestDigest>();
+}
 
-  std::shared_ptr<const JobOutput> output;
+Resolver::Awaitable<std::optional<Result<Resolution>>> Resolver::look_up_or_run(
+    Round& round, std::optional<RequestDigest> digest) {
+  auto lookup = co_await search_.search(round);
+  if (!lookup) co_return lookup.error();
+  if (auto* need = std::get_if<protocol::Need>(&*lookup)) co_return Resolution{std::move(*need)};
+  const Task& task = *round.task;
+
+  Output output;
   std::optional<Tier> tier;
   if (auto* hit = std::get_if<Hit>(&*lookup)) {
-    if (fleet_ && hit->tier == Tier::disk) fleet_->keep_shared(task, hit->output);
+    if (hit->tier == Tier::disk) tiers_.republish_if_missing(task, hit->output);
     if (!hit->is_most_recent) writer_.touch_later(task, hit->output);
     output = std::move(hit->output);
     tier = hit->tier;
   } else {
-    Landing landing = co_await jobs_.run(task);
-    if (landing.ran_job) activity_.miss(std::get<MissReason>(*lookup));
-    if (!landing.output) co_return landing.output.error();
-    output = *std::move(landing.output);
-
-    Comparison comparison = compare(output->outcome.reads, task.files.get());
-    if (!comparison.different.empty()) co_return Error{.message = "a job misread its files"};
-    if (!comparison.unanswered.empty()) {
-      co_return Served{
-          protocol::Need{.paths = std::move(comparison.unanswered), .ran_job = landing.ran_job}};
-    }
-    if (!comparison.withheld.empty()) co_return withheld(comparison.withheld.front());
-    if (!landing.ran_job) tier = Tier::flight;
+    JobResult result = co_await scheduler_.run(round.task);
+    if (result.ran_job) activity_.miss(std::get<MissReason>(*lookup));
+    if (!result.output) co_return result.output.error();
+    if (auto instead = check_read_set(task, result)) co_return instead;
+    output = *std::move(result.output);
+    if (!result.ran_job) tier = Tier::flight;
   }
 
   if (output->outcome.error) {
-    if (tier) count_hit(*tier, output->outcome.milliseconds, inquiry.envelope);
+    count_hit(round, tier, output->outcome.milliseconds);
     co_return *output->outcome.error;
   }
-  if (inquiry.on_result) inquiry.on_result(task, output->outcome);
-  if (const std::size_t weight = weight_of(*output); inquiry.digest && weight <= memory_bytes / 8) {
-    recent_.put(*inquiry.digest, output, weight);
+  join_working_set(round, output->outcome);
+  if (const std::size_t weight = weight_of(*output); digest && weight <= memory_tier_bytes / 8) {
+    recent_.put(*digest, output, weight);
   }
-  auto served = co_await serve(inquiry, std::move(output), tier, memory);
-  if (!served) co_return std::nullopt;
-  co_return *std::move(served);
+  auto resolution = co_await reply(round, std::move(output), tier);
+  if (!resolution) co_return std::nullopt;
+  co_return *std::move(resolution);
 }
 
-boost::asio::awaitable<std::optional<Served>> Resolver::serve(
-    const Inquiry& inquiry, std::shared_ptr<const JobOutput> output, std::optional<Tier> tier,
-    BodyMemory& memory) {
-  if (!output) co_return std::nullopt;
-  Served served{answer_from(*output, tier.has_value(), inquiry.envelope)};
+void Resolver::join_working_set(const Round& round, const Outcome& outcome) {
+  const JobRequest& request = round.request;
+  if (request.envelope.set.empty()) return;
+  // A log that needs each caller's labels cannot be handed out ahead of the request.
+  const bool needs_labels = !outcome.log.empty() && !request.input_labels().empty();
+  SetMember member{.key = round.task->key,
+                   .reads = digest_of(outcome.reads),
+                   .inputs = needs_labels ? std::nullopt : round.inputs_digest,
+                   .toolkit = round.task->toolkit,
+                   .release = std::string{kiln_version()},
+                   .version = digest_of(std::to_string(outcome.epoch) + encode(outcome.handles))};
+  if (!offer_.is_for_any_caller(request.toolkit_name())) {
+    for (const auto& toolkit : *round.toolkits) {
+      member.toolkits_offered.push_back(toolkit.fingerprint);
+    }
+  }
+  sets_.join(round.task->tenant, request.envelope.set, std::move(member));
+}
+
+Resolver::Awaitable<std::optional<Resolution>> Resolver::reply(const Round& round, Output output,
+                                                               std::optional<Tier> tier) {
+  const protocol::Envelope& envelope = round.request.envelope;
   const std::uint32_t milliseconds = output->outcome.milliseconds;
-  if (inquiry.envelope.wants_bytes) {
+  protocol::Answer answer{.cached = tier && !envelope.after_job,
+                          .log = output->outcome.log,
+                          .options = output->outcome.options,
+                          .job_milliseconds = milliseconds};
+  for (const Product& product : output->products) answer.products.push_back({product.record});
+  if (envelope.wants_dependencies) answer.dependencies = output->outcome.reads.found_paths();
+
+  Resolution resolution{std::move(answer)};
+  if (envelope.wants_bytes) {
     std::vector<Handle> handles = output->outcome.handles;
     SharedProducts known{output, &output->products};
-    output.reset();
-    served.products =
-        co_await products_.acquire(inquiry.tenant, std::move(handles), std::move(known), memory);
-    if (!served.products) co_return std::nullopt;
+    output.reset();  // So that `acquire` can free the bytes while it waits for memory.
+    resolution.products = co_await products_.acquire(round.requester.tenant, std::move(handles),
+                                                     std::move(known), round.requester.memory);
+    if (!resolution.products) co_return std::nullopt;
   }
-  if (tier) count_hit(*tier, milliseconds, inquiry.envelope);
-  co_return served;
+  count_hit(round, tier, milliseconds);
+  co_return resolution;
 }
 
-void Resolver::count_hit(Tier tier, std::uint32_t milliseconds,
-                         const protocol::Envelope& envelope) {
-  if (!envelope.after_job) activity_.hit(tier, std::chrono::milliseconds{milliseconds});
+void Resolver::count_hit(const Round& round, std::optional<Tier> tier,
+                         std::uint32_t job_milliseconds) {
+  if (!tier || round.request.envelope.after_job) return;
+  activity_.hit(*tier, std::chrono::milliseconds{job_milliseconds});
+}
+
+Resolver::Awaitable<Result<protocol::ExplainReply>> Resolver::explain(const Requester& requester,
+                                                                      JobRequest& request) {
+  auto toolkits = co_await offer_.toolkits_for(requester.toolkit_places, request.toolkit_name());
+  if (!toolkits) co_return toolkits.error();
+  Round round{requester, request, *std::move(toolkits)};
+  // This copies a hit from the shared tier into the store, where the explanation sees it.
+  auto lookup = co_await search_.search(round);
+  if (!lookup) co_return lookup.error();
+  auto* need = std::get_if<protocol::Need>(&*lookup);
+  if (need && (!round.task || !need->paths.empty())) co_return std::move(*need);
+  const auto compare_recipes = [&] { return kiln::explain(tiers_.store(), *round.task); };
+  co_return co_await offload(tiers_.disk_threads(), compare_recipes);
 }
 
 }  // namespace kiln

@@ -1,85 +1,71 @@
 #pragma once
 
-#include <boost/asio/awaitable.hpp>
-#include <boost/asio/thread_pool.hpp>
-
-#include "service/resolve/lookup.hpp"
-#include "service/resolve/served.hpp"
-#include "service/resolve/store_writer.hpp"
-#include "service/schedule/jobs.hpp"
+#include "cache/sets/working_sets.hpp"
+#include "service/resolve/cache_search.hpp"
+#include "service/resolve/reply_products.hpp"
+#include "service/schedule/scheduler.hpp"
+#include "service/toolkits/toolkit_offer.hpp"
 
 namespace kiln {
 
-/// Stands for a whole request of one tenant, its files included, under one list of toolkits.
-using RequestDigest = Digest<struct OfRequest>;
+/// The reply to one round, with the products' bytes apart so that callers can share one copy.
+struct Resolution {
+  protocol::Reply reply;      ///< An answer's products have only their records here.
+  SharedProducts products{};  ///< The same with their bytes. Null if those were not wanted.
+};
 
-/// The one way that compiles and links take: memory, the store, the fleet, and then a job.
+/// Takes a request of any kind through its stages: plan, look up, run and store, reply.
+///
+/// The calls may be awaited on any executor and never block it. A call that is cancelled throws
+/// `operation_aborted`; its job goes on for a grace period, so that a retry can rejoin it.
 class Resolver {
  public:
-  using Plan = Result<std::variant<Task, protocol::Need>>;
+  template <class T>
+  using Awaitable = boost::asio::awaitable<T>;
 
-  /// A compile or link, as far as the way is the same.
-  struct Inquiry {
-    Tenant tenant;
-    std::optional<RequestDigest> digest;  ///< Unset: never answered from memory.
-    protocol::Envelope envelope;
-    std::vector<Handle> inputs;
-    /// Whether planning takes long or writes to the store, and so must keep off the disk threads.
-    bool is_slow_to_plan = false;
-    /// May block on the store, and is called again once that has more.
-    std::function<Plan(const std::shared_ptr<const RequestBlobs>&)> plan;
-    /// Hears of the result before the caller does. Must not block.
-    std::function<void(const Task&, const Outcome&)> on_result;
-  };
-
-  /// How long an answer is repeated from memory, where the store does not see that it is in use.
-  static constexpr std::chrono::seconds memory_span{10};
-  static constexpr std::size_t memory_bytes = 16 * limits::mib;
-
-  /// `fleet` may be null. All must outlive this.
-  Resolver(Jobs& jobs, Store& store, Fleet* fleet, Activity& activity, ReplyProducts& products,
-           boost::asio::thread_pool& disk)
-      : jobs_{jobs},
-        store_{store},
-        fleet_{fleet},
-        activity_{activity},
+  /// All must outlive this, and this its calls.
+  Resolver(ToolkitOffer& offer, Tiers& tiers, StoreWriter& writer, Scheduler& scheduler,
+           WorkingSets& sets, ReplyProducts& products, Activity& activity)
+      : offer_{offer},
+        tiers_{tiers},
+        writer_{writer},
+        scheduler_{scheduler},
+        sets_{sets},
         products_{products},
-        disk_{disk} {}
+        activity_{activity} {}
 
-  boost::asio::thread_pool& upload_threads() { return writer_.threads(); }
-
-  /// The answer to an equal request of the last few seconds.
-  boost::asio::awaitable<std::optional<Served>> recall(const Inquiry& inquiry, BodyMemory& memory);
-
-  boost::asio::awaitable<Result<Served>> resolve(Inquiry inquiry, BodyMemory& memory);
-  /// The part of `resolve` that runs no job: plans, looks up and stores the envelope's blobs.
-  /// `task` is set if the plan got that far.
-  boost::asio::awaitable<Result<Lookup>> search(Inquiry& inquiry, std::optional<Task>& task);
+  Awaitable<Result<Resolution>> resolve(const Requester& requester, JobRequest& request);
+  /// Tells whether a compile would hit, and what differs if not. Runs no job.
+  Awaitable<Result<protocol::ExplainReply>> explain(const Requester& requester,
+                                                    JobRequest& request);
 
  private:
-  using Blobs = std::shared_ptr<RequestBlobs>;
+  /// Stands for a whole request of one tenant, its file table included.
+  using RequestDigest = Digest<struct OfRequest>;
+  using Output = std::shared_ptr<const JobOutput>;
 
-  boost::asio::awaitable<Result<Lookup>> search_store(Inquiry& inquiry, Blobs blobs,
-                                                      std::optional<Task>& task);
-  Result<Lookup> search_fleet(const Inquiry& inquiry, const Blobs& blobs,
-                              std::optional<Task>& task);
-  /// Empty if the result left the store while the reply waited for room.
-  boost::asio::awaitable<std::optional<Result<Served>>> try_resolve(Inquiry& inquiry,
-                                                                    BodyMemory& memory);
-  /// Empty in the same case, and for a null `output`. `tier` is unset after the caller's own job.
-  boost::asio::awaitable<std::optional<Served>> serve(const Inquiry& inquiry,
-                                                      std::shared_ptr<const JobOutput> output,
-                                                      std::optional<Tier> tier, BodyMemory& memory);
-  void count_hit(Tier tier, std::uint32_t milliseconds, const protocol::Envelope& envelope);
+  /// Empty for a request that is never answered from memory.
+  std::optional<RequestDigest> digest_for_repeats(const Round& round) const;
+  /// Empty if `reply` is.
+  Awaitable<std::optional<Result<Resolution>>> look_up_or_run(Round& round,
+                                                              std::optional<RequestDigest> digest);
+  void join_working_set(const Round& round, const Outcome& outcome);
+  /// Empty if the products left the store while the reply waited for memory. `tier` is where a hit
+  /// was found, and unset after the caller's own job.
+  Awaitable<std::optional<Resolution>> reply(const Round& round, Output output,
+                                             std::optional<Tier> tier);
+  void count_hit(const Round& round, std::optional<Tier> tier, std::uint32_t job_milliseconds);
 
-  Jobs& jobs_;
-  Store& store_;
-  Fleet* fleet_;
-  Activity& activity_;
+  ToolkitOffer& offer_;
+  Tiers& tiers_;
+  StoreWriter& writer_;
+  Scheduler& scheduler_;
+  WorkingSets& sets_;
   ReplyProducts& products_;
-  boost::asio::thread_pool& disk_;
-  StoreWriter writer_{store_, fleet_};
-  LruCache<RequestDigest, std::shared_ptr<const JobOutput>> recent_{memory_bytes, memory_span};
+  Activity& activity_;
+  CacheSearch search_{tiers_, writer_};
+  /// Lets an I/O thread answer a repeat by itself.
+  LruCache<RequestDigest, Output> recent_{memory_tier_bytes, memory_tier_lifetime};
 };
 
 }  // namespace kiln

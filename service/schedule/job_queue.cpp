@@ -6,9 +6,9 @@
 
 namespace kiln {
 
-JobQueue::JobQueue(unsigned places, std::size_t queue_length)
-    : places_{places}, queue_length_{queue_length} {
-  while (threads_.size() < places) threads_.emplace_back([this] { work(); });
+JobQueue::JobQueue(unsigned slots, std::size_t queue_length)
+    : slots_{slots}, queue_length_{queue_length} {
+  while (threads_.size() < slots) threads_.emplace_back([this] { work(); });
 }
 
 JobQueue::~JobQueue() {
@@ -26,10 +26,10 @@ void JobQueue::close() {
 
 bool JobQueue::submit(const Tenant& tenant, Job job) {
   const std::scoped_lock lock{mutex_};
-  Lane& lane = lanes_[tenant];
-  const std::size_t free_places = places_ - load_.running;
-  if (lane.waiting.size() >= queue_length_ + free_places) return false;
-  lane.waiting.push_back(std::move(job));
+  TenantQueue& queue = tenants_[tenant];
+  const std::size_t free_slots = slots_ - load_.running;
+  if (queue.waiting.size() >= queue_length_ + free_slots) return false;
+  queue.waiting.push_back(std::move(job));
   ++load_.queued;
   changed_.notify_one();
   return true;
@@ -40,9 +40,9 @@ Load JobQueue::load() const {
   return load_;
 }
 
-bool JobQueue::has_free_place() const {
+bool JobQueue::has_free_slot() const {
   const Load now = load();
-  return now.running + now.queued < places_;
+  return now.running + now.queued < slots_;
 }
 
 void JobQueue::work() {
@@ -50,28 +50,28 @@ void JobQueue::work() {
   while (true) {
     changed_.wait(lock, [&] { return is_closing_ || load_.queued > 0; });
     if (is_closing_) return;
-    Lane& lane = next_lane();
-    Job job = std::move(lane.waiting.front());
-    lane.waiting.pop_front();
-    lane.last_turn = ++turns_;
+    TenantQueue& queue = next_tenant();
+    Job job = std::move(queue.waiting.front());
+    queue.waiting.pop_front();
+    queue.last_turn = ++turns_;
     --load_.queued;
     ++load_.running;
-    ++lane.running;
+    ++queue.running;
 
     lock.unlock();
     std::exchange(job, nullptr)();
     lock.lock();
     --load_.running;
-    --lane.running;
+    --queue.running;
   }
 }
 
-JobQueue::Lane& JobQueue::next_lane() {
+JobQueue::TenantQueue& JobQueue::next_tenant() {
   const auto rank = [](const auto& entry) {
-    const Lane& lane = entry.second;
-    return std::tuple{lane.waiting.empty(), lane.running, lane.last_turn};
+    const TenantQueue& queue = entry.second;
+    return std::tuple{queue.waiting.empty(), queue.running, queue.last_turn};
   };
-  return std::ranges::min_element(lanes_, {}, rank)->second;
+  return std::ranges::min_element(tenants_, {}, rank)->second;
 }
 
 }  // namespace kiln

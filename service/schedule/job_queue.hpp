@@ -14,38 +14,38 @@
 
 namespace kiln {
 
-/// Runs blocking jobs, a fixed number at once. The next place goes to the tenant that holds the
-/// fewest, and each tenant has a queue of its own, so that none can crowd out another.
+/// Runs blocking jobs, a fixed number at once. Each tenant has a queue of its own, and a free slot
+/// goes to the tenant with the fewest jobs running, so that no tenant can crowd out another.
 class JobQueue {
  public:
   using Job = std::function<void()>;  ///< Must not throw.
 
-  JobQueue(unsigned places, std::size_t queue_length);
+  JobQueue(unsigned slots, std::size_t queue_length);
   ~JobQueue();
 
-  /// Waits for the jobs that run. No other starts.
+  /// Waits for the running jobs to end. Queued ones never start.
   void close();
 
   /// False if the tenant's queue is full.
   bool submit(const Tenant& tenant, Job job);
   Load load() const;
-  bool has_free_place() const;
+  bool has_free_slot() const;
 
  private:
-  struct Lane {
+  struct TenantQueue {
     std::deque<Job> waiting;
     std::size_t running = 0;
     std::uint64_t last_turn = 0;
   };
 
   void work();
-  Lane& next_lane();
+  TenantQueue& next_tenant();
 
-  const std::size_t places_;
+  const std::size_t slots_;
   const std::size_t queue_length_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
-  std::map<Tenant, Lane> lanes_;
+  std::map<Tenant, TenantQueue> tenants_;
   Load load_;
   std::uint64_t turns_ = 0;
   bool is_closing_ = false;

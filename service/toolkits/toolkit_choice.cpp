@@ -11,25 +11,21 @@ namespace {
 using protocol::ToolkitInfo;
 using Candidates = std::vector<const ToolkitInfo*>;
 
-const protocol::LibraryInfo& library_for(const ToolkitInfo& toolkit, const JobKind& job) {
-  return toolkit.*job.library;
-}
-
 /// Machine code runs on any driver of its major version. PTX needs one that is as new as itself.
 bool suits_driver(Version toolkit, Version driver, Architecture target) {
   return target.code == Architecture::Code::ptx ? toolkit <= driver : toolkit.major <= driver.major;
 }
 
 Error no_such_toolkit(std::span<const ToolkitInfo> toolkits, std::string_view name,
-                      const JobKind& job) {
+                      const JobKind& kind) {
   std::vector<std::string> versions;
   for (const ToolkitInfo& toolkit : toolkits) {
-    if (const Version version = library_for(toolkit, job).version) {
+    if (const Version version = (toolkit.*kind.library).version) {
       versions.push_back(to_string(version));
     }
   }
   return {ErrorCode::no_toolkit,
-          fmt::format("the service has no {}{}{}", job.tool,
+          fmt::format("the service has no {}{}{}", kind.tool,
                       name.empty() ? "" : " named " + quote(name),
                       versions.empty() ? "; see kiln doctor" : "; it has " + join(versions, ", "))};
 }
@@ -55,17 +51,17 @@ Error no_such_target(const Candidates& candidates, Architecture target) {
 
 Result<const ToolkitInfo*> choose_toolkit(std::span<const ToolkitInfo> toolkits,
                                           const protocol::ToolkitChoice& choice,
-                                          Architecture target, const JobKind& job) {
+                                          Architecture target, const JobKind& kind) {
   Candidates named;
   for (const ToolkitInfo& toolkit : toolkits) {
-    const protocol::LibraryInfo& library = library_for(toolkit, job);
-    if (library.version && goes_by(toolkit, library, choice.name)) named.push_back(&toolkit);
+    const protocol::LibraryInfo& library = toolkit.*kind.library;
+    if (library.version && matches_name(toolkit, library, choice.name)) named.push_back(&toolkit);
   }
-  if (named.empty()) return no_such_toolkit(toolkits, choice.name, job);
+  if (named.empty()) return no_such_toolkit(toolkits, choice.name, kind);
 
   const ToolkitInfo* newest = nullptr;
   for (const ToolkitInfo* toolkit : named) {
-    // Only NVRTC can list its targets. A toolkit without it is taken at its word.
+    // Only NVRTC can list its targets. A toolkit without NVRTC is assumed to have any.
     if (toolkit->nvrtc.version && !contains(toolkit->architectures, target.number)) continue;
     if (suits_driver(toolkit->version, choice.driver, target)) return toolkit;
     if (!newest) newest = toolkit;

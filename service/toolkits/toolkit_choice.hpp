@@ -8,10 +8,11 @@
 
 namespace kiln {
 
-/// The newest of `toolkits` (which are newest first) that has the name asked for, the library for
-/// the job and the target. Among those, one whose output the caller's driver can load comes first.
+/// A toolkit fits if it goes by the chosen name, has the kind's library and supports the target.
+/// Of those that fit, this takes the newest whose output the caller's driver can load, or else the
+/// newest. `toolkits` are newest first.
 Result<const protocol::ToolkitInfo*> choose_toolkit(std::span<const protocol::ToolkitInfo> toolkits,
                                                     const protocol::ToolkitChoice& choice,
-                                                    Architecture target, const JobKind& job);
+                                                    Architecture target, const JobKind& kind);
 
 }  // namespace kiln

@@ -1,33 +1,41 @@
 #include "service/toolkits/toolkit_offer.hpp"
 
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/toolkit/toolkit_name.hpp"
 #include "core/toolkit/toolkit_places.hpp"
+#include "service/http/offload.hpp"
 #include "service/toolkits/toolkit_search.hpp"
 
 namespace kiln {
 
 using protocol::ToolkitInfo;
 
-Toolkits::List ToolkitOffer::find(ToolkitWish wish) {
-  if (toolkits_.may_be_stale()) return nullptr;
-  if (auto all = offer_without_search(wish.name)) return all;
-  const auto paths = searches_.find(std::string{wish.places});
-  const auto is_loaded = std::bind_front(&ToolkitOffer::is_loaded, this);
-  return paths && std::ranges::all_of(*paths, is_loaded) ? offer(*paths, wish.name) : nullptr;
+boost::asio::awaitable<Result<Toolkits::List>> ToolkitOffer::toolkits_for(std::string_view places,
+                                                                          std::string_view name) {
+  if (auto offered = find(places, name)) co_return offered;
+  const auto search_and_load = [&] { return load(places, name); };
+  co_return co_await offload(loading_thread_, search_and_load);
 }
 
-Result<Toolkits::List> ToolkitOffer::load(ToolkitWish wish) {
+Toolkits::List ToolkitOffer::find(std::string_view places, std::string_view name) {
+  if (toolkits_.may_be_stale()) return nullptr;
+  if (auto all = offer_without_search(name)) return all;
+  const auto paths = searches_.find(std::string{places});
+  const auto is_loaded = std::bind_front(&ToolkitOffer::is_loaded, this);
+  return paths && std::ranges::all_of(*paths, is_loaded) ? offer(*paths, name) : nullptr;
+}
+
+Result<Toolkits::List> ToolkitOffer::load(std::string_view places, std::string_view name) {
   toolkits_.refresh();
-  if (auto all = offer_without_search(wish.name)) return all;
-  const auto paths = search(wish.places);
-  if (!paths) return paths.error();
-  for (const std::string& path : *paths) {
+  if (auto all = offer_without_search(name)) return all;
+  const auto paths = KILN_TRY(search(places));
+  for (const std::string& path : paths) {
     if (is_loaded(path)) continue;
-    if (const auto adopted = toolkits_.adopt(path); !adopted) return adopted.error();
+    KILN_TRY(toolkits_.load_for_caller(path));
   }
-  searches_.put(std::string{wish.places}, *paths);
-  return offer(*paths, wish.name);
+  searches_.put(std::string{places}, paths);
+  return offer(paths, name);
 }
 
 bool ToolkitOffer::is_for_any_caller(std::string_view name) const {
@@ -43,9 +51,8 @@ Result<ToolkitOffer::Paths> ToolkitOffer::search(std::string_view header_value) 
   if (!places->named.empty()) return places->named;
   if (!settings_.toolkits.empty()) return settings_.toolkits;
   const auto first =
-      first_toolkit_in(places->usual, std::bind_front(&ToolkitOffer::is_loaded, this));
-  if (!first) return first.error();
-  return Paths{*first};
+      KILN_TRY(first_toolkit_in(places->usual, std::bind_front(&ToolkitOffer::is_loaded, this)));
+  return Paths{first};
 }
 
 bool ToolkitOffer::is_loaded(const std::string& path) {
@@ -55,7 +62,7 @@ bool ToolkitOffer::is_loaded(const std::string& path) {
 }
 
 Toolkits::List ToolkitOffer::offer(const Paths& paths, std::string_view name) {
-  const auto is_named = [&](const ToolkitInfo& toolkit) { return goes_by(toolkit, name); };
+  const auto is_named = [&](const ToolkitInfo& toolkit) { return matches_name(toolkit, name); };
   auto own = toolkits_.use(
       [&](const std::string& path, const ToolkitInfo&) { return contains(paths, path); });
   if (!parse_version(name) || std::ranges::any_of(*own, is_named)) return own;
@@ -64,12 +71,12 @@ Toolkits::List ToolkitOffer::offer(const Paths& paths, std::string_view name) {
   });
 }
 
-/// Null if it depends on the caller's places.
+/// Null if the offer depends on the caller's places.
 Toolkits::List ToolkitOffer::offer_without_search(std::string_view name) {
   if (settings_.toolkit_source == ToolkitSource::service) return toolkits_.list();
   if (!names_one_build(name)) return nullptr;
   const auto named = toolkits_.use(
-      [&](const std::string&, const ToolkitInfo& toolkit) { return goes_by(toolkit, name); });
+      [&](const std::string&, const ToolkitInfo& toolkit) { return matches_name(toolkit, name); });
   return named->empty() ? nullptr : named;  // It may be the caller's own, and not loaded yet.
 }
 

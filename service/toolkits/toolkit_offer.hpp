@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/asio/awaitable.hpp>
+#include <boost/asio/thread_pool.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,12 +10,6 @@
 #include "service/toolkits/toolkits.hpp"
 
 namespace kiln {
-
-/// What a request says about its toolkit.
-struct ToolkitWish {
-  std::string_view places;  ///< The value of `toolkit_places_header`, if the request has one.
-  std::string_view name{};  ///< As in `protocol::ToolkitChoice`.
-};
 
 /// Decides which toolkits a request may choose from. A shared service offers all that it has. A
 /// private one offers what its caller would find by itself, so that no caller's toolkit becomes
@@ -25,16 +21,22 @@ class ToolkitOffer {
   ToolkitOffer(Toolkits& toolkits, WorkerSettings settings)
       : toolkits_{toolkits}, settings_{std::move(settings)} {}
 
-  /// Never blocks. Null if `load` has to find the answer.
-  Toolkits::List find(ToolkitWish wish);
-  /// Blocks while it searches the caller's places, and loads what is new or has changed.
-  Result<Toolkits::List> load(ToolkitWish wish);
-  /// Whether a request with that name gets the same toolkit whatever its caller's own are.
+  /// `places` is the value of `toolkit_places_header`, if the request has one, and `name` is as in
+  /// `protocol::ToolkitChoice`. Never blocks its executor.
+  boost::asio::awaitable<Result<Toolkits::List>> toolkits_for(std::string_view places,
+                                                              std::string_view name);
+  /// The same, but it blocks while it searches the places and loads what is new or has changed.
+  Result<Toolkits::List> load(std::string_view places, std::string_view name = {});
+  /// The one thread that loads toolkits, each of which takes about a second.
+  boost::asio::thread_pool& loading_thread() { return loading_thread_; }
+  /// True on a private service for a fingerprint or a build id, which mean the same to all callers.
   bool is_for_any_caller(std::string_view name) const;
 
  private:
   using Paths = std::vector<std::string>;
 
+  /// Never blocks. Null if `load` has to find the answer.
+  Toolkits::List find(std::string_view places, std::string_view name);
   Result<Paths> search(std::string_view header_value);
   bool is_loaded(const std::string& path);
   Toolkits::List offer(const Paths& paths, std::string_view name);
@@ -42,8 +44,10 @@ class ToolkitOffer {
 
   Toolkits& toolkits_;
   const WorkerSettings settings_;
-  /// By their places. A toolkit that is installed in an earlier place is found when this expires.
+  /// What was found for each caller's places, so that a hit never waits for the loading thread. A
+  /// toolkit that is newly installed in an earlier place is found when the entry expires.
   LruCache<std::string, Paths> searches_{256, std::chrono::seconds{10}};
+  boost::asio::thread_pool loading_thread_{1};
 };
 
 }  // namespace kiln

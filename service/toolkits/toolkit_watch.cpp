@@ -27,7 +27,8 @@ std::string stamp_of(const std::string& path) {
 ToolkitWatch::ToolkitWatch() : inotify_{::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)} {}
 
 // Each path is watched before it is read, so no change falls between the two.
-ToolkitWatch::Stamp ToolkitWatch::look(const std::string& path, const worker::ToolkitFiles& files) {
+ToolkitWatch::Stamp ToolkitWatch::stamp_and_watch(const std::string& path,
+                                                  const worker::ToolkitFiles& files) {
   KeyBuilder stamp;
   stamp.add("layout", encode(files));
   if (std::error_code absent; fs::is_symlink(path, absent)) watch(path, IN_DONT_FOLLOW);

@@ -9,8 +9,9 @@
 namespace kiln {
 
 /// Notices when a toolkit's files change. Checking thousands of headers takes longer than a hit, so
-/// inotify says when to `look`. It misses edits from other machines or through a hard link in
-/// another directory, so call `look` at intervals too. Safe to share between threads.
+/// inotify says when to `stamp_and_watch`. It misses edits from other machines or through a hard
+/// link in another directory, so call `stamp_and_watch` at intervals too. Safe to share between
+/// threads.
 class ToolkitWatch {
  public:
   /// Equal as long as the same files are there, with the same sizes and times.
@@ -19,7 +20,7 @@ class ToolkitWatch {
   ToolkitWatch();
 
   /// Stamps the files, and watches them from now on. `path` is how the toolkit was named.
-  Stamp look(const std::string& path, const worker::ToolkitFiles& files);
+  Stamp stamp_and_watch(const std::string& path, const worker::ToolkitFiles& files);
   /// Whether the kernel has seen a change since `forget_changes`. Never blocks.
   bool has_seen_change() const;
   void forget_changes();

@@ -7,6 +7,7 @@
 
 #include "core/base/sleep.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/system/restrictions.hpp"
 #include "core/toolkit/toolkit_places.hpp"
 #include "service/toolkits/toolkit_search.hpp"
@@ -16,7 +17,7 @@ namespace {
 
 Result<worker::ToolkitFiles> find(const std::string& path) try {
   return find_toolkit(path);
-} catch (const std::filesystem::filesystem_error& error) {  // It is changing just now.
+} catch (const std::filesystem::filesystem_error& error) {  // The toolkit is being changed.
   return Error{ErrorCode::no_toolkit, printable(error.what())};
 }
 
@@ -31,17 +32,17 @@ Result<void> Toolkits::start() {
     if (!path) return path.error();
     paths.push_back(*path);
   }
-  if (auto chosen = choose(paths); !chosen) return chosen;
+  KILN_TRY(replace_all(paths));
   if (!watch_.is_complete()) {
     spdlog::warn("inotify is at its limit, so an edit to a toolkit can go unseen for a second");
   }
-  looker_ = std::jthread{[this](const std::stop_token& stop) { look_at_intervals(stop); }};
+  watcher_ = std::jthread{[this](const std::stop_token& stop) { check_at_intervals(stop); }};
   return {};
 }
 
-Result<void> Toolkits::choose(const std::vector<std::string>& paths) {
+Result<void> Toolkits::replace_all(const std::vector<std::string>& paths) {
   const std::scoped_lock launching{launching_};
-  std::vector<Entry> before = entries();  // Their templates end after `mutex_` is released.
+  std::vector<Entry> before = entries();  // Their fork servers end after `mutex_` is released.
   std::vector<std::future<Result<Entry>>> launches;
   launches.reserve(paths.size());
   for (const std::string& path : paths) {
@@ -52,39 +53,38 @@ Result<void> Toolkits::choose(const std::vector<std::string>& paths) {
   }
   std::vector<Entry> chosen;
   for (auto& launched : launches) {
-    auto entry = launched.get();
-    if (!entry) return entry.error();
-    if (std::ranges::count(chosen, entry->path, &Entry::path) == 0) chosen.push_back(*entry);
+    auto entry = KILN_TRY(launched.get());
+    if (std::ranges::count(chosen, entry.path, &Entry::path) == 0) chosen.push_back(entry);
   }
   const std::scoped_lock lock{mutex_};
   entries_ = std::move(chosen);
-  publish();
+  rebuild_list();
   return {};
 }
 
-Result<protocol::ToolkitInfo> Toolkits::adopt(const std::string& path) {
+Result<protocol::ToolkitInfo> Toolkits::load_for_caller(const std::string& path) {
   const std::scoped_lock launching{launching_};
-  const auto is_meant = [&](const std::string& named, const auto&) { return named == path; };
-  if (!use(is_meant)->empty()) {
+  const auto filter = [&](const std::string& named, const auto&) { return named == path; };
+  if (!use(filter)->empty()) {
     reload_changed();  // The path may hold another build by now.
-    return use(is_meant)->front();
+    return use(filter)->front();
   }
-  is_adopting_ = true;
+  is_loading_ = true;
   auto entry = launch(path);
-  is_adopting_ = false;
+  is_loading_ = false;
   if (!entry) return entry.error();
-  // One template serves all copies of a toolkit.
-  if (const auto twin = entry_of(entry->worker->info().fingerprint)) entry->worker = twin->worker;
-  enlist(*entry);
-  return entry->worker->info();
+  // One fork server serves all copies of a toolkit.
+  if (const auto twin = entry_of(entry->server->info().fingerprint)) entry->server = twin->server;
+  insert(*entry);
+  return entry->server->info();
 }
 
-Toolkits::List Toolkits::use(const Filter& is_meant) {
+Toolkits::List Toolkits::use(const Filter& filter) {
   const std::scoped_lock lock{mutex_};
   for (Entry& entry : entries_) {
-    if (is_meant(entry.path, entry.worker->info())) entry.last_used = Clock::now();
+    if (filter(entry.path, entry.server->info())) entry.last_used = Clock::now();
   }
-  return list_of(is_meant);
+  return list_of(filter);
 }
 
 void Toolkits::unload_idle() {
@@ -92,14 +92,14 @@ void Toolkits::unload_idle() {
     return contains(settings_.toolkits, entry.path) ||
            now - entry.last_used < settings_.toolkit_idle;
   };
-  std::vector<Entry> idle;  // Their templates end after the lock is released.
+  std::vector<Entry> idle;  // Their fork servers end after the lock is released.
   const std::scoped_lock lock{mutex_};
   const auto rest = std::ranges::stable_partition(entries_, is_kept);
   if (rest.empty()) return;
   std::ranges::move(rest, std::back_inserter(idle));
   entries_.erase(rest.begin(), rest.end());
   for (const Entry& entry : idle) spdlog::info("unloaded {}, which is idle", quote(entry.path));
-  publish();
+  rebuild_list();
 }
 
 void Toolkits::refresh() {
@@ -117,15 +117,15 @@ void Toolkits::reload_changed() {
   for (Entry& entry : entries()) {
     const auto files = find(entry.path);
     const ToolkitWatch::Stamp stamp =
-        files ? watch_.look(entry.path, *files) : ToolkitWatch::Stamp{};
+        files ? watch_.stamp_and_watch(entry.path, *files) : ToolkitWatch::Stamp{};
     if (stamp == entry.stamp) continue;
-    // The cause of a failure may pass, so it is tried again, but requests do not wait for that.
+    // Files that failed to load are tried again, but requests do not wait for those retries.
     const bool is_retry = stamp == entry.failed_stamp;
     if (!is_retry) is_catching_up_ = true;
     if (const auto successor = launch(entry.path)) {
-      // With equal contents, the old template's precompiled headers are worth keeping.
-      if (successor->worker->info().fingerprint != entry.worker->info().fingerprint) {
-        entry.worker = successor->worker;
+      // With equal contents, the old fork server's precompiled headers are worth keeping.
+      if (successor->server->info().fingerprint != entry.server->info().fingerprint) {
+        entry.server = successor->server;
       }
       entry.stamp = successor->stamp;
       entry.failed_stamp.reset();
@@ -134,12 +134,12 @@ void Toolkits::reload_changed() {
       spdlog::warn("a toolkit has changed, and stays as it was: {}", successor.error().message);
       entry.failed_stamp = stamp;
     }
-    enlist(std::move(entry));
+    insert(std::move(entry));
   }
   is_catching_up_ = false;
 }
 
-void Toolkits::look_at_intervals(const std::stop_token& stop) {
+void Toolkits::check_at_intervals(const std::stop_token& stop) {
   using namespace std::chrono_literals;
   const auto interval = [&] {
     return std::min<std::chrono::milliseconds>(watch_.is_complete() ? 10s : 1s,
@@ -148,7 +148,6 @@ void Toolkits::look_at_intervals(const std::stop_token& stop) {
   while (sleep_unless_stopped(interval(), stop)) {
     const std::scoped_lock launching{launching_};
     if (settings_.toolkit_source == ToolkitSource::callers) unload_idle();
-    precompiler_.drop_orphans();
     reload_changed();
   }
 }
@@ -158,73 +157,49 @@ Toolkits::List Toolkits::list() const {
   return list_;
 }
 
-Result<Toolkits::Finished> Toolkits::run(const Tenant& tenant, const Fingerprint& toolkit,
-                                         worker::Job& job, const HeaderSource& headers,
-                                         const worker::Channel::Patience& is_wanted,
-                                         Shortcuts shortcuts) {
-  for (bool is_last_try = false;; is_last_try = true) {
-    use([&](const std::string&, const auto& info) { return info.fingerprint == toolkit; });
-    const auto worker = living_template(toolkit);
-    if (!worker) return worker.error();
-    auto [ending, is_first_use] =
-        shortcuts == Shortcuts::allowed
-            ? precompiler_.run(*worker, tenant, job, headers, is_wanted)
-            : Precompiler::Ending{(*worker)->run(job, headers, is_wanted)};
-    if (auto* reply = std::get_if<worker::Reply>(&ending)) {
-      return Finished{std::move(reply->output), is_first_use};
-    }
-
-    activity_.worker_died();
-    const auto& death = std::get<JobDeath>(ending);
-    if (!death.from_outside || is_last_try) return death.error;
-    spdlog::warn("running a job again: {}", death.error.message);
-  }
-}
-
-std::shared_ptr<ForkServer> Toolkits::template_of(const Fingerprint& toolkit) const {
+std::shared_ptr<ForkServer> Toolkits::fork_server_of(const Fingerprint& toolkit) const {
   const auto entry = entry_of(toolkit);
-  return entry ? entry->worker : nullptr;
+  return entry ? entry->server : nullptr;
 }
 
 Result<Toolkits::Entry> Toolkits::launch(const std::string& path) try {
-  const auto files = find(path);
-  if (!files) return files.error();
-  const ToolkitWatch::Stamp stamp = watch_.look(path, *files);
-  auto worker = ForkServer::start(*files, settings_);
-  if (!worker) return Error{worker.error().code, worker.error().message + file_size_advice()};
+  const auto files = KILN_TRY(find(path));
+  const ToolkitWatch::Stamp stamp = watch_.stamp_and_watch(path, files);
+  auto server = ForkServer::start(files, settings_);
+  if (!server) return Error{server.error().code, server.error().message + file_size_advice()};
 
-  const protocol::ToolkitInfo& info = (*worker)->info();
+  const protocol::ToolkitInfo& info = (*server)->info();
   const std::string name =
       fmt::format("CUDA {} in {}", to_string(info.version), quote(info.directory));
   spdlog::info("loaded {}", name);
   for (const std::string& problem : info.problems) spdlog::warn("{}: {}", name, problem);
   for (const std::string& gap : info.sandbox_gaps) spdlog::warn("the sandbox is weaker: {}", gap);
-  return Entry{path, *std::move(worker), stamp};
+  return Entry{path, *std::move(server), stamp};
 } catch (const std::system_error& error) {  // Such as a lack of descriptors.
   return Error{.message = printable(error.what())};
 }
 
 /// The entry takes the place of any that has its path.
-void Toolkits::enlist(Entry entry) {
+void Toolkits::insert(Entry entry) {
   const std::scoped_lock lock{mutex_};
   const auto old = std::ranges::find(entries_, entry.path, &Entry::path);
   (old == entries_.end() ? entries_.emplace_back() : *old) = std::move(entry);
-  publish();
+  rebuild_list();
 }
 
 /// Needs `mutex_`.
-void Toolkits::publish() {
+void Toolkits::rebuild_list() {
   list_ = list_of([](const auto&...) { return true; });
 }
 
 /// Needs `mutex_`.
-Toolkits::List Toolkits::list_of(const Filter& is_meant) const {
+Toolkits::List Toolkits::list_of(const Filter& filter) const {
   using protocol::ToolkitInfo;
   std::vector<ToolkitInfo> infos;
   for (const Entry& entry : entries_) {
-    const ToolkitInfo& info = entry.worker->info();
+    const ToolkitInfo& info = entry.server->info();
     const bool is_new = std::ranges::count(infos, info.fingerprint, &ToolkitInfo::fingerprint) == 0;
-    if (is_new && is_meant(entry.path, info)) infos.push_back(info);
+    if (is_new && filter(entry.path, info)) infos.push_back(info);
   }
   std::ranges::stable_sort(infos, std::greater{}, &ToolkitInfo::version);
   return std::make_shared<const std::vector<ToolkitInfo>>(std::move(infos));
@@ -238,21 +213,21 @@ std::vector<Toolkits::Entry> Toolkits::entries() const {
 std::optional<Toolkits::Entry> Toolkits::entry_of(const Fingerprint& toolkit) const {
   const std::scoped_lock lock{mutex_};
   for (const Entry& entry : entries_) {
-    if (entry.worker->info().fingerprint == toolkit) return entry;
+    if (entry.server->info().fingerprint == toolkit) return entry;
   }
   return std::nullopt;
 }
 
-Result<std::shared_ptr<ForkServer>> Toolkits::living_template(const Fingerprint& toolkit) {
-  if (auto entry = entry_of(toolkit); entry && entry->worker->is_alive()) return entry->worker;
+Result<std::shared_ptr<ForkServer>> Toolkits::running_fork_server(const Fingerprint& toolkit) {
+  if (auto entry = entry_of(toolkit); entry && entry->server->is_alive()) return entry->server;
 
   const std::scoped_lock launching{launching_};
-  if (const auto entry = entry_of(toolkit); entry && !entry->worker->is_alive()) {
+  if (const auto entry = entry_of(toolkit); entry && !entry->server->is_alive()) {
     auto successor = launch(entry->path);
     if (!successor) return Error{.message = successor.error().message};
-    enlist(*std::move(successor));
+    insert(*std::move(successor));
   }
-  if (auto entry = entry_of(toolkit)) return entry->worker;
+  if (auto entry = entry_of(toolkit)) return entry->server;
   // The job's key is for the old build. A new request gets a key for the new one.
   return Error{ErrorCode::busy, "the toolkit was replaced while the job waited; try again"};
 }

@@ -1,14 +1,14 @@
 find_path(KILN_SECCOMP_INCLUDE seccomp.h REQUIRED)
 find_library(KILN_SECCOMP_LIBRARY seccomp REQUIRED)
 
-add_library(kiln_channel STATIC channel.cpp)
-target_link_libraries(kiln_channel PUBLIC kiln_core)
+add_library(kiln_message_socket STATIC message_socket.cpp)
+target_link_libraries(kiln_message_socket PUBLIC kiln_core)
 
 add_library(kiln_sandbox STATIC sandbox.cpp)
 target_include_directories(kiln_sandbox SYSTEM PRIVATE ${KILN_SECCOMP_INCLUDE})
 target_link_libraries(kiln_sandbox PRIVATE kiln_core ${KILN_SECCOMP_LIBRARY})
 
-foreach(target kiln_channel kiln_sandbox)
+foreach(target kiln_message_socket kiln_sandbox)
   kiln_expose_folder(${target})
   kiln_configure(${target})
 endforeach()
@@ -21,8 +21,9 @@ if(KILN_SANITIZER)
   return()
 endif()
 
+file(GLOB tools CONFIGURE_DEPENDS tools/*.cpp)
 kiln_program(kiln-worker
   SOURCES allocation.cpp child.cpp fork_server.cpp hooks.cpp main.cpp memory_map.cpp toolkit.cpp
-    tools/compiler_tool.cpp
-  LINK kiln_channel kiln_sandbox kiln_compiler kiln_linker Boost::headers)
+    ${tools}
+  LINK kiln_message_socket kiln_sandbox kiln_compiler kiln_linker Boost::headers)
 target_link_options(kiln-worker PRIVATE LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/hooks.list)

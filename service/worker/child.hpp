@@ -1,7 +1,7 @@
 #pragma once
 
-#include "service/worker/channel.hpp"
 #include "service/worker/memory_map.hpp"
+#include "service/worker/message_socket.hpp"
 #include "service/worker/toolkit.hpp"
 
 namespace kiln::worker {

@@ -54,14 +54,13 @@ struct JobReply {
   JobOutput output;
   PchPlan pch_plan;  ///< From a job that makes a precompiled header: how other jobs use it.
 };
-using Reply = JobReply;  // Old name.
 
 /// The job is done, or wants the bytes of a header.
 using Progress = std::variant<JobReply, BlobDigest>;
 
 struct Exit {
   std::uint32_t wait_status = 0;
-  std::string last_words;  ///< The end of what the child wrote to stderr.
+  std::string stderr_tail;  ///< The end of what the child wrote to stderr.
 };
 
 }  // namespace kiln::worker

@@ -4,6 +4,7 @@
 
 #include "compiler/stand_ins.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln::worker {
 namespace {
@@ -16,9 +17,8 @@ constexpr std::string_view former_stand_ins =
 }  // namespace
 
 Result<Toolkit> Toolkit::load(const ToolkitFiles& files) {
-  auto headers = HeaderPack::read(files.include_directories);
-  if (!headers) return headers.error();
-  Toolkit toolkit{{*std::move(headers), HeaderPack{stand_in_headers()}}};
+  auto headers = KILN_TRY(HeaderPack::read(files.include_directories));
+  Toolkit toolkit{{std::move(headers), HeaderPack{stand_in_headers()}}};
 
   auto& [packs, compiler, linker, info] = toolkit;
   for (const auto& loaded : {compiler.load(files, packs, info), linker.load(files, info)}) {

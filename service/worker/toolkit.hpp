@@ -6,8 +6,7 @@
 namespace kiln::worker {
 
 /// One toolkit's headers and tools, loaded into this process and warm. Each alternative of `Job`
-/// has a tool, with `load` (which writes its version and problems into `info`), its part of the
-/// `fingerprint`, and `run`.
+/// has a tool, with `load` (which writes its version and problems into `info`) and `run`.
 struct Toolkit {
   /// Fails only if no tool can be loaded.
   static Result<Toolkit> load(const ToolkitFiles& files);

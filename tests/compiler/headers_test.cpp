@@ -304,7 +304,7 @@ struct Rounds {
     return std::holds_alternative<protocol::Answer>(reply);
   }
 
-  DiskMemory memory;
+  HeaderCaches memory;
   CompileOptions options;
   PathMap paths;
   CompileCall call;

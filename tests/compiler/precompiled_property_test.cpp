@@ -34,8 +34,8 @@ class Comparison {
       headers_ += fmt::format("---- in memory: {}\n{}\n", name, text);
     }
     // Only a drop-in's in-memory headers keep their names in line information.
-    if (family_.records_paths || seed % 2 == 0) manner_ = {family_.in_memory};
-    if (manner_) std::ranges::move(toolkit_includes(), std::back_inserter(options_));
+    if (family_.records_paths || seed % 2 == 0) mode_ = {family_.in_memory};
+    if (mode_) std::ranges::move(toolkit_includes(), std::back_inserter(options_));
   }
 
   /// Compares some programs, and gives the number that started from a precompiled header.
@@ -70,11 +70,11 @@ class Comparison {
 
     std::map<std::string, std::string> tree;
     for (const auto& [header, text] : family_.in_memory) tree.emplace(header, text);
-    if (!manner_ && !tree.empty()) request.headers = Headers{tree};
-    const auto ours = session_.compile(request, manner_ ? &*manner_ : nullptr);
+    if (!mode_ && !tree.empty()) request.headers = Headers{tree};
+    const auto ours = session_.compile(request, mode_ ? &*mode_ : nullptr);
 
     // A drop-in's program brings the toolkit's headers itself, so they keep their paths.
-    const std::string bare_log = manner_ ? bare.log : with_neutral_toolkit(bare.log);
+    const std::string bare_log = mode_ ? bare.log : with_neutral_toolkit(bare.log);
     CHECK((ours ? ours->answer.log : ours.error().log) == bare_log);
     CHECK(ours.has_value() == bare.succeeded);
     if (!ours || !bare.succeeded) return;
@@ -89,7 +89,7 @@ class Comparison {
   TempDir disk_;
   Words options_;
   std::string headers_;  // For the message of a failure.
-  std::optional<NvrtcManner> manner_;
+  std::optional<DropInMode> mode_;
 };
 
 TEST_CASE("Random programs from a precompiled header are those of bare NVRTC, byte for byte",

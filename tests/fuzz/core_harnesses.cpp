@@ -77,7 +77,7 @@ Seeds option_seeds() {
 }
 
 void feed_device_code(std::string_view bytes) {
-  const auto record = describe(bytes);
+  const auto record = inspect_binary(bytes);
   if (!record) {
     expect_presentable(record.error());
     return;
@@ -85,7 +85,7 @@ void feed_device_code(std::string_view bytes) {
   for (const CodeForm& form : forms_of(*record)) {
     expect(parse_architecture(to_string(form.architecture)).value() == form.architecture);
   }
-  if (record->kind == Kind::cubin) machine_code(read_cubin(bytes).value());
+  if (record->kind == Kind::cubin) std::ignore = read_cubin(bytes).value();
 
   // No mutation gets past a pack's checksum, so packs are also made here.
   if (record->kind == Kind::ltoir || record->kind == Kind::fatbin) {

@@ -3,9 +3,10 @@
 #include "cache/store/compression.hpp"
 #include "client/transport/server_address.hpp"
 #include "core/base/codec.hpp"
-#include "service/api/json_requests.hpp"
 #include "service/api/tokens.hpp"
 #include "service/daemon/units.hpp"
+#include "service/kinds/compile/json_request.hpp"
+#include "service/kinds/link/json_request.hpp"
 #include "tests/fuzz/harness.hpp"
 
 namespace kiln::fuzz {
@@ -50,13 +51,13 @@ void refuses_cleanly(Parse parse, std::string_view body) {
 
 /// JSON bodies, and the short texts that configure a service or a client.
 void feed_requests(std::string_view bytes) {
-  refuses_cleanly(http::compile_from_json, bytes);
-  refuses_cleanly(http::link_from_json, bytes);
+  refuses_cleanly(compile_from_json, bytes);
+  refuses_cleanly(link_from_json, bytes);
   if (const auto address = parse_server_address(bytes)) {
     expect(to_string(parse_server_address(to_string(*address)).value()) == to_string(*address));
   }
   if (const auto address = parse_valkey_address(bytes)) expect(!address->hosts.empty());
-  if (const auto tokens = http::Tokens::parse(bytes)) expect(!tokens->find(""));
+  if (const auto tokens = api::Tokens::parse(bytes)) expect(!tokens->find(""));
   if (const auto duration = parse_duration(bytes)) expect(duration->count() >= 0);
   if (const auto size = parse_size(bytes)) expect(parse_size(std::to_string(*size)).has_value());
 }

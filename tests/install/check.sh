@@ -53,7 +53,7 @@ check_fetch() {
   local boost=("$dependencies"/lib/cmake/Boost-*)
   PATH=$PATH:$checkout/build/bin build_consumer \
     -DKILN_URL="file://$checkout" -DKILN_COMMIT="$(git -C "$checkout" rev-parse HEAD)" \
-    -DBoost_DIR="${boost[0]}" -DCUDAToolkit_ROOT="$dependencies" \
+    -DBoost_DIR="${boost[0]}" -Dfmt_DIR="$dependencies/lib/cmake/fmt" -DCUDAToolkit_ROOT="$dependencies" \
     -DCMAKE_DISABLE_FIND_PACKAGE_RocksDB=ON
   ninja -C consumer/build -t deps >headers
   grep -q boost/ headers || fail "Ninja lists no headers"

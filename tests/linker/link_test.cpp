@@ -163,7 +163,7 @@ TEST_CASE_PERSISTENT_FIXTURE(Workbench, "A fatbin holds each target that was ask
     const Artifact wider = newcomer().compile(request).value();
 
     CHECK(service.stat("compiles") == compiles + 3);
-    CHECK(describe(bytes(wider))->arch == "sm_80,sm_90,compute_90");
+    CHECK(inspect_binary(bytes(wider))->arch == "sm_80,sm_90,compute_90");
     CHECK(wider.kernels == Words{wider.names.at("ops::fill<float, 4>")});
   }
   SECTION("a fatbin of several sources, or of one link for each target") {
@@ -173,7 +173,7 @@ TEST_CASE_PERSISTENT_FIXTURE(Workbench, "A fatbin holds each target that was ask
     for (const Artifact& fatbin :
          {client.build({{.source = caller}, {.source = doubler}}, request).value(),
           link(both, request.options, Kind::fatbin).value()}) {
-      const Record content = describe(bytes(fatbin)).value();
+      const Record content = inspect_binary(bytes(fatbin)).value();
       CHECK(content.arch == "sm_80,sm_90");
       CHECK(content.kernels == Words{"k"});
       CHECK(content.unresolved.empty());
@@ -232,7 +232,7 @@ TEST_CASE_PERSISTENT_FIXTURE(Workbench, "A link that is not sound gives no handl
           made_by_nvcc(version(), "libboth.a")}) {
       for (const std::size_t size :
            {std::size_t{0}, std::size_t{9}, whole.size() / 2, whole.size() - 40}) {
-        CAPTURE(describe(whole)->kind, size);
+        CAPTURE(inspect_binary(whole)->kind, size);
         CHECK_THAT(refusal(link({kernel, named("cut", whole.substr(0, size))})),
                    ContainsSubstring("cut"));
       }

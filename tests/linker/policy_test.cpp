@@ -17,13 +17,13 @@ Record record(Kind kind, std::string arch = "sm_90", std::string toolkit = "13.0
   return {.kind = kind, .arch = std::move(arch), .toolkit = std::move(toolkit)};
 }
 
-LinkWishes wishes(const Words& options, std::optional<Kind> emit = {}) {
+LinkSpec spec_of(const Words& options, std::optional<Kind> emit = {}) {
   return {.options = parse_link_options(options).value(), .emit = emit};
 }
 
-Result<LinkPlan> decide(const LinkWishes& wishes, const std::vector<Record>& inputs,
+Result<LinkPlan> decide(const LinkSpec& spec, const std::vector<Record>& inputs,
                         Version version = {13, 5}) {
-  return decide_link(wishes, inputs, {version, version});
+  return decide_link(spec, inputs, {version, version});
 }
 
 Words options_of(const Result<LinkPlan>& plan) {
@@ -39,7 +39,7 @@ TEST_CASE("Link options mean the same in every spelling", "[linker]") {
                      "-dlto", "--relocatable-link", "--gpu-architecture", "9.0"},
                Words{"-O0", "-O3", " -r", "-r", "", "-lto\r", "-arch=90", "-arch=SM_90", "-fma",
                      "0", "-maxrregcount=64", "-maxrregcount=32", "-lineinfo"});
-  CHECK(options_of(decide(wishes(spelling), {record(Kind::ltoir)}, {13, 6})) ==
+  CHECK(options_of(decide(spec_of(spelling), {record(Kind::ltoir)}, {13, 6})) ==
         Words{"-arch=sm_90", "-lto", "-r", "-O3", "-fma=0", "-lineinfo", "-maxrregcount=32"});
 }
 
@@ -78,7 +78,7 @@ TEST_CASE("Only an incremental LTO link before 13.6 gets -no-cache, and gets it 
 
   const Record input =
       record(lto ? Kind::ltoir : Kind::cubin, "sm_90", std::to_string(version.major));
-  const auto plan = decide(wishes(asked), {input}, version);
+  const auto plan = decide(spec_of(asked), {input}, version);
 
   if (relocatable && incremental == Incremental::refused) {
     CHECK(error_of(plan).code == ErrorCode::unsupported);
@@ -101,20 +101,20 @@ TEST_CASE("The mitigation leaves other lists of options as they are", "[linker]"
 
 TEST_CASE("An incremental LTO link gives LTO-IR unless a cubin is asked for", "[linker]") {
   const std::vector inputs{record(Kind::ltoir)};
-  const LinkPlan packed = decide(wishes({"-r"}), inputs, {13, 3}).value();
-  const LinkPlan merged = decide(wishes({"-r"}), inputs, {13, 4}).value();
+  const LinkPlan packed = decide(spec_of({"-r"}), inputs, {13, 3}).value();
+  const LinkPlan merged = decide(spec_of({"-r"}), inputs, {13, 4}).value();
 
   CHECK(packed.output == Kind::ltoir);
   CHECK(packed.steps.at(0).packs);
   CHECK(merged.output == Kind::ltoir);
   CHECK_FALSE(merged.steps.at(0).packs);
-  CHECK(decide(wishes({"-r"}, Kind::cubin), inputs)->output == Kind::cubin);
-  CHECK(decide(wishes({"-r"}), {record(Kind::cubin)})->output == Kind::cubin);
-  CHECK(error_of(decide(wishes({"-r", "-ptx"}), inputs)).code == ErrorCode::bad_option);
+  CHECK(decide(spec_of({"-r"}, Kind::cubin), inputs)->output == Kind::cubin);
+  CHECK(decide(spec_of({"-r"}), {record(Kind::cubin)})->output == Kind::cubin);
+  CHECK(error_of(decide(spec_of({"-r", "-ptx"}), inputs)).code == ErrorCode::bad_option);
 }
 
 TEST_CASE("The plain links of a fatbin run before those with LTO", "[linker]") {
-  const LinkPlan plan = decide(wishes({"-arch=sm_90", "-arch=sm_80"}, Kind::fatbin),
+  const LinkPlan plan = decide(spec_of({"-arch=sm_90", "-arch=sm_80"}, Kind::fatbin),
                                {record(Kind::fatbin, "sm_80,lto_90")})
                             .value();
   CHECK_FALSE(plan.steps.at(0).lto);
@@ -138,7 +138,7 @@ TEST_CASE("An input links for just the targets that can run it", "[linker]") {
       {Kind::fatbin, "sm_80,sm_90", "sm_100", false},
   }));
   CAPTURE(built, target);
-  const auto plan = decide(wishes({"-arch=" + target}), {record(kind, built)});
+  const auto plan = decide(spec_of({"-arch=" + target}), {record(kind, built)});
 
   REQUIRE(plan.has_value() == fits);
   if (fits) return;
@@ -148,7 +148,7 @@ TEST_CASE("An input links for just the targets that can run it", "[linker]") {
 
 TEST_CASE("A link without a target takes the caller's GPU, or else its inputs'", "[linker]") {
   const auto target = [](const std::vector<Record>& inputs, const Words& options = {}) {
-    LinkWishes asked = wishes(options);
+    LinkSpec asked = spec_of(options);
     asked.gpu = Architecture{.number = 90};
     return options_of(decide(asked, inputs)).front();
   };
@@ -156,15 +156,15 @@ TEST_CASE("A link without a target takes the caller's GPU, or else its inputs'",
   CHECK(target({record(Kind::ltoir, "sm_80")}, {"-r"}) == "-arch=sm_80");
   CHECK(target({record(Kind::ltoir, "sm_75"), record(Kind::cubin, "sm_80")}) == "-arch=sm_80");
   CHECK(target({record(Kind::ltoir, "sm_100")}) == "-arch=sm_100");
-  CHECK_THAT(error_of(decide(wishes({}), {record(Kind::fatbin, "sm_80,sm_90")})).message,
+  CHECK_THAT(error_of(decide(spec_of({}), {record(Kind::fatbin, "sm_80,sm_90")})).message,
              ContainsSubstring("-arch="));
 }
 
 TEST_CASE("A feature that the toolkit lacks is refused with both versions", "[linker]") {
   const std::vector inputs{record(Kind::ltoir, "sm_90", "12.3")};
-  CHECK_THAT(error_of(decide(wishes({}, Kind::ltoir), inputs, {12, 9})).message,
+  CHECK_THAT(error_of(decide(spec_of({}, Kind::ltoir), inputs, {12, 9})).message,
              ContainsSubstring("13.1") && ContainsSubstring("12.9"));
-  CHECK_THAT(error_of(decide_link(wishes({}, Kind::fatbin), inputs, {{12, 3}, {}})).message,
+  CHECK_THAT(error_of(decide_link(spec_of({}, Kind::fatbin), inputs, {{12, 3}, {}})).message,
              ContainsSubstring("12.4") && ContainsSubstring("12.3"));
 }
 
@@ -201,8 +201,8 @@ struct Spy {
 
 LinkJob job_for(const std::string& sample, const Words& options, Version version) {
   const std::string bytes = made_by_nvcc(version, sample);
-  const Record input = describe(bytes).value();
-  return {{{input, bytes}}, decide(wishes(options), {input}, version).value()};
+  const Record input = inspect_binary(bytes).value();
+  return {{{input, bytes}}, decide(spec_of(options), {input}, version).value()};
 }
 
 }  // namespace

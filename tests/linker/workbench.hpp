@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/binary/elf.hpp"
 #include "kiln/client.hpp"
+#include "tests/support/machine_code.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/service.hpp"
 

@@ -1,9 +1,13 @@
 #include "tests/support/private_home.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <csignal>
 
+#include "core/net/tcp.hpp"
 #include "core/system/home.hpp"
 
 namespace kiln::test {
@@ -38,8 +42,11 @@ pid_t PrivateHome::pid() const {
 void PrivateHome::kill() const {
   const pid_t service = pid();
   if (service <= 0) return;
+  // Its lock would not do to wait for: the kernel frees that before it closes the sockets.
+  const Descriptor process{static_cast<int>(::syscall(SYS_pidfd_open, service, 0))};
   ::kill(service, SIGKILL);
-  eventually([&] { return pid() != service; });
+  if (!process) return;
+  poll_until(process.get(), POLLIN, std::chrono::steady_clock::now() + std::chrono::minutes{1});
 }
 
 }  // namespace kiln::test

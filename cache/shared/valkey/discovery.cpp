@@ -1,6 +1,7 @@
 #include "cache/shared/valkey/discovery.hpp"
 
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln {
 namespace {
@@ -14,9 +15,8 @@ Error error_reply(const HostPort& server, const resp::Value& reply, std::string_
 }
 
 Result<resp::Value> ask(ValkeyPool& pool, const HostPort& server, const resp::Command& command) {
-  auto replies = pool.exchange(server, {command}, ValkeyCaller::monitor);
-  if (!replies) return replies.error();
-  return std::move(replies->front());
+  auto replies = KILN_TRY(pool.exchange(server, {command}, ValkeyCaller::monitor));
+  return std::move(replies.front());
 }
 
 }  // namespace
@@ -67,25 +67,24 @@ Result<SlotMap> ValkeyDiscovery::ask_sentinel(const HostPort& sentinel) {
 
 Result<SlotMap> ValkeyDiscovery::ask_data_server(const HostPort& server) {
   // Only a cluster refuses keys of two slots. CLUSTER itself makes some proxies hang up.
-  const auto reply = ask(data_servers_, server, {"MGET", "kiln1:probe:0", "kiln1:probe:1"});
-  if (!reply) return reply.error();
-  if (!reply->is_error()) {
+  const auto reply =
+      KILN_TRY(ask(data_servers_, server, {"MGET", "kiln1:probe:0", "kiln1:probe:1"}));
+  if (!reply.is_error()) {
     if (address_.hosts == std::vector{server}) return SlotMap{server};
     return problem_with(server, "it is not in a cluster, so it cannot be one of several hosts");
   }
-  if (reply->text.starts_with("ERR unknown command")) {
-    return error_reply(server, *reply, "; for a Sentinel write valkey+sentinel://HOST:PORT/NAME");
+  if (reply.text.starts_with("ERR unknown command")) {
+    return error_reply(server, reply, "; for a Sentinel write valkey+sentinel://HOST:PORT/NAME");
   }
-  if (scope_of(reply->text) != ErrorScope::cluster) {
+  if (scope_of(reply.text) != ErrorScope::cluster) {
     // A sharding proxy gives an error if one server behind it is down. Its others still work.
     if (to_ask_.size() == 1) return SlotMap{server};
-    return error_reply(server, *reply);
+    return error_reply(server, reply);
   }
 
-  const auto slots = ask(data_servers_, server, {"CLUSTER", "SLOTS"});
-  if (!slots) return slots.error();
-  if (slots->is_error()) return error_reply(server, *slots);
-  SlotMap map{*slots, server};
+  const auto slots = KILN_TRY(ask(data_servers_, server, {"CLUSTER", "SLOTS"}));
+  if (slots.is_error()) return error_reply(server, slots);
+  SlotMap map{slots, server};
   if (map.primaries().empty()) return problem_with(server, "its cluster serves no slot");
   return map;
 }

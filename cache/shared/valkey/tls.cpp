@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/base/files.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln {
 namespace {
@@ -26,9 +27,7 @@ bool is_ip_address(const std::string& host) {
 Result<TlsContext> load_context(const ValkeySettings& settings) {
   auto context = make_tls_client_context(settings.ca_file);
   if (!context || settings.certificate_file.empty()) return context;
-  const auto loaded =
-      use_tls_certificate(context->get(), settings.certificate_file, settings.key_file);
-  if (!loaded) return loaded.error();
+  KILN_TRY(use_tls_certificate(context->get(), settings.certificate_file, settings.key_file));
   return context;
 }
 

@@ -13,6 +13,7 @@
 #include "client/cli/print.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/source/source_text.hpp"
 
 namespace kiln::cli {
@@ -67,9 +68,8 @@ Result<CompileArguments> parse_line(const Words& words, CompileArguments argumen
   Command command{"kiln compile", ""};
   command.run = [] { return 0; };  // `parse` refuses a command that cannot run.
   arguments.add_options(command);
-  const auto parsed = parse(command, words);
-  if (!parsed) return parsed.error();
-  if (!*parsed || arguments.sources.empty()) return usage_error("no source is given");
+  const auto parsed = KILN_TRY(parse(command, words));
+  if (!parsed || arguments.sources.empty()) return usage_error("no source is given");
   if (contains(arguments.sources, "-") || arguments.output.path == "-" ||
       arguments.output.json != json) {
     return usage_error("a line cannot use stdin, stdout or --json");
@@ -78,12 +78,11 @@ Result<CompileArguments> parse_line(const Words& words, CompileArguments argumen
 }
 
 Result<std::vector<ListLine>> read_list(const std::string& path, const CompileArguments& common) {
-  const auto bytes = read_source(path);
-  if (!bytes) return bytes.error();
+  const auto bytes = KILN_TRY(read_source(path));
 
   std::vector<ListLine> list;
   std::map<std::filesystem::path, std::size_t> line_of_output;
-  std::istringstream lines{decode_text(*bytes)};
+  std::istringstream lines{decode_text(bytes)};
   std::string line;
   for (std::size_t number = 1; std::getline(lines, line); ++number) {
     const std::string place = fmt::format("{}:{}", path == "-" ? "stdin" : printable(path), number);
@@ -172,13 +171,12 @@ Result<int> compile_list(const std::string& path, const CompileArguments& common
   if (!common.output.path.empty() || !common.depfile.empty()) {
     return usage_error("with --list, -o and --depfile belong on the lines of the list");
   }
-  auto list = read_list(path, common);
-  if (!list) return list.error();
-  build(*list, lines_at_once);
+  auto list = KILN_TRY(read_list(path, common));
+  build(list, lines_at_once);
 
   const bool json = common.output.json;
   int status = 0;
-  for (const ListLine& line : *list) {
+  for (const ListLine& line : list) {
     if (line.result) {
       line.arguments.output.print(*line.result);
       continue;
@@ -197,9 +195,8 @@ Result<int> compile(const Arguments& arguments) {
   }
   if (!arguments.list.empty()) return compile_list(arguments.list, arguments.common, *jobs);
 
-  const auto artifact = arguments.common.run(Client{});
-  if (!artifact) return artifact.error();
-  arguments.common.output.print(*artifact);
+  const auto artifact = KILN_TRY(arguments.common.run(Client{}));
+  arguments.common.output.print(artifact);
   return 0;
 }
 

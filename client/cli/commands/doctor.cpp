@@ -7,6 +7,7 @@
 #include "client/dropin/launch/program_libraries.hpp"
 #include "client/gpu/device.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/system/shared_library.hpp"
 
 namespace kiln::cli {
@@ -61,19 +62,14 @@ void report_toolkit(const ToolkitInfo& toolkit, const std::vector<NamedGpu>& gpu
 }
 
 Result<LibraryInfo> build_of(const dropin::FoundLibrary& found) {
-  const auto library = SharedLibrary::open(found.file);
-  if (!library) return library.error();
-  LibraryInfo build{.build_id = library->build_id()};
-  if (int (*version)(std::uint32_t*, std::uint32_t*) = nullptr;
-      library->find(found.kind.version_function, version)) {
-    version(&build.version.major, &build.version.minor);
-  }
-  return build;
+  const auto library = KILN_TRY(SharedLibrary::open(found.file));
+  const auto look_up = [&](const char* name) { return library.address_of(name); };
+  return LibraryInfo{library_version(found.kind, look_up), library.build_id()};
 }
 
 void report_library(const dropin::FoundLibrary& found, const Connection& connection,
                     std::span<const ToolkitInfo> toolkits) {
-  const dropin::Library& kind = found.kind;
+  const LibraryKind& kind = found.kind;
   print_field(fmt::format("  {}", kind.title), {found.file});
   const auto build = build_of(found);
   if (!build) {
@@ -121,16 +117,15 @@ Result<int> doctor(const Words& program) {
   Connection connection{without_fallback()};
   print_field("service", {connection.address() + (connection.is_private() ? " (private)" : "")});
   // Starting a service can take a while, and its errors belong after these lines.
-  if (auto flushed = flush_output(); !flushed) return flushed.error();
-  const auto stats = ServiceStats::fetch(connection, ServiceStats::IfAbsent::start_private_service);
-  if (!stats) return stats.error();
-  print_field("  kilnd", {fmt::format("{}, with {} workers", stats->text("/version"),
-                                      stats->number("/workers"))});
+  KILN_TRY(flush_output());
+  const auto stats =
+      KILN_TRY(ServiceStats::fetch(connection, ServiceStats::IfAbsent::start_private_service));
+  print_field("  kilnd", {fmt::format("{}, with {} workers", stats.text("/version"),
+                                      stats.number("/workers"))});
 
-  const auto toolkits = fetch_toolkits(connection);
-  if (!toolkits) return toolkits.error();
-  for (const ToolkitInfo& toolkit : *toolkits) report_toolkit(toolkit, gpus);
-  report_program_builds(program.empty() ? "" : program.front(), connection, *toolkits);
+  const auto toolkits = KILN_TRY(fetch_toolkits(connection));
+  for (const ToolkitInfo& toolkit : toolkits) report_toolkit(toolkit, gpus);
+  report_program_builds(program.empty() ? "" : program.front(), connection, toolkits);
   return 0;
 }
 

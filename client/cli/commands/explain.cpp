@@ -4,6 +4,7 @@
 #include "client/cli/compile_arguments.hpp"
 #include "client/cli/print.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/json/objects.hpp"
 
 namespace kiln::cli {
@@ -26,20 +27,18 @@ std::string difference_text(const Difference& difference) {
 Result<int> explain(const CompileArguments& arguments) {
   if (arguments.links())
     return usage_error("explain takes one source, and no option that links it");
-  const auto requests = arguments.requests();
-  if (!requests) return requests.error();
-  const auto explanation = Client{}.explain(requests->front());
-  if (!explanation) return explanation.error();
+  const auto requests = KILN_TRY(arguments.requests());
+  const auto explanation = KILN_TRY(Client{}.explain(requests.front()));
 
   if (arguments.output.json) {
-    print_line(boost::json::serialize(to_json(*explanation)));
-  } else if (explanation->would_hit) {
+    print_line(boost::json::serialize(to_json(explanation)));
+  } else if (explanation.would_hit) {
     print_line("hit: the service has this result");
-  } else if (explanation->differences.empty()) {
+  } else if (explanation.differences.empty()) {
     print_line("miss: the service has no result like this one");
   } else {
     print_line("miss: the nearest stored result differs");
-    for (const Difference& difference : explanation->differences) {
+    for (const Difference& difference : explanation.differences) {
       print_line("  " + printable(difference_text(difference)));
     }
   }

@@ -1,5 +1,6 @@
 #include "client/cli/commands/commands.hpp"
 #include "client/cli/output.hpp"
+#include "core/base/try.hpp"
 #include "core/binary/inspect.hpp"
 
 namespace kiln::cli {
@@ -11,12 +12,11 @@ struct Arguments {
 };
 
 Result<int> get(const Arguments& arguments) {
-  const auto handle = parse_handle(arguments.handle);
-  if (!handle) return handle.error();
-  const auto bytes = Client{}.bytes(*handle);
-  if (!bytes) return bytes.error();
-  if (auto written = write_output(arguments.output, *bytes); !written) return written.error();
-  if (const auto record = describe(*bytes)) warn_of_wrong_suffix(arguments.output, record->kind);
+  const auto handle = KILN_TRY(parse_handle(arguments.handle));
+  const auto bytes = KILN_TRY(Client{}.bytes(handle));
+  KILN_TRY(write_output(arguments.output, bytes));
+  if (const auto record = inspect_binary(bytes))
+    warn_of_wrong_suffix(arguments.output, record->kind);
   return 0;
 }
 

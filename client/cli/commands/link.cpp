@@ -1,5 +1,6 @@
 #include "client/cli/commands/commands.hpp"
 #include "client/cli/output.hpp"
+#include "core/base/try.hpp"
 #include "core/options/link_options.hpp"
 
 namespace kiln::cli {
@@ -13,28 +14,24 @@ struct Arguments {
 
 Result<LinkInput> read_input(const std::string& word) {
   if (!word.starts_with("kiln:")) return LinkInput::file(word);
-  const auto handle = parse_handle(word);
-  if (!handle) return handle.error();
-  LinkInput input{*handle};
+  const auto handle = KILN_TRY(parse_handle(word));
+  LinkInput input{handle};
   input.label = word;
   return input;
 }
 
 Result<int> link(const Arguments& arguments) {
-  if (auto valid = arguments.output.check(); !valid) return valid.error();
+  KILN_TRY(arguments.output.check());
   LinkRequest request = arguments.output.link_request();
   request.options = arguments.options;
   for (const std::string& word : arguments.inputs) {
-    auto input = read_input(word);
-    if (!input) return input.error();
-    request.inputs.push_back(std::move(*input));
+    request.inputs.push_back(KILN_TRY(read_input(word)));
   }
 
   const Client client;
-  const auto artifact = client.link(request);
-  if (!artifact) return artifact.error();
-  if (auto saved = arguments.output.save(client, *artifact); !saved) return saved.error();
-  arguments.output.print(*artifact);
+  const auto artifact = KILN_TRY(client.link(request));
+  KILN_TRY(arguments.output.save(client, artifact));
+  arguments.output.print(artifact);
   return 0;
 }
 

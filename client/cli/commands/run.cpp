@@ -7,11 +7,12 @@
 
 #include "client/cli/commands/commands.hpp"
 #include "client/cli/print.hpp"
-#include "client/dropin/common/places.hpp"
-#include "client/dropin/common/tally.hpp"
+#include "client/dropin/common/event_log.hpp"
 #include "client/dropin/launch/environment.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
+#include "core/system/environment.hpp"
 #include "core/system/home.hpp"
 
 namespace kiln::cli {
@@ -35,9 +36,8 @@ std::string shell_word(std::string_view text) {
 }
 
 Result<int> print_env() {
-  const auto variables = dropin::dropin_variables();
-  if (!variables) return variables.error();
-  for (const auto& [name, value] : *variables) {
+  const auto variables = KILN_TRY(dropin::dropin_variables());
+  for (const auto& [name, value] : variables) {
     print_line(fmt::format("{}={}", name, shell_word(value)));
   }
   return 0;
@@ -83,8 +83,8 @@ int run_and_wait(const Words& command) {
 }
 
 /// Makes the file in which the drop-ins count their calls, in the first directory that has room.
-Result<std::pair<std::string, Descriptor>> make_tally_file() {
-  Words directories{dropin::variable("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm",
+Result<std::pair<std::string, Descriptor>> make_event_log() {
+  Words directories{environment_variable("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm",
                     Home::default_directory()};
   std::erase(directories, "");
   for (const std::string& directory : directories) {
@@ -99,20 +99,21 @@ Result<std::pair<std::string, Descriptor>> make_tally_file() {
 }
 
 Result<int> run_with_stats(const Words& command) {
-  const auto made = make_tally_file();
+  const auto made = make_event_log();
   if (!made) {
     print_note("running without --stats: " + made.error().message);
     return exec_program(command);
   }
-  const auto& [path, tally] = *made;
-  ::setenv(dropin::tally_variable, path.c_str(), 1);
+  const auto& [path, event_log] = *made;
+  ::setenv(dropin::event_log_variable, path.c_str(), 1);
   const int status = run_and_wait(command);
   ::unlink(path.c_str());
-  const auto content = read_all(tally.get(), path, limits::job_bytes);
-  if (const std::string why = content ? dropin::explain_tally(*content) : ""; !why.empty()) {
+  const auto content = read_all(event_log.get(), path, limits::job_bytes);
+  if (const std::string why = content ? dropin::why_nothing_was_served(*content) : "";
+      !why.empty()) {
     print_note("nothing was served: " + why);
   }
-  print_note(content ? dropin::summarise_tally(*content) : content.error().message);
+  print_note(content ? dropin::summarise_events(*content) : content.error().message);
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
@@ -133,7 +134,7 @@ Result<int> run(const Arguments& arguments) {
   }
   for (const auto& [name, value] : *variables) ::setenv(name.c_str(), value.c_str(), 1);
   // A program under AddressSanitizer otherwise refuses to start behind any preloaded library.
-  const std::string asan = "verify_asan_link_order=0:" + dropin::variable("ASAN_OPTIONS");
+  const std::string asan = "verify_asan_link_order=0:" + environment_variable("ASAN_OPTIONS");
   ::setenv("ASAN_OPTIONS", asan.c_str(), 1);
   return arguments.stats ? run_with_stats(command) : exec_program(command);
 }

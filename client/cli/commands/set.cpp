@@ -6,6 +6,7 @@
 #include "client/cli/service_calls.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/protocol/working_set.hpp"
 
 namespace kiln::cli {
@@ -64,25 +65,23 @@ Result<int> list(const Arguments& arguments) {
 }
 
 Result<int> post(std::string_view action, const Arguments& arguments) {
-  if (auto named = check_set_name(arguments.name); !named) return named.error();
+  KILN_TRY(check_set_name(arguments.name));
   return call_and_print({Method::post, set_route(arguments.name, action), "", "application/json"},
                         arguments.json ? print_json : print_set);
 }
 
 Result<int> export_set(const Arguments& arguments) {
-  if (auto named = check_set_name(arguments.name); !named) return named.error();
-  const auto file = Connection{without_fallback()}.call(
-      {.target = set_route(arguments.name, "export"), .media_type = file_type});
-  if (!file) return file.error();
-  if (auto written = write_output(arguments.file, *file); !written) return written.error();
+  KILN_TRY(check_set_name(arguments.name));
+  const auto file = KILN_TRY(Connection{without_fallback()}.call(
+      {.target = set_route(arguments.name, "export"), .media_type = file_type}));
+  KILN_TRY(write_output(arguments.file, file));
   return 0;
 }
 
 Result<int> import_set(const Arguments& arguments) {
-  const auto file =
-      read_file(arguments.file == "-" ? "/dev/stdin" : arguments.file, limits::request_bytes);
-  if (!file) return file.error();
-  return call_and_print({Method::post, "/v1/sets", *file, file_type},
+  const auto file = KILN_TRY(
+      read_file(arguments.file == "-" ? "/dev/stdin" : arguments.file, limits::request_bytes));
+  return call_and_print({Method::post, "/v1/sets", file, file_type},
                         arguments.json ? print_json : print_import);
 }
 
@@ -102,14 +101,14 @@ Their next start fetches all of them in one request.)");
   lists.add_json_flag(arguments->json);
   lists.run = [arguments] { return list(*arguments); };
 
-  for (const auto& [action, summary] :
-       {std::pair{"pin", "Keep a set's results from eviction, on the node that is asked"},
-        std::pair{"unpin", "Let a set's results be evicted again"}}) {
+  const auto add_action = [&](const char* action, const char* summary) {
     Command& pins = set.add_command(action, summary);
     add_name(pins);
     pins.add_json_flag(arguments->json);
     pins.run = [arguments, action] { return post(action, *arguments); };
-  }
+  };
+  add_action("pin", "Keep a set's results from eviction, on the node that is asked");
+  add_action("unpin", "Let a set's results be evicted again");
 
   Command& exports = set.add_command("export", "Write a set's results to one checksummed file");
   add_name(exports);

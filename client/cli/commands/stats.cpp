@@ -5,6 +5,7 @@
 #include "client/cli/service_calls.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -23,13 +24,13 @@ std::string size_text(std::uint64_t bytes) {
 
 Result<int> show_stats(const bool& json) {
   Connection connection{without_fallback()};
-  const auto stats = ServiceStats::fetch(connection, ServiceStats::IfAbsent::start_private_service);
-  if (!stats) return stats.error();
+  const auto stats =
+      KILN_TRY(ServiceStats::fetch(connection, ServiceStats::IfAbsent::start_private_service));
   if (json) {
-    print_line(boost::json::serialize(stats->json()));
+    print_line(boost::json::serialize(stats.json()));
     return 0;
   }
-  const auto number = [&](std::string_view pointer) { return stats->number(pointer); };
+  const auto number = [&](std::string_view pointer) { return stats.number(pointer); };
   const std::uint64_t hits = number("/hits");
   const std::uint64_t requests = hits + number("/misses");
   print_field("service", {connection.address()});

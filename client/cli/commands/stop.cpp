@@ -9,6 +9,7 @@
 #include "client/transport/wait_notice.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -31,15 +32,14 @@ Result<int> stop() {
   if (!stats) return stats.error();
 
   const Descriptor process = watch_process(connection, stats->number("/pid"));
-  const auto reply = connection.call({.method = Method::post,
-                                      .target = "/v1/stop",
-                                      .media_type = "application/json",
-                                      .insist = false});
-  if (!reply) return reply.error();
+  KILN_TRY(connection.call({.method = Method::post,
+                            .target = "/v1/stop",
+                            .media_type = "application/json",
+                            .may_retry = false}));
   const auto ends_within = [&](std::chrono::seconds time) {
     return !process || wait_for(process.get(), POLLIN, Deadline::clock::now() + time);
   };
-  if (ends_within(WaitNotice::patience)) return 0;
+  if (ends_within(WaitNotice::silent_period)) return 0;
   print_note("waiting for the service to finish its jobs");
   if (!ends_within(std::chrono::minutes{1})) {
     print_note("the service takes no more requests, but is still finishing its jobs");

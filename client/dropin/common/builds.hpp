@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "client/dropin/common/places.hpp"
+#include "client/dropin/common/dropin_files.hpp"
 
 namespace kiln::dropin {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "client/dropin/common/tally.hpp"
+#include "client/dropin/common/event_log.hpp"
 #include "client/dropin/hooks/redirect.hpp"
 #include "client/dropin/nvjitlink/exports.hpp"
 #include "client/dropin/nvrtc/exports.hpp"
@@ -166,12 +166,12 @@ void kiln_attach(const kiln::LoadedImage* library) noexcept try {
   if (is_dropin(library->path())) return;
   const LibraryKind& kind = version.starts_with("libnvrtc.") ? nvrtc : nvjitlink;
   const std::string name = fmt::format("{} {}", kind.title, quote(library->path()));
-  const std::string event_log = environment_variable(tally_variable);
+  const std::string event_log = environment_variable(event_log_variable);
   const auto attached = has_dropin_for(version) ? Result<void>{} : attach(kind, *library);
   if (attached) {
-    log_event(event_log, Event::loaded, name);
+    log_event(event_log, RunEvent::loaded, name);
   } else {
-    log_event(event_log, Event::unreached,
+    log_event(event_log, RunEvent::unreached,
               fmt::format("cannot attach to {}: {}", name, attached.error().message));
   }
 } catch (const std::exception& fault) {

@@ -1,7 +1,8 @@
 #include "client/dropin/launch/environment.hpp"
 
-#include "client/dropin/common/places.hpp"
+#include "client/dropin/common/dropin_files.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln::dropin {
 namespace {
@@ -27,13 +28,12 @@ Result<std::string> library_to_preload() {
 }  // namespace
 
 Result<Variables> dropin_variables() {
-  const auto library = library_to_preload();
-  if (!library) return library.error();
+  const auto library = KILN_TRY(library_to_preload());
   std::string present = environment_variable("LD_PRELOAD");
   std::ranges::replace(present, ' ', ':');
   std::vector<std::string_view> preloaded = split(present, ':');
   std::erase_if(preloaded, is_dropin);
-  preloaded.emplace_back(*library);
+  preloaded.emplace_back(library);
   // CuPy's cache on disk would answer before Kiln is asked, with the old kernel after an edit to a
   // header.
   const std::string cupy_cache = environment_variable("CUPY_CACHE_IN_MEMORY");

@@ -9,6 +9,7 @@
 
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/source/paths.hpp"
 #include "core/system/spawn.hpp"
 
@@ -35,7 +36,7 @@ std::string output_of(const std::vector<std::string>& command) {
 
 std::string on_path(const std::string& program) {
   if (program.empty() || contains(program, '/')) return program;
-  const std::string path = variable("PATH");
+  const std::string path = environment_variable("PATH");
   for (const std::string_view directory : split(path, ':')) {
     if (auto file = join_path(directory, program); ::access(file.c_str(), X_OK) == 0) return file;
   }
@@ -75,7 +76,7 @@ class Search {
   }
 
   /// The library that the program is linked against, directly or not.
-  std::optional<FoundLibrary> linked(const Library& kind) const {
+  std::optional<FoundLibrary> linked(const LibraryKind& kind) const {
     constexpr std::string_view arrow = " => ";
     for (std::string_view line : split(linked_, '\n')) {
       line = trim(line.substr(0, line.rfind(" (")));
@@ -88,7 +89,7 @@ class Search {
     return std::nullopt;
   }
 
-  std::optional<FoundLibrary> installed(const Library& kind) {
+  std::optional<FoundLibrary> installed(const LibraryKind& kind) {
     for (const fs::path& directory : directories(kind)) {
       for (const char* major : majors) {
         const std::string soname = fmt::format("{}{}", kind.stem, major);
@@ -99,7 +100,7 @@ class Search {
   }
 
  private:
-  Directories directories(const Library& kind) {
+  Directories directories(const LibraryKind& kind) {
     if (!python_path_) {
       python_path_ = output_of(
           {python_of(file_), "-c", "import sys; print(sys.prefix, *sys.path, sep='\\n')"});
@@ -112,7 +113,7 @@ class Search {
     for (const std::string_view directory : python) add(wheel_directories(kind, directory));
     // A conda environment's libraries. Those in /usr come later, through the loader's cache.
     if (!python.empty() && python.front() != "/usr") add({fs::path{python.front()} / "lib"});
-    const std::string library_path = variable("LD_LIBRARY_PATH");
+    const std::string library_path = environment_variable("LD_LIBRARY_PATH");
     for (const std::string_view directory : split(library_path, ':')) add({directory});
     add(cached_directories(kind.stem));
     add(toolkit_directories());
@@ -124,7 +125,7 @@ class Search {
   std::optional<std::string> python_path_;
 };
 
-Result<FoundLibrary> named_by_variable(const Library& kind, const std::string& file) {
+Result<FoundLibrary> named_by_variable(const LibraryKind& kind, const std::string& file) {
   for (const char* major : majors) {
     const std::string soname = fmt::format("{}{}", kind.stem, major);
     if (base_name(file).starts_with(soname) && is_real_library(file)) {
@@ -144,12 +145,10 @@ Result<std::vector<FoundLibrary>> find_program_libraries(const std::string& prog
   }
   Search search{program};
   std::vector<FoundLibrary> libraries;
-  for (const Library& kind : {nvrtc, nvjitlink}) {
+  for (const LibraryKind& kind : {nvrtc, nvjitlink}) {
     std::optional<FoundLibrary> found;
-    if (const std::string named = variable(kind.variable); !named.empty()) {
-      auto library = named_by_variable(kind, named);
-      if (!library) return library.error();
-      found = *std::move(library);
+    if (const std::string named = environment_variable(kind.variable); !named.empty()) {
+      found = KILN_TRY(named_by_variable(kind, named));
     } else {
       found = search.linked(kind);
       if (!found) found = search.installed(kind);

@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "client/dropin/common/places.hpp"
+#include "client/dropin/common/dropin_files.hpp"
 #include "kiln/result.hpp"
 
 namespace kiln::dropin {
 
 struct FoundLibrary {
-  Library kind;
+  LibraryKind kind;
   std::string soname;
   std::filesystem::path file;
 };

@@ -2,6 +2,7 @@
 
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/binary/elf.hpp"
 #include "core/binary/inspect.hpp"
 #include "core/binary/ptx.hpp"
@@ -60,7 +61,7 @@ bool Link::attempt(const std::function<Result<void>()>& step) noexcept try {
   const auto start = Remote::Clock::now();
   const auto done = step();
   waited_ += Remote::Clock::now() - start;
-  if (!done) Remote::get().fall_back(library_, done.error());
+  if (!done) Remote::get().report_fallback(library_, done.error());
   if (is_served()) Remote::get().count(*answer_, waited_);
   return done.has_value();
 } catch (const std::exception& fault) {
@@ -71,7 +72,7 @@ bool Link::attempt(const std::function<Result<void>()>& step) noexcept try {
 // nvJitLink refuses a bad input as it is added, so only one that it would take can be held back.
 Result<void> Link::take(Input input) {
   const std::string label = input.name ? quote(*input.name) : "an input";
-  auto record = describe(input.bytes);
+  auto record = inspect_binary(input.bytes);
   if (!record) {
     return Error{record.error().code, fmt::format("{}: {}", label, record.error().message)};
   }
@@ -80,16 +81,15 @@ Result<void> Link::take(Input input) {
     return unhandled(
         fmt::format("{} is a host object or a library, or not of its stated type", label));
   }
-  const auto given = parse_link_options(options_);
-  if (!given) return given.error();
+  const auto given = KILN_TRY(parse_link_options(options_));
   if (!is_spelled_for_nvjitlink(options_)) {
     return unhandled("nvJitLink has to judge how its options are spelled");
   }
-  if (given->relocatable) return unhandled("the link is incremental (-r)");
-  if (input.record.kind == Kind::ltoir && !given->lto) {
+  if (given.relocatable) return unhandled("the link is incremental (-r)");
+  if (input.record.kind == Kind::ltoir && !given.lto) {
     return unhandled("LTO-IR comes without -lto");
   }
-  if (const auto fits = planned_options({&input, 1}); !fits) return fits.error();
+  KILN_TRY(planned_options({&input, 1}));
   // Up to 12.4 a second definition is refused as it is added, and the link goes on without it.
   for (const auto& [name, type, linkage, defined] : symbols_in(input.bytes, input.record.kind)) {
     if (defined && linkage == Symbol::Linkage::global && !defined_.insert(name).second) {
@@ -110,16 +110,11 @@ Result<void> Link::take(Input input) {
 }
 
 Result<void> Link::link() {
-  const auto planned = planned_options(inputs_);
-  if (!planned) return planned.error();
-  if (meaning_of(*planned) != meaning_of(parse_link_options(options_).value())) {
+  const auto planned = KILN_TRY(planned_options(inputs_));
+  if (meaning_of(planned) != meaning_of(parse_link_options(options_).value())) {
     return unhandled("the service would link these inputs with other options");
   }
-  if (!answer_) {
-    auto linked = ask(inputs_);
-    if (!linked) return linked.error();
-    answer_ = *std::move(linked);
-  }
+  if (!answer_) answer_ = KILN_TRY(ask(inputs_));
   // The service keeps one log, where nvJitLink has two and also writes to stderr.
   if (!answer_->log.empty()) return unhandled("the link has messages");
   if (auto& [record, bytes] = answer_->products.front(); record.kind == Kind::ptx) bytes += '\0';
@@ -128,15 +123,14 @@ Result<void> Link::link() {
 }
 
 Result<LinkOptions> Link::planned_options(std::span<const Input> inputs) const {
-  auto given = parse_link_options(options_);
-  if (!given) return given;
+  auto given = KILN_TRY(parse_link_options(options_));
   std::vector<Record> records;
   std::vector<std::string> labels;
   for (const Input& input : inputs) {
     records.push_back(input.record);
     labels.push_back(input.name.value_or("an input"));
   }
-  const auto plan = decide_link({*std::move(given)}, records, {reported_version(library_)});
+  const auto plan = decide_link({std::move(given)}, records, {reported_version(library_)});
   if (!plan) return with_labels(plan.error(), labels);
   return parse_link_options(plan->steps.at(0).options);
 }

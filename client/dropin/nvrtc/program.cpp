@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/source/paths.hpp"
 
 namespace kiln::dropin {
@@ -159,7 +160,7 @@ void Program::compile(int option_count, const char* const* options) noexcept try
   auto served = serve({words.begin(), words.end()});
   if (is_cancelled()) served = Outputs{.status = NVRTC_ERROR_CANCELLED};
   if (!served) {
-    Remote::get().fall_back(library_, served.error());
+    Remote::get().report_fallback(library_, served.error());
     return;
   }
   served_ = *std::move(served);
@@ -176,12 +177,10 @@ Result<Outputs> Program::serve(std::vector<std::string> options) const {
   const auto start = Remote::Clock::now();
   CompileRequest request = request_;
   request.options = std::move(options);
-  const auto parsed = parse_compile_options(request.options);
-  if (!parsed) return parsed.error();
+  const auto parsed = KILN_TRY(parse_compile_options(request.options));
   const Version version = reported_version(library_);
-  const auto alike = check_served_alike(request, *parsed, version);
-  if (!alike) return alike.error();
-  add_defaults(request, *parsed, version);
+  KILN_TRY(check_served_alike(request, parsed, version));
+  add_defaults(request, parsed, version);
 
   Remote& remote = Remote::get();
   auto compiled = remote.ask<Compiled>(
@@ -194,15 +193,15 @@ Result<Outputs> Program::serve(std::vector<std::string> options) const {
       callback_ ? [this] { return is_cancelled(); } : Remote::Cancelled{});
   if (!compiled && !is_error_in_source(compiled.error())) return compiled.error();
   std::optional log = compiled ? compiled->answer.log : compiled.error().log;
-  if (parsed->records_paths()) log = log_as_spelled(*std::move(log), request_.path, *parsed);
+  if (parsed.records_paths()) log = log_as_spelled(*std::move(log), request_.path, parsed);
   if (!log) return unhandled("with line information, its log would name the headers otherwise");
 
   compiled ? remote.count(compiled->answer, Remote::Clock::now() - start)
-           : remote.count(Event::error);
+           : remote.count(RunEvent::error);
   Outputs served = compiled ? outputs_of(std::move(compiled->answer))
                             : Outputs{.status = NVRTC_ERROR_COMPILATION};
   served.log = *std::move(log);
-  if (parsed->architectures.empty()) drop_warning_of_default(served.log);
+  if (parsed.architectures.empty()) drop_warning_of_default(served.log);
   return served;
 }
 

@@ -50,7 +50,7 @@ class Program {
 
   const RealLibrary& library_;
   CompileRequest request_;
-  NvrtcManner mode_;
+  DropInMode mode_;
   bool is_whole_ = true;  // False if some argument could not be copied.
   FlowCallback callback_ = nullptr;
   void* payload_ = nullptr;

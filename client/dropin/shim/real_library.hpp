@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "client/dropin/common/places.hpp"
+#include "client/dropin/common/dropin_files.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 

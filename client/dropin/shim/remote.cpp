@@ -10,6 +10,7 @@
 #include "client/dropin/shim/never_destroyed.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/json/objects.hpp"
 #include "core/toolkit/toolkit_name.hpp"
 
@@ -36,20 +37,18 @@ ClientSettings dropin_settings() {
 }
 
 Result<std::vector<ToolkitInfo>> toolkits_of(Session& session) {
-  const auto body = session.connection().call({.target = "/v1/toolkits"});
-  if (!body) return body.error();
-  auto toolkits = decode<std::vector<ToolkitInfo>>(*body);
+  const auto body = KILN_TRY(session.connection().call({.target = "/v1/toolkits"}));
+  auto toolkits = decode<std::vector<ToolkitInfo>>(body);
   if (!toolkits) return Error{ErrorCode::unreachable, "the service's list of toolkits is damaged"};
   return *std::move(toolkits);
 }
 
 Result<ToolkitInfo> toolkit_named(Session& session, const std::string& name,
                                   const LibraryKind& kind) {
-  auto toolkits = toolkits_of(session);
-  if (!toolkits) return toolkits.error();
-  for (ToolkitInfo& toolkit : *toolkits) {
+  auto toolkits = KILN_TRY(toolkits_of(session));
+  for (ToolkitInfo& toolkit : toolkits) {
     const protocol::LibraryInfo& library = toolkit.*kind.part;
-    if (library.version && goes_by(toolkit, library, name)) return std::move(toolkit);
+    if (library.version && matches_name(toolkit, library, name)) return std::move(toolkit);
   }
   return Error{ErrorCode::no_toolkit,
                fmt::format("the service has no toolkit named {}", quote(name))};
@@ -66,7 +65,7 @@ Remote& Remote::get() {
 Remote::Remote()
     : process_{::getpid()},
       deadline_{deadline_from_environment()},
-      event_log_{environment_variable(tally_variable)},
+      event_log_{environment_variable(event_log_variable)},
       session_{dropin_settings()} {}
 
 Result<void> Remote::supervise(const RealLibrary& library, Call<void> attempt,
@@ -183,12 +182,11 @@ Result<void> Remote::check_health() {
   ClientSettings settings = session_.settings();
   settings.server = session_.connection().address();
   settings.connect_timeout = settings.reply_timeout = std::min<milliseconds>(deadline_, 1s);
-  const auto reply =
-      Connection{settings}.call({.target = "/v1/stats", .media_type = json, .insist = false});
-  if (!reply) return reply.error();
+  const auto reply = KILN_TRY(
+      Connection{settings}.call({.target = "/v1/stats", .media_type = json, .may_retry = false}));
 
   std::error_code malformed;
-  const boost::json::value stats = boost::json::parse(*reply, malformed);
+  const boost::json::value stats = boost::json::parse(reply, malformed);
   const auto* queued = stats.find_pointer("/queued", malformed);
   if (queued && *queued == 0) return {};
   return Error{ErrorCode::busy, fmt::format("the service at {} is busy", settings.server)};
@@ -197,12 +195,12 @@ Result<void> Remote::check_health() {
 void Remote::count(const protocol::Answer& answer, Clock::duration waited) const {
   const auto saved =
       milliseconds{answer.job_milliseconds} - std::chrono::duration_cast<milliseconds>(waited);
-  answer.cached ? log_event(event_log_, Event::hit, std::to_string(saved.count()))
-                : count(Event::compiled);
+  answer.cached ? log_event(event_log_, RunEvent::hit, std::to_string(saved.count()))
+                : count(RunEvent::compiled);
 }
 
-void Remote::fall_back(const RealLibrary& library, const Error& reason) {
-  log_event(event_log_, Event::fallback, reason.message);
+void Remote::report_fallback(const RealLibrary& library, const Error& reason) {
+  log_event(event_log_, RunEvent::fallback, reason.message);
   warn_once(library, fmt::format("the program's own {}", library.kind().title), reason);
 }
 

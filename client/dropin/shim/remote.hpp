@@ -8,10 +8,11 @@
 #include <map>
 #include <set>
 
-#include "client/dropin/common/tally.hpp"
+#include "client/dropin/common/event_log.hpp"
 #include "client/dropin/shim/real_library.hpp"
 #include "client/dropin/shim/threads.hpp"
 #include "client/session/session.hpp"
+#include "core/base/try.hpp"
 
 namespace kiln::dropin {
 
@@ -39,14 +40,14 @@ class Remote {
       *result = call(session, toolkit);
       return *result ? Result<void>{} : result->error();
     };
-    if (const auto ended = supervise(library, attempt, cancelled); !ended) return ended.error();
+    KILN_TRY(supervise(library, attempt, cancelled));
     return std::move(*result);
   }
 
   void count(const protocol::Answer& answer, Clock::duration waited) const;
-  void count(Event event) const { log_event(event_log_, event); }
+  void count(RunEvent event) const { log_event(event_log_, event); }
   /// For work that goes to the real library. Warns once for each library and error code.
-  void fall_back(const RealLibrary& library, const Error& reason);
+  void report_fallback(const RealLibrary& library, const Error& reason);
 
  private:
   using BackgroundCall = std::packaged_task<Result<void>()>;

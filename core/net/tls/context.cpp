@@ -20,9 +20,9 @@ void trust_system_certificates(X509_STORE* store) {
   }
 }
 
-Error unreadable(std::string_view what, const std::string& file) {
+Error unusable(const std::string& file, std::string_view role) {
   return {ErrorCode::bad_option,
-          fmt::format("cannot read {} from {}: {}", what, quote(file), take_tls_error())};
+          fmt::format("cannot use {} as {}: {}", quote(file), role, take_tls_error())};
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ Result<TlsContext> make_tls_client_context(const std::string& ca_file) {
     trust_system_certificates(SSL_CTX_get_cert_store(context.get()));
     ERR_clear_error();
   } else if (SSL_CTX_load_verify_file(context.get(), ca_file.c_str()) != 1) {
-    return unreadable("certificates", ca_file);
+    return unusable(ca_file, "trusted certificates");
   }
   return context;
 }
@@ -48,10 +48,10 @@ Result<void> use_tls_certificate(SSL_CTX* context, const std::string& certificat
   // OpenSSL would otherwise ask the terminal for an encrypted key's password.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
   if (SSL_CTX_use_certificate_chain_file(context, certificate_file.c_str()) != 1) {
-    return unreadable("a TLS certificate", certificate_file);
+    return unusable(certificate_file, "the TLS certificate");
   }
   if (SSL_CTX_use_PrivateKey_file(context, key_file.c_str(), SSL_FILETYPE_PEM) != 1) {
-    return unreadable("the TLS certificate's key", key_file);
+    return unusable(key_file, "the TLS key");
   }
   if (SSL_CTX_check_private_key(context) == 1) return {};
   return Error{ErrorCode::bad_option,

@@ -16,17 +16,17 @@ const svg = (tag, attributes, ...children) =>
 
 const count = (number, one, many = one + "s") =>
   `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
-const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
+const timeOfDay = (time) => new Date(time).toLocaleTimeString("en-GB");
 const percent = (share) => `${Math.floor(1000 * share) / 10}%`;
 
-function scaled(value, units) {
+function withUnit(value, units) {
   const [size, name] = units.findLast(([size]) => value >= size) ?? units[0];
   return `${Number((value / size).toPrecision(3))} ${name}`;
 }
 const duration = (milliseconds) =>
-  scaled(milliseconds, [[1, "ms"], [1e3, "s"], [6e4, "min"], [3.6e6, "h"], [8.64e7, "d"]]);
-const size = (bytes) =>
-  scaled(bytes, ["B", "KiB", "MiB", "GiB", "TiB"].map((name, power) => [1024 ** power, name]));
+  withUnit(milliseconds, [[1, "ms"], [1e3, "s"], [6e4, "min"], [3.6e6, "h"], [8.64e7, "d"]]);
+const byteSize = (bytes) =>
+  withUnit(bytes, ["B", "KiB", "MiB", "GiB", "TiB"].map((name, power) => [1024 ** power, name]));
 
 // Points are [time, value]. A value that is not a number leaves a gap.
 function drawChart(id, points, start, top, format) {
@@ -41,7 +41,8 @@ function drawChart(id, points, start, top, format) {
     svg("line", { x1: left, x2: right, y1: y(value), y2: y(value) }),
     label(format(value), left - 6, y(value) + 4, "end"),
   ]);
-  parts.push(label(clock(start), left, low + 18, "start"), label(clock(end), right, low + 18, "end"));
+  parts.push(label(timeOfDay(start), left, low + 18, "start"));
+  parts.push(label(timeOfDay(end), right, low + 18, "end"));
 
   const known = (index) => Number.isFinite(points[index]?.[1]);
   let path = "";
@@ -73,9 +74,9 @@ function showStats(stats) {
   setText("job-counts", `${count(stats.compiles, "compile")}, ${count(stats.links, "link")} run`);
   setText("queued", `${stats.queued} waiting`);
   setText("running", `${stats.running} of ${count(stats.workers, "worker")} busy`);
-  setText("stored", size(store.bytes));
+  setText("stored", byteSize(store.bytes));
   setText("capacity", store.writable
-    ? `of ${size(store.capacity_bytes)}, ${count(store.results, "result")}`
+    ? `of ${byteSize(store.capacity_bytes)}, ${count(store.results, "result")}`
     : "the disk refuses writes");
 }
 
@@ -91,7 +92,7 @@ function toolkitRow({ version, architectures, directory, problems, sandbox_gaps 
 function jobRow(job) {
   const times = `${duration(job.ran_milliseconds)}, waited ${duration(job.queued_milliseconds)}`;
   const cells = [
-    html("span", { class: "faint" }, clock(job.time)),
+    html("span", { class: "faint" }, timeOfDay(job.time)),
     html("span", {}, job.kind),
     html("span", { class: "label" }, job.label),
     html("span", { class: "faint" }, times),
@@ -116,22 +117,23 @@ function showJobs(jobs) {
   list.prepend(...rows.filter((row) => !row.isConnected));
 }
 
-const refusal = (detail, status) => Object.assign(new Error(detail), { needsToken: status === 401 });
+const requestError = (detail, status) =>
+  Object.assign(new Error(detail), { needsToken: status === 401 });
 
-async function ask(path) {
+async function fetchJson(path) {
   const token = sessionStorage.getItem("token");
-  if (/[^!-~]/.test(token ?? "")) throw refusal("a token is printable ASCII", 401);
+  if (/[^!-~]/.test(token ?? "")) throw requestError("a token is printable ASCII", 401);
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
   const response = await fetch(path, { headers });
   if (response.ok) return response.json();
   const problem = await response.json().catch(() => ({ detail: `HTTP ${response.status}` }));
-  throw refusal(problem.detail, response.status);
+  throw requestError(problem.detail, response.status);
 }
 
 async function refresh() {
   try {
     const [stats, activity, { toolkits }] =
-      await Promise.all(["v1/stats", "v1/activity", "v1/toolkits"].map(ask));
+      await Promise.all(["v1/stats", "v1/activity", "v1/toolkits"].map(fetchJson));
     byId("trouble").hidden = byId("sign-in").hidden = true;
     byId("status").hidden = false;
     showStats(stats);
@@ -155,7 +157,7 @@ byId("sign-in").addEventListener("submit", (event) => {
   refresh();
 });
 
-// A wall display can be given its token as #token=..., which no request carries.
+// A wall display can be given its token as #token=..., which browsers never send to a server.
 if (location.hash.startsWith("#token=")) {
   sessionStorage.setItem("token", decodeURIComponent(location.hash.slice("#token=".length)));
   history.replaceState(null, "", location.pathname);

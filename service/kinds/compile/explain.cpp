@@ -5,12 +5,13 @@
 
 #include "core/base/codec.hpp"
 #include "core/source/paths.hpp"
+#include "service/kinds/compile/compile_task.hpp"
 
 namespace kiln {
 namespace {
 
 using Differences = std::vector<Difference>;
-/// By what and subject.
+/// A recipe's values, by `Ingredient::what` and `subject`.
 using Values = std::map<std::pair<std::string, std::string>, std::string>;
 
 constexpr std::size_t recipes_per_note = 8;
@@ -114,23 +115,24 @@ void remember_recipe(Store& store, const Tenant& tenant, const Recipe& recipe) {
   }
 }
 
-protocol::ExplainReply explain(Store& store, const CompileTask& request) {
-  const Tenant& tenant = request.task.tenant;
-  const FileTable* table = request.task.files.get();
-  std::vector<Recipe> candidates{request.recipe};
-  for (const NoteKey& key : notes_of(request.recipe)) {
+protocol::ExplainReply explain(Store& store, const Task& task) {
+  const Recipe& wanted = std::any_cast<const CompileTask&>(task.details).recipe;
+  const Tenant& tenant = task.tenant;
+  const FileTable* table = task.files.get();
+  std::vector<Recipe> candidates{wanted};
+  for (const NoteKey& key : notes_of(wanted)) {
     for (Recipe& recipe : recipes_in(store, tenant, key)) {
       if (!contains(candidates, recipe)) candidates.push_back(std::move(recipe));
     }
   }
 
-  std::set<std::string> questions;
+  std::set<std::string> unanswered;
   std::optional<Differences> nearest;
   for (const Recipe& recipe : candidates) {
-    const Differences of_recipe = recipe_differences(store, tenant, recipe, request.recipe);
+    const Differences of_recipe = recipe_differences(store, tenant, recipe, wanted);
     for (const Outcome& outcome : store.outcomes(tenant, key_of(recipe))) {
       const Comparison comparison = compare(outcome.reads, table);
-      questions.insert(comparison.unanswered.begin(), comparison.unanswered.end());
+      unanswered.insert(comparison.unanswered.begin(), comparison.unanswered.end());
       Differences differences = of_recipe;
       add_header_differences(outcome.reads, comparison, table, differences);
       if (differences.empty() && !store.with_products(tenant, outcome)) {
@@ -139,7 +141,7 @@ protocol::ExplainReply explain(Store& store, const CompileTask& request) {
       if (!nearest || differences.size() < nearest->size()) nearest = std::move(differences);
     }
   }
-  if (!questions.empty()) return protocol::Need{.paths = {questions.begin(), questions.end()}};
+  if (!unanswered.empty()) return protocol::Need{.paths = {unanswered.begin(), unanswered.end()}};
   return Explanation{nearest && nearest->empty(), nearest.value_or(Differences{})};
 }
 

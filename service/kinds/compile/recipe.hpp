@@ -10,8 +10,8 @@ namespace kiln {
 
 /// One thing that a compile's key covers.
 struct Ingredient {
-  std::string what;
-  std::string subject;
+  std::string what;     ///< Such as "option" or "source".
+  std::string subject;  ///< Which one, where there can be several: "--maxrregcount".
   std::string value;
 
   bool operator==(const Ingredient&) const = default;

@@ -8,6 +8,7 @@
 #include "compiler/deep_roots.hpp"
 #include "compiler/precompiled_header.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/source/paths.hpp"
 #include "service/worker/hooks.hpp"
 
@@ -55,9 +56,7 @@ std::vector<std::string> missing_headers(const HeaderPack& headers) {
 Result<void> CompilerTool::load(const ToolkitFiles& files, BuiltinPacks& packs,
                                 protocol::ToolkitInfo& info) {
   if (files.nvrtc.empty()) return Error{ErrorCode::no_toolkit, "libnvrtc is missing"};
-  auto nvrtc = Nvrtc::load(files.nvrtc, files.builtins);
-  if (!nvrtc) return nvrtc.error();
-  nvrtc_ = *std::move(nvrtc);
+  nvrtc_ = KILN_TRY(Nvrtc::load(files.nvrtc, files.builtins));
 
   // This is also the first compile, which costs a process far more than its later ones.
   if (const auto error = run(self_test(*nvrtc_), packs).output.outcome.error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/try.hpp"
 #include "core/source/paths.hpp"
 #include "service/worker/hooks.hpp"
 #include "service/worker/messages.hpp"
@@ -10,9 +11,7 @@ namespace kiln::worker {
 class LinkerTool {
  public:
   Result<void> load(const ToolkitFiles& files, protocol::ToolkitInfo& info) {
-    auto linker = Linker::load(files.linker);
-    if (!linker) return linker.error();
-    linker_ = *std::move(linker);
+    linker_ = KILN_TRY(Linker::load(files.linker));
     info.nvjitlink = linker_->nvjitlink();
     info.nvfatbin = linker_->nvfatbin();
     for (std::string& problem : linker_->problems()) info.problems.push_back(std::move(problem));

@@ -6,7 +6,7 @@
 #include "client/transport/connection.hpp"
 #include "core/base/codec.hpp"
 #include "core/source/header_tree.hpp"
-#include "service/api/tokens.hpp"
+#include "service/api/access.hpp"
 #include "service/daemon/settings.hpp"
 #include "tests/service/calls.hpp"
 
@@ -305,12 +305,12 @@ TEST_CASE("A new certificate is taken without a signal, unless it is broken", "[
 
 TEST_CASE("A token file is read as people save it, and a mistake is named by its line",
           "[http][access]") {
-  using http::Tokens;
+  using api::Tokens;
   const auto saved =
       Tokens::parse(fmt::format("{}{}\tml  admin # on call\r\n\r\n# x", "\xEF\xBB\xBF", alice));
   REQUIRE(saved.value().size() == 1);
   CHECK(saved->find(alice)->tenant.name == "ml");
-  CHECK(saved->find(alice)->role == http::Role::admin);
+  CHECK(saved->find(alice)->role == api::Role::admin);
 
   const auto mistake = [](const std::string& line) {
     return error_of(Tokens::parse(fmt::format("{} ml read\n{}", alice, line))).message;
@@ -341,7 +341,7 @@ TEST_CASE("Beyond loopback, kilnd wants tokens and the sandbox unless told other
   CHECK(refused.status == 2);
   CHECK_THAT(refused.err, ContainsSubstring("--tokens"));
 
-  const auto stranger = http::Access{{}}.admit({}, http::Exposure::network, http::Role::admin);
+  const auto stranger = api::Access{{}}.admit({}, http::Exposure::network, api::Role::admin);
   CHECK(error_of(stranger).code == ErrorCode::forbidden);
 }
 

@@ -2,7 +2,7 @@
 
 #include "core/base/codec.hpp"
 #include "core/protocol/protocol.hpp"
-#include "service/api/base64.hpp"
+#include "service/encoding/base64.hpp"
 #include "tests/service/calls.hpp"
 
 namespace kiln::test {
@@ -79,7 +79,7 @@ TEST_CASE("A JSON link takes handles and base64", "[http]") {
   const std::string main = fragment("link/main.cu");
   const std::string library = service.get("/v1/artifacts/" + fragment("link/lib.cu")).body;
 
-  const json::object file{{"base64", http::to_base64(library)}};
+  const json::object file{{"base64", to_base64(library)}};
   CHECK(answer(link({main, file}))["kernels"] == json::array{"k"});
   CHECK_THAT(problem(link(json::array(1, json::value(main)))), is("422 link-error", "twice"));
   CHECK_THAT(problem(link({main, json::object{{"base64", "a*b="}}})),
@@ -91,11 +91,11 @@ TEST_CASE("A JSON link takes handles and base64", "[http]") {
 TEST_CASE("Base64 takes any length, line breaks and missing padding", "[http]") {
   std::string bytes;
   for (int i = 0; i < 8; ++i, bytes += static_cast<char>(i * 64)) {
-    CHECK(http::from_base64(http::to_base64(bytes)) == bytes);
+    CHECK(from_base64(to_base64(bytes)) == bytes);
   }
-  CHECK(http::from_base64("a2ls\r\nbg") == "kiln");
-  CHECK_FALSE(http::from_base64("a2=sbg=="));
-  CHECK_FALSE(http::from_base64("a2lsb"));
+  CHECK(from_base64("a2ls\r\nbg") == "kiln");
+  CHECK_FALSE(from_base64("a2=sbg=="));
+  CHECK_FALSE(from_base64("a2lsb"));
 }
 
 TEST_CASE("Each mistake gets a problem document that names it, and the connection goes on",
@@ -224,6 +224,7 @@ TEST_CASE("Metrics count hits, misses, jobs and errors", "[http]") {
   CHECK(metric(metrics, "kiln_saved_seconds_total") > 0);
   CHECK(metric(metrics, "kiln_jobs_queued") == 0);
   CHECK(metric(metrics, "kiln_evictions_total") == 0);
+  CHECK(metric(metrics, "kiln_store_writable") == 1);
   for (const std::string_view line : split(metrics, '\n')) {
     CHECK((line.starts_with("kiln_") || line.starts_with("# ")));
   }

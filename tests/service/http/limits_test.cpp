@@ -127,8 +127,9 @@ TEST_CASE("A tree of headers larger than CUTLASS fits in a request", "[http][lim
   const Service service;
   json::object headers{{"kernel.h", tiny_kernel}};
   const std::string text = repeated("// The size of an average header of CUTLASS.\n", 700);
-  for (int i = 0; i < 1200; ++i)
-    headers[fmt::format("cutlass/{}/{}.h", i % 40, i)] = fmt::format("{}{}", text, i);
+  for (int i = 0; i < 1200; ++i) {
+    headers[fmt::format("cutlass/{}/{}.h", i % 40, i)] = text + std::to_string(i);
+  }
 
   const HttpRequest request = compile("#include \"kernel.h\"\n", {{"headers", std::move(headers)}});
 

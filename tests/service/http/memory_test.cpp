@@ -58,8 +58,9 @@ TEST_CASE("Callers of one large result share its bytes, and none is refused", "[
       service, R"(kiln_request_duration_seconds_count{route="/v1/artifacts/{handle}"})", each));
   CHECK(service.metric("kiln_body_bytes") == product.bytes.size());
 
-  for (HttpClient& caller : compiles)
+  for (HttpClient& caller : compiles) {
     CHECK(product_in(caller.receive()).record.blob == product.record.blob);
+  }
   for (HttpClient& caller : downloads) CHECK((caller.receive().body == product.bytes));
   CHECK(metric_comes_to(service, "kiln_body_bytes", 0));
 }
@@ -67,8 +68,9 @@ TEST_CASE("Callers of one large result share its bytes, and none is refused", "[
 TEST_CASE("A large reply waits for room, while small ones go on", "[http][memory]") {
   const Service service{{"--body-memory", "8M"}};
   std::vector<Product> products;
-  for (const int number : {1, 2, 3})
+  for (const int number : {1, 2, 3}) {
     products.push_back(product_in(service.http(large_compile(number))));
+  }
   REQUIRE(metric_comes_to(service, "kiln_body_bytes", 0));
 
   HttpClient slow_reader = begin(service, large_compile(1));
@@ -94,8 +96,9 @@ TEST_CASE("Callers who prefetch a set larger than --body-memory all get it", "[h
       eventually([&] { return (whole = service.http(prefetch).body).size() > 2 * result_bytes; }));
 
   std::vector<std::future<HttpResponse>> callers(4);
-  for (auto& caller : callers)
+  for (auto& caller : callers) {
     caller = std::async(std::launch::async, [&] { return service.http(prefetch); });
+  }
 
   for (auto& caller : callers) CHECK((caller.get().body == whole));
 }
@@ -103,8 +106,9 @@ TEST_CASE("Callers who prefetch a set larger than --body-memory all get it", "[h
 TEST_CASE("A large JSON body is not copied again and again", "[http][memory]") {
   const Service service;
   json::object headers;
-  for (int i = 0; i < 64; ++i)
+  for (int i = 0; i < 64; ++i) {
     headers[fmt::format("{}.h", i)] = fmt::format("// {}{}", std::string(mib, 'x'), i);
+  }
   HttpRequest request = compile(tiny_kernel, {{"headers", std::move(headers)}});
   request.target = "/v1/explain";
   cap_memory(service, 224 * mib);

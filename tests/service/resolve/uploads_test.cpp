@@ -8,7 +8,7 @@
 #include "cache/sets/working_sets.hpp"
 #include "core/base/codec.hpp"
 #include "core/source/file_table.hpp"
-#include "service/resolve/kernels.hpp"
+#include "service/resolve/backend.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/process.hpp"
 
@@ -34,23 +34,29 @@ TEST_CASE("A hit from the disk does not wait for the uploads of others", "[uploa
   BodyMemory memory{1024 * limits::mib};
   const WorkerSettings workers{.program = bin_directory() / "kiln-worker",
                                .toolkits = {toolkit_directory()}};
-  const auto kernels = Kernels::start(workers, {*store, nullptr, sets}, activity).value();
+  Backend backend{workers, *store, nullptr, sets, activity};
+  backend.toolkits.start().value();
+  const Requester requester{{"default"}, {}, memory};
+  std::vector<std::unique_ptr<JobRequest>> requests;
   asio::thread_pool io{1};
-  const auto start = [&](protocol::CompileRequest request) {
-    return asio::co_spawn(io, kernels->compile({"default"}, std::move(request), {}, memory),
-                          asio::use_future);
+  const auto start = [&](const protocol::CompileRequest& message) {
+    const JobKind& kind = job_kind("compile");
+    JobRequest& request =
+        *requests.emplace_back(kind.read_request(kind, encode(message), Encoding::binary));
+    return asio::co_spawn(io, backend.resolver.resolve(requester, request), asio::use_future);
   };
-  const auto is_cached = [](const Result<Served>& served) {
-    return std::get<protocol::Answer>(served.value().reply).cached;
+  const auto is_cached = [](const Result<Resolution>& resolution) {
+    return std::get<protocol::Answer>(resolution.value().reply).cached;
   };
   const std::string kernel = "__global__ void k() {}\n";
   REQUIRE_FALSE(is_cached(start(with_header(kernel)).get()));
 
   std::promise<void> disk_is_free;
   const std::shared_future<void> slow_write = disk_is_free.get_future();
-  for (int i = 0; i < 16; ++i)
-    asio::post(kernels->upload_threads(), [slow_write] { slow_write.wait(); });
-  std::vector<std::future<Result<Served>>> misses(8);
+  for (int i = 0; i < 16; ++i) {
+    asio::post(backend.writer.threads(), [slow_write] { slow_write.wait(); });
+  }
+  std::vector<std::future<Result<Resolution>>> misses(8);
   for (std::size_t i = 0; i < misses.size(); ++i) {
     misses[i] = start(
         with_header(fmt::format("{}// {}{}\n", kernel, i, std::string(large_body_bytes, 'x'))));
@@ -59,7 +65,7 @@ TEST_CASE("A hit from the disk does not wait for the uploads of others", "[uploa
   auto hit = start(with_header(kernel, "/b"));
 
   CHECK(hit.wait_for(patience) == std::future_status::ready);
-  CHECK(activity.totals().misses == 1);
+  CHECK(activity.history().back().misses == 1);
   disk_is_free.set_value();
   CHECK(is_cached(hit.get()));
   for (auto& miss : misses) CHECK_FALSE(is_cached(miss.get()));

@@ -9,6 +9,7 @@
 #include "core/options/compile_options.hpp"
 #include "core/source/paths.hpp"
 #include "service/toolkits/toolkit_search.hpp"
+#include "tests/support/machine_code.hpp"
 
 namespace kiln::test {
 namespace {

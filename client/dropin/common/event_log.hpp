@@ -1,0 +1,30 @@
+#pragma once
+
+// The event log, which `kiln run --stats` sums up. Each process of the program appends lines to it.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace kiln::dropin {
+
+constexpr const char* event_log_variable = "KILN_RUN_TALLY";
+
+/// A line's first character. The comments say what follows it.
+enum class RunEvent : char {
+  hit = 'h',  ///< The milliseconds saved.
+  compiled = 'c',
+  error = 'e',
+  fallback = 'f',   ///< The reason.
+  loaded = 'l',     ///< Which of NVIDIA's libraries.
+  unreached = 'u',  ///< Why Kiln could not attach to one.
+};
+
+/// Does nothing if `path` is empty or names no file.
+void log_event(const std::string& path, RunEvent event, std::string_view detail = {});
+/// Such as "71 hits, 2 compiles, 0 fallbacks, 13.4 s saved".
+std::string summarise_events(std::string_view content);
+/// Why the service did nothing for the program. Empty if it did something.
+std::string why_nothing_was_served(std::string_view content);
+
+}  // namespace kiln::dropin

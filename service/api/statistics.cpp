@@ -1,0 +1,141 @@
+// GET /v1/stats and GET /metrics.
+
+#include <unistd.h>
+
+#include "cache/shared/shared_tier.hpp"
+#include "service/api/json_replies.hpp"
+#include "service/api/operator_routes.hpp"
+#include "service/metrics/prometheus_text.hpp"
+
+namespace kiln::api {
+namespace {
+
+namespace json = boost::json;
+
+constexpr auto label = PrometheusText::label;
+
+/// A number that is in both /v1/stats and /metrics. A metric that ends in _total is a counter.
+struct Figure {
+  std::string_view stat;
+  std::string_view metric;
+  std::uint64_t value;
+  std::string_view help;
+};
+
+/// Lists the numbers that /v1/stats and /metrics share, and writes each to both.
+void add_common(json::object& stats, PrometheusText& out, const NodeParts& node) {
+  const auto add = [&](json::object& object, std::initializer_list<Figure> figures) {
+    for (const auto& [stat, metric, value, help] : figures) {
+      object[stat] = value;
+      out.metric(metric.ends_with("_total") ? "counter" : "gauge", metric, help).sample(value);
+    }
+  };
+  // Such as kiln_hits_total{tier="disk"}, which /v1/stats has as "hits" and "hits_by_tier".
+  const auto add_split = [&](const std::string& name, const char* by,
+                             std::span<const char* const> names, std::span<const Counter> counters,
+                             std::string_view help) {
+    stats[name] = sum(counters);
+    json::object& parts = stats[name + "_by_" + by].emplace_object();
+    out.metric("counter", name + "_total", help);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      parts[names[i]] = counters[i].value();
+      out.sample(counters[i].value(), label(by, names[i]));
+    }
+  };
+
+  const Activity::Counts& counts = node.activity.counts();
+  add_split("hits", "tier", tier_names, counts.hits,
+            "Requests answered without a job of their own.");
+  add_split("misses", "reason", miss_reason_names, counts.misses, "Requests that needed a job.");
+  for (std::size_t i = 0; const auto& [name, help] : event_counters) {
+    add(stats, {{name, fmt::format("{}_total", name), counts.events.at(i++).value(), help}});
+  }
+  const Load load = node.backend.scheduler.load();
+  add(stats, {{"running", "jobs_running", load.running, "Jobs that run now."},
+              {"queued", "jobs_queued", load.queued, "Jobs that wait for a worker."},
+              {"workers", "workers", node.workers.count, "Jobs that can run at once."},
+              {"queue_capacity", "queue_capacity", node.workers.queue_length,
+               "Jobs that one tenant may have waiting."},
+              {"connections", "connections", node.server.connections.value(), "Open connections."},
+              {"requests", "requests_in_flight", node.server.requests.value(),
+               "Requests not yet answered."}});
+
+  const StoreStats store = node.store.stats();
+  json::object& of_store = stats["store"].emplace_object();
+  add(of_store,
+      {{"bytes", "store_bytes", store.bytes, "Live bytes in the store."},
+       {"capacity_bytes", "store_capacity_bytes", store.capacity_bytes, "The --cache-size."},
+       {"pinned_bytes", "store_pinned_bytes", store.pinned_bytes,
+        "Live bytes that are not evicted."},
+       {"disk_bytes", "store_disk_bytes", store.disk_bytes, "The store's files."},
+       {"results", "store_results", store.results, "Keys that have results."},
+       {"evictions", "evictions_total", store.evictions, "Entries dropped to make room."}});
+  of_store["writable"] = store.writable;
+  out.metric("gauge", "store_writable", "0 while the disk refuses writes.").sample(store.writable);
+}
+
+}  // namespace
+
+Response get_stats(const NodeParts& node, const Request&) {
+  const Activity::Counts& counts = node.activity.counts();
+  json::object stats;
+  for (const JobKind& kind : job_kinds) {
+    stats[kind.plural] = counts.job_times.at(kind.index()).count();
+  }
+  PrometheusText unused;
+  add_common(stats, unused, node);
+  stats["saved_seconds"] = static_cast<double>(counts.saved_milliseconds.value()) / 1000;
+  stats["shared"] = "none";
+  if (node.shared) stats["shared"] = node.shared->is_sharing() ? "available" : "unavailable";
+  stats["version"] = kiln_version();
+  stats["pid"] = ::getpid();
+  stats["uptime_seconds"] = (Activity::Clock::now() - node.started) / std::chrono::seconds{1};
+  stats["private"] = node.is_private;
+  return {.body = json_body(stats)};
+}
+
+Response get_metrics(const NodeParts& node, const Request&) {
+  PrometheusText out;
+  out.metric("gauge", "build_info", "The release.").sample(1, label("version", kiln_version()));
+  out.metric("gauge", "start_time_seconds", "When the service started, in Unix time.")
+      .sample(Activity::Clock::to_time_t(node.started));
+  json::object unused;
+  add_common(unused, out, node);
+  if (node.shared) {
+    out.metric("gauge", "shared_available",
+               "1 while every new result can be shared through Valkey.")
+        .sample(node.shared->is_sharing());
+  }
+
+  const Activity::Counts& counts = node.activity.counts();
+  out.metric("counter", "saved_seconds_total", "The time that the jobs behind the hits once took.")
+      .sample_seconds(counts.saved_milliseconds.value() * 1000);
+  out.metric("counter", "audit_seconds_total", "How long audits ran.")
+      .sample_seconds(counts.audit_microseconds.value());
+  out.metric("histogram", "queue_wait_seconds", "How long jobs waited for a worker.")
+      .samples(counts.queue_times);
+  out.metric("histogram", "job_duration_seconds", "How long jobs ran.");
+  for (const JobKind& kind : job_kinds) {
+    out.samples(counts.job_times.at(kind.index()), label("kind", kind.name));
+  }
+  out.metric("counter", "job_failures_total",
+             "Jobs that ended in an error, the caller's included.");
+  for (const JobKind& kind : job_kinds) {
+    out.sample(counts.failed_jobs.at(kind.index()).value(), label("kind", kind.name));
+  }
+
+  const BodyMemory& memory = node.server.body_memory;
+  out.metric("gauge", "body_bytes", "What counts against --body-memory.").sample(memory.bytes());
+  out.metric("gauge", "replies_waiting", "Replies that wait for room in --body-memory.")
+      .sample(memory.replies_waiting());
+  out.metric("histogram", "request_duration_seconds", "From a request's head to its answer.");
+  for (const auto& [path, times] : node.server.latencies) out.samples(times, label("route", path));
+  out.metric("counter", "request_errors_total", "Requests that were answered with an error.");
+  for (std::size_t code = 0; code < node.server.errors.size(); ++code) {
+    const std::string_view name = name_of(static_cast<ErrorCode>(code));
+    if (name != "unknown") out.sample(node.server.errors[code].value(), label("code", name));
+  }
+  return {.media_type = "text/plain; version=0.0.4; charset=utf-8", .body = out.take()};
+}
+
+}  // namespace kiln::api

@@ -1,0 +1,36 @@
+// Running a link.
+
+#include "core/base/text.hpp"
+#include "service/kinds/job_runner.hpp"
+#include "service/kinds/link/link_task.hpp"
+
+namespace kiln {
+namespace {
+
+class LinkRunner final : public JobRunner {
+ public:
+  Result<worker::Job> load(const Task& task) override {
+    const auto& link = std::any_cast<const LinkTask&>(task.details);
+    LinkJob job{.plan = link.plan};
+    std::size_t total = 0;
+    for (const Record& input : link.inputs) {
+      auto bytes = task.blobs->get(input.blob);
+      if (!bytes) return input_is_gone(job.inputs.size());
+      total += bytes->size();
+      if (total > limits::job_bytes) {
+        return Error{ErrorCode::too_large, fmt::format("a link takes at most {} MiB of input",
+                                                       limits::job_bytes / limits::mib)};
+      }
+      job.inputs.push_back({input, std::move(*bytes)});
+    }
+    return job;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<JobRunner> make_link_runner(const RunnerSetup&) {
+  return std::make_unique<LinkRunner>();
+}
+
+}  // namespace kiln

@@ -1,0 +1,84 @@
+#include "service/schedule/executor.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "core/base/text.hpp"
+
+namespace kiln {
+
+using std::chrono::duration_cast;
+
+Executor::Executor(const WorkerSettings& settings, const JobQueue& queue, Toolkits& toolkits,
+                   Tiers& tiers, Activity& activity)
+    : toolkits_{toolkits},
+      tiers_{tiers},
+      activity_{activity},
+      auditor_{queue, toolkits, tiers, activity} {
+  for (const JobKind& kind : job_kinds) {
+    runners_[kind.index()] = kind.make_runner({settings, tiers.store().retirements(), activity});
+  }
+}
+
+JobResult Executor::execute(const std::shared_ptr<const Task>& task, std::uint64_t epoch,
+                            Clock::time_point submitted, const worker::KeepWaiting& is_wanted) {
+  const auto started = Clock::now();
+  auto job = runners_[task->kind->index()]->load(*task);
+  if (!job) return {job.error()};
+  JobRun run = run_in_worker(*task, *job, is_wanted);
+  const auto ran = Clock::now() - started;
+
+  auto* reply = std::get_if<worker::JobReply>(&run.ending);
+  const std::optional<Error> error =
+      reply ? reply->output.outcome.error : std::get<JobDeath>(run.ending).error;
+  activity_.job_finished({.kind = task->kind,
+                          .tenant = task->tenant,
+                          .label = task->label,
+                          .queued = duration_cast<std::chrono::microseconds>(started - submitted),
+                          .ran = duration_cast<std::chrono::microseconds>(ran),
+                          .error = error ? std::optional{error->code} : std::nullopt,
+                          .log = error ? to_string(*error) : reply->output.outcome.log});
+  if (!reply) return {*error, true};
+
+  Outcome& outcome = reply->output.outcome;
+  outcome.milliseconds =
+      static_cast<std::uint32_t>(duration_cast<std::chrono::milliseconds>(ran).count());
+  outcome.epoch = task->recache ? retire_if_different(*task, outcome, epoch) : epoch;
+  std::optional<Auditor::Audit> audit;
+  if (outcome.prefix) audit = {task, *std::move(job), outcome, run.is_first_use};
+
+  auto stored = std::make_shared<const JobOutput>(tiers_.put(*task, std::move(reply->output)));
+  auditor_.job_finished(ran, std::move(audit));
+  return {std::move(stored), true};
+}
+
+JobRun Executor::run_in_worker(const Task& task, worker::Job& job,
+                               const worker::KeepWaiting& is_wanted) {
+  for (bool is_last_try = false;; is_last_try = true) {
+    toolkits_.use([&](const auto&, const auto& info) { return info.fingerprint == task.toolkit; });
+    const auto server = toolkits_.running_fork_server(task.toolkit);
+    if (!server) return {JobDeath{server.error()}};
+    JobRun run = runners_[task.kind->index()]->run(*server, task, job, is_wanted);
+    const auto* death = std::get_if<JobDeath>(&run.ending);
+    if (death) activity_.count("worker_deaths");
+    if (!death || !death->from_outside || is_last_try) return run;
+    spdlog::warn("running a job again: {}", death->error.message);
+  }
+}
+
+std::uint64_t Executor::retire_if_different(const Task& task, const Outcome& fresh,
+                                            std::uint64_t epoch) {
+  std::vector<Outcome> wrong = tiers_.all_outcomes(task);
+  std::erase_if(wrong, [&](const Outcome& outcome) {
+    return !is_what_a_job_would_read(outcome.reads, task.files.get()) || !differ(outcome, fresh);
+  });
+  if (wrong.empty()) return epoch;
+  Retirements& retirements = tiers_.store().retirements();
+  for (const Outcome& outcome : wrong) {  // The fresh compile was plain, like an audit.
+    if (outcome.prefix) retirements.retire(task.tenant, *outcome.prefix);
+  }
+  spdlog::warn("the stored result for {} differs from a fresh one, which replaces it",
+               quote(task.label));
+  return retirements.retire(task.tenant, task.key);
+}
+
+}  // namespace kiln

@@ -1,0 +1,123 @@
+#include "service/tiers/store_writer.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <boost/asio/post.hpp>
+#include <set>
+
+#include "cache/store/compression.hpp"
+#include "core/base/text.hpp"
+
+namespace kiln {
+namespace {
+
+std::set<BlobDigest> contents_of(const FileTable* files) {
+  std::set<BlobDigest> contents;
+  if (!files) return contents;
+  for (const auto& [path, file] : files->files) {
+    if (file.digest) contents.insert(*file.digest);
+  }
+  return contents;
+}
+
+bool takes_half_the_store(const RequestBlobs& blobs, const FileTable* files) {
+  const std::uint64_t half = blobs.store().capacity_bytes() / 2;
+  std::uint64_t total = 0;
+  // Files may come in several rounds, each of which would fit.
+  if (blobs.upload_bytes() > limits::progress_bytes) {
+    for (const BlobDigest& digest : contents_of(files)) {
+      if (!blobs.uploads().contains(digest))
+        total += blobs.store().blob_size_on_disk(blobs.tenant(), digest);
+    }
+  }
+  if (total + blobs.upload_bytes() <= half) return false;
+  for (const auto& [digest, bytes] : blobs.uploads()) total += compress(bytes).size();
+  return total > half;
+}
+
+}  // namespace
+
+boost::asio::awaitable<void> StoreWriter::write_uploads(RequestBlobs& blobs,
+                                                        const FileTable* files) {
+  const auto write = [&] { return store(blobs, files); };
+  const auto added = co_await offload(threads_, write);
+  if (!added) co_return;
+  if (tiers_.can_reach_shared()) {
+    const auto share = [&] { return tiers_.share_uploads(blobs, *added), true; };
+    co_await offload(tiers_.shared_threads(), share);
+  }
+  // In a small store, others' uploads could evict these before their job has read them.
+  if (blobs.upload_bytes() <= store_.capacity_bytes() / 32) blobs.drop_uploads();
+}
+
+bool StoreWriter::write_uploads_later(const std::shared_ptr<const RequestBlobs>& blobs,
+                                      std::shared_ptr<const FileTable> files) {
+  if (backlog_bytes_ + blobs->upload_bytes() > most_backlog_bytes) return false;
+  for (const auto& [digest, bytes] : blobs->uploads()) {
+    unwritten_->put(blobs->key_of(digest), {blobs, &bytes}, bytes.size());
+  }
+  return run_later(blobs->upload_bytes(), [this, blobs, files = std::move(files)] {
+    const auto added = store(*blobs, files.get());
+    for (const auto& [digest, bytes] : blobs->uploads()) unwritten_->erase(blobs->key_of(digest));
+    if (added && tiers_.can_reach_shared()) tiers_.share_uploads(*blobs, *added);
+  });
+}
+
+void StoreWriter::touch_later(const Task& task, std::shared_ptr<const JobOutput> output) {
+  const std::size_t bytes = weight_of(*output);
+  run_later(bytes, [this, tenant = task.tenant, key = task.key, output = std::move(output)] {
+    store_.touch(tenant, key, output->outcome.reads);
+  });
+}
+
+Result<void> StoreWriter::check_can_be_met(const protocol::Need& need, const RequestBlobs& blobs,
+                                           const FileTable* files) {
+  const auto was_declined = [&](const BlobDigest& digest) {
+    return declined_.find(blobs.key_of(digest)).has_value();
+  };
+  if (std::ranges::none_of(need.blobs, was_declined)) return {};
+  // A client sends all files that it was asked for, unless they are too many for one request.
+  const std::set<BlobDigest> contents = contents_of(files);
+  const bool is_full = std::ranges::any_of(blobs.uploads(), [&](const auto& upload) {
+    return was_declined(upload.first) && (!files || contents.contains(upload.first));
+  });
+  if (!is_full) return {};
+  return Error{ErrorCode::too_large,
+               fmt::format("the files do not fit into one request, and take more than half of the "
+                           "service's {} MiB (kilnd --cache-size)",
+                           store_.capacity_bytes() / limits::mib)};
+}
+
+std::optional<std::vector<BlobDigest>> StoreWriter::store(const RequestBlobs& blobs,
+                                                          const FileTable* files) {
+  if (takes_half_the_store(blobs, files)) {
+    for (const auto& [digest, bytes] : blobs.uploads()) {
+      if (!store_.has_blob(blobs.tenant(), digest)) declined_.put(blobs.key_of(digest), true);
+    }
+    return std::nullopt;
+  }
+  std::vector<BlobDigest> added;
+  for (const auto& [digest, bytes] : blobs.uploads()) {
+    if (store_.put_blob(blobs.tenant(), digest, bytes)) added.push_back(digest);
+    declined_.erase(blobs.key_of(digest));
+  }
+  return added;
+}
+
+bool StoreWriter::run_later(std::size_t bytes, std::function<void()> write) {
+  if (backlog_bytes_.fetch_add(bytes) + bytes > most_backlog_bytes) {
+    backlog_bytes_ -= bytes;
+    return false;
+  }
+  boost::asio::post(threads_, [this, bytes, write = std::move(write)] {
+    try {
+      write();
+    } catch (const std::exception& error) {
+      spdlog::warn("a write to the store failed: {}", quote(error.what()));
+    }
+    backlog_bytes_ -= bytes;
+  });
+  return true;
+}
+
+}  // namespace kiln
