@@ -13,10 +13,10 @@ from pathlib import Path
 
 from bench import builds, chart, growth, hits, misses
 from bench.figures import TABLE_HEAD, Figure, table_line
+from bench.harness import Harness
 from bench.processes import Skip, run
-from bench.rig import Rig
 
-Row = Callable[[Rig], Iterator[Figure]]
+Row = Callable[[Harness], Iterator[Figure]]
 
 BESIDE_PEERS: list[Row] = [
     *(misses.cub, misses.cute, misses.tiny, misses.many_cub, misses.many_tiny, misses.function),
@@ -47,28 +47,29 @@ def read_arguments() -> argparse.Namespace:
     return arguments
 
 
-def describe_machine(rig: Rig) -> str:
+def machine_summary(harness: Harness) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     parts = [f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}"]
     if shutil.which("nvidia-smi"):
         parts += run(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]).splitlines()[:1]
-    with rig.service() as service:
+    with harness.service() as service:
         return ", ".join([*parts, f"CUDA {service.toolkit()['version']}"])
 
 
-def measure(name: str, rig: Rig, out: Path) -> None:
+def measure(name: str, harness: Harness, out: Path) -> None:
     figures = []
     try:
-        for figure in ROWS[name](rig):
-            print(table_line(name, figure), flush=True)
+        for figure in ROWS[name](harness):
+            print(table_line(name, figure), figure.verdict(), flush=True)
             figures.append(asdict(figure))
     except Skip as reason:
-        print(f"| `{name}` | Skipped: {reason} | | | | |", flush=True)
+        print(f"| `{name}` | Skipped: {reason} | | | |", flush=True)
     if figures:
         (out / f"{name}.json").write_text(json.dumps(figures))
 
 
 def write_reports(out: Path, machine: str) -> None:
+    """The table and the chart for docs/performance.md, which show no targets."""
     kept = [
         (name, Figure(**fields))
         for name in ROWS
@@ -87,14 +88,14 @@ def main() -> int:
     programs = arguments.prefix.resolve() / "bin"
     status = 0
     with tempfile.TemporaryDirectory(prefix="kiln-bench-") as scratch:
-        machine = describe_machine(Rig(programs, arguments.python, Path(scratch)))
+        machine = machine_summary(Harness(programs, arguments.python, Path(scratch)))
         print(f"{machine}\n\n{TABLE_HEAD}", flush=True)
     for name in arguments.rows or ROWS:
         with tempfile.TemporaryDirectory(prefix="kiln-bench-") as scratch:
             try:
-                measure(name, Rig(programs, arguments.python, Path(scratch)), arguments.out)
+                measure(name, Harness(programs, arguments.python, Path(scratch)), arguments.out)
             except (RuntimeError, OSError):
-                traceback.print_exc()  # The other rows are still worth their minutes.
+                traceback.print_exc()  # The other rows still run.
                 status = 1
     write_reports(arguments.out, machine)
     return status

@@ -5,48 +5,48 @@ from collections.abc import Iterator
 from statistics import median
 
 from bench.figures import Figure
-from bench.processes import Words, need, run, seconds_of
-from bench.rig import ARCH, ROOT, Rig, Service
+from bench.harness import ARCH, ROOT, Harness, Service
+from bench.processes import Arguments, require, run, seconds_of
 
 
-def command(rig: Rig) -> Iterator[Figure]:
-    nvcc = [need("ccache"), need("nvcc"), "-c"]
-    with rig.service() as service:
-        variables = service.variables | {"CCACHE_DIR": rig.directory()}
+def command(harness: Harness) -> Iterator[Figure]:
+    nvcc = [require("ccache"), require("nvcc"), "-c"]
+    with harness.service() as service:
+        variables = service.variables | {"CCACHE_DIR": harness.directory()}
         for name, title in (("tiny", "tiny kernel"), ("cub", "CUB kernel")):
-            job: Words = [rig.kernel(name, 0), ARCH, "-o", rig.scratch / "out"]
-            both: list[Words] = [[rig.programs / "kiln", "compile", *job], [*nvcc, *job]]
-            for words in both * 2:  # ccache distrusts a source that is as new as its compile.
-                run(words, variables)
-            service.settle()
-            rounds = [[seconds_of(words, variables) for words in both] for _ in range(101)]
+            job: Arguments = [harness.kernel(name, 0), ARCH, "-o", harness.scratch / "out"]
+            both: list[Arguments] = [[harness.programs / "kiln", "compile", *job], [*nvcc, *job]]
+            for arguments in both * 2:  # ccache does not cache a source that was just written.
+                run(arguments, variables)
+            service.wait_until_idle()
+            rounds = [[seconds_of(arguments, variables) for arguments in both] for _ in range(101)]
             kiln, ccache = map(median, zip(*rounds, strict=True))
             work = f"Hit of kiln compile, whole process, {title}"
             yield Figure(work, kiln, "ccache over nvcc -c", ccache, at_most=1)
 
 
-def build_new_checkout(rig: Rig, service: Service, project: str) -> float:
+def build_new_checkout(harness: Harness, service: Service, project: str) -> float:
     """The seconds that a build takes after its configuration. Host code goes through ccache."""
-    checkout = rig.directory()
+    checkout = harness.directory()
     for folder in ("examples", "bench/nvcc_project"):
         shutil.copytree(ROOT / folder, checkout / folder)
     variables = service.variables | {
-        "CCACHE_DIR": rig.scratch / "ccache",
+        "CCACHE_DIR": harness.scratch / "ccache",
         "CCACHE_BASEDIR": checkout,
-        "CMAKE_CXX_COMPILER_LAUNCHER": need("ccache"),
-        "CMAKE_CUDA_COMPILER_LAUNCHER": need("ccache"),
-        "CMAKE_PREFIX_PATH": rig.programs.parent,
-        "CUDACXX": need("nvcc"),
+        "CMAKE_CXX_COMPILER_LAUNCHER": require("ccache"),
+        "CMAKE_CUDA_COMPILER_LAUNCHER": require("ccache"),
+        "CMAKE_PREFIX_PATH": harness.programs.parent,
+        "CUDACXX": require("nvcc"),
     }
-    run([need("cmake"), "-GNinja", "-S", project, "-B", "build"], variables, checkout)
-    return seconds_of([need("ninja"), "-C", checkout / "build"], variables)
+    run([require("cmake"), "-GNinja", "-S", project, "-B", "build"], variables, checkout)
+    return seconds_of([require("ninja"), "-C", checkout / "build"], variables)
 
 
-def cmake(rig: Rig) -> Iterator[Figure]:
-    with rig.service() as service:
+def cmake(harness: Harness) -> Iterator[Figure]:
+    with harness.service() as service:
         for when in ("first build", "new checkout"):
-            kiln = build_new_checkout(rig, service, "examples/cmake_project")
-            nvcc = build_new_checkout(rig, service, "bench/nvcc_project")
+            kiln = build_new_checkout(harness, service, "examples/cmake_project")
+            nvcc = build_new_checkout(harness, service, "bench/nvcc_project")
             if service.stat("compiles") != 100:
                 raise RuntimeError(f"{service.stat('compiles')} compiles, for 100 cubins")
             work = f"CMake, 50 kernels, 2 architectures, {when}"

@@ -6,9 +6,9 @@ from html import escape
 from bench.figures import Figure
 
 WIDTH, TOP, LINE = 920, 64, 36
-EVEN = 440  # Where Kiln and its peer are level.
-DOUBLING = 44
-LEAST, MOST = 1 / 4, 128
+EVEN = 522  # Where Kiln and its peer are level.
+DOUBLING = 34  # The width of a factor of two.
+LEAST, MOST = 1 / 32, 128
 AHEAD, BEHIND, INK, FAINT = "#1a7f64", "#c2571a", "#1f2328", "#656d76"
 
 
@@ -16,33 +16,30 @@ def position(advantage: float) -> float:
     return round(EVEN + DOUBLING * math.log2(min(max(advantage, LEAST), MOST)), 1)
 
 
-def text(x: float, y: float, words: str, anchor: str = "start", colour: str = INK) -> str:
-    return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{colour}">{escape(words)}</text>'
+def text(x: float, y: float, label: str, anchor: str = "start", colour: str = INK) -> str:
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{colour}">{escape(label)}</text>'
 
 
-def rule(x: float, top: float, bottom: float, colour: str, width: int = 1) -> str:
-    return f'<path d="M{x} {top}V{bottom}" stroke="{colour}" stroke-width="{width}"/>'
+def rule(x: float, top: float, bottom: float, colour: str) -> str:
+    return f'<path d="M{x} {top}V{bottom}" stroke="{colour}"/>'
 
 
 def bar(figure: Figure, top: float) -> list[str]:
     left, right = sorted([EVEN, position(figure.advantage)])
     colour = AHEAD if figure.advantage >= 1 else BEHIND
-    shapes = [
+    return [
         text(16, top + 14, figure.work),
         text(16, top + 29, f"beside {figure.beside}", colour=FAINT),
         f'<rect x="{left}" y="{top + 9}" width="{right - left:.1f}" height="18" fill="{colour}"/>',
         text(WIDTH - 16, top + 22, figure.ratio(), "end"),
     ]
-    if figure.needed_advantage:
-        shapes.append(rule(position(figure.needed_advantage), top + 5, top + 31, INK, 2))
-    return shapes
 
 
 def draw(figures: list[Figure], machine: str) -> str:
     bottom = TOP + LINE * len(figures)
     shapes = [
         f'<rect width="{WIDTH}" height="{bottom + 36}" fill="white"/>',
-        text(16, 26, "How many times as fast Kiln is. A black mark is the target."),
+        text(16, 26, "How many times as fast Kiln is. Left of 1, it is slower."),
         text(16, bottom + 22, machine, colour=FAINT),
     ]
     for power in range(int(math.log2(LEAST)), int(math.log2(MOST)) + 1):

@@ -1,7 +1,8 @@
 """An ordinary CuPy program that has to compile more than 60 kernels. It knows nothing of Kiln.
 
-CuPy's cache and the driver's start empty. Prints one JSON object: the number of `kernels`, the
-`seconds` from the first operation to the last result, and a `digest` of all results.
+CuPy's cache and the driver's start empty, unless an argument names a directory that keeps them.
+Prints one JSON object: the number of `kernels`, the `seconds` from the first operation to the last
+result, and a `digest` of all results.
 """
 
 import hashlib
@@ -48,7 +49,8 @@ def results(cp: Any) -> Iterator[Any]:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as caches:
+    with tempfile.TemporaryDirectory() as empty:
+        caches = sys.argv[1] if len(sys.argv) > 1 else empty
         os.environ["CUPY_CACHE_DIR"] = f"{caches}/cupy"
         os.environ["CUDA_CACHE_PATH"] = f"{caches}/driver"
         import cupy

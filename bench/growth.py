@@ -1,4 +1,4 @@
-"""Rows that hold Kiln against itself, with more stored, more asked or larger inputs."""
+"""Rows that compare Kiln with itself: a larger store, more requests, or larger inputs."""
 
 import os
 import shutil
@@ -7,55 +7,55 @@ from pathlib import Path
 from statistics import median
 
 from bench.figures import Figure
-from bench.processes import Words, memory_of, run, seconds_of
-from bench.rig import ARCH, Rig, Service, template
+from bench.harness import ARCH, Harness, Service, kernel_template
+from bench.processes import Arguments, memory_of, run, seconds_of
 
 ASKED_FOR = 100
 
 
-def after_restarts(rig: Rig, stores: list[Path]) -> list[list[float]]:
+def after_restarts(harness: Harness, stores: list[Path]) -> list[list[float]]:
     """For each store: the time of a start, that of a first hit, and kilnd's peak memory."""
 
     def measure(store: Path) -> tuple[float, float, float]:
-        with rig.service(data=store) as service:
-            service.settle()
-            hits = service.probe("stored-hits", template("11kb"), ASKED_FOR)["kiln"]
+        with harness.service(data=store) as service:
+            service.wait_until_idle()
+            hits = service.probe("stored-hits", kernel_template("11kb"), ASKED_FOR)["kiln"]
             return service.start_seconds, median(hits), memory_of(service.pid, "VmHWM")
 
     rounds = [[measure(store) for store in stores] for _ in range(5)]
     return [list(map(median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
 
 
-def million(rig: Rig) -> Iterator[Figure]:
+def million(harness: Harness) -> Iterator[Figure]:
     # The results that are asked for go in first, and so end up deepest in the database.
-    small, large = rig.scratch / "small", rig.scratch / "large"
-    with rig.service(data=small) as service:
+    small, large = harness.scratch / "small", harness.scratch / "large"
+    with harness.service(data=small) as service:
         service.kiln("compile", "--list", service.listing("11kb", range(ASKED_FOR)))
     shutil.copytree(small, large)
     for store, results in ((small, 10_000), (large, 1_000_000)):
-        run([rig.programs / "kiln-probe", "fill-store", store, results])
+        run([harness.programs / "kiln-probe", "fill-store", store, results])
 
-    (few_start, few_hit, few_memory), (start, hit, memory) = after_restarts(rig, [small, large])
+    (few_start, few_hit, few_memory), (start, hit, memory) = after_restarts(harness, [small, large])
     beside = "10,000 results"
     yield Figure("Start with 1,000,000 results", start, beside, few_start, at_most=1.5)
     yield Figure("First hit among 1,000,000 results", hit, beside, few_hit, at_most=1.5)
     yield Figure("Memory with 1,000,000 results", memory, beside, few_memory, "bytes")
 
 
-def memory(rig: Rig) -> Iterator[Figure]:
-    with rig.service() as service:
+def memory(harness: Harness) -> Iterator[Figure]:
+    with harness.service() as service:
 
         def peak_after(serials: range) -> int:
             service.kiln("compile", "--list", service.listing("11kb", serials))
-            service.probe("hits", template("11kb"), 100 * len(serials))
+            service.probe("hits", kernel_template("11kb"), 100 * len(serials))
             return memory_of(service.pid, "VmHWM")
 
-        service.settle()
+        service.wait_until_idle()
         idle = memory_of(service.pid, "VmRSS")
         few, many = peak_after(range(100)), peak_after(range(100, 1000))
     yield Figure("Memory of an idle kilnd", idle, "the budget", 100e6, "bytes", at_most=1)
     work = "Peak after 1,000 compiles and 100,000 hits"
-    yield Figure(work, many, "a tenth of them", few, "bytes")
+    yield Figure(work, many, "after a tenth of that work", few, "bytes")
 
 
 KERNEL = 'extern "C" __global__ void kernel(int* x) { *x = 1; }\n'
@@ -66,12 +66,12 @@ def functions(first: int, count: int) -> str:
     return "".join(f"inline __device__ int f{n}(int x) {{ return x * {n}; }}\n" for n in numbers)
 
 
-def long_source(service: Service, scale: int) -> Words:
+def long_source(service: Service, scale: int) -> Arguments:
     (service.home / "k.cu").write_text(functions(0, 2000 * scale) + KERNEL)
     return ["compile", service.home / "k.cu"]
 
 
-def many_headers(service: Service, scale: int) -> Words:
+def many_headers(service: Service, scale: int) -> Arguments:
     headers = range(400 * scale)
     for n in headers:
         (service.home / f"{n}.h").write_text("#pragma once\n" + functions(5 * n, 5))
@@ -82,15 +82,15 @@ def many_headers(service: Service, scale: int) -> Words:
 PTX = ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry k{}() {{ ret; }}\n"
 
 
-def many_inputs(service: Service, scale: int) -> Words:
+def many_inputs(service: Service, scale: int) -> Arguments:
     files = [service.home / f"{n}.ptx" for n in range(50 * scale)]
     for n, file in enumerate(files):
         file.write_text(PTX.format(n))
     return ["link", *files]
 
 
-def large_input(service: Service, scale: int) -> Words:
-    """The input is large by comments that are noise, and the output by a table."""
+def large_input(service: Service, scale: int) -> Arguments:
+    """Random comments make the input large, and a global array makes the output large."""
     size = 10_000_000 * scale
     with (service.home / "k.ptx").open("w") as ptx:
         ptx.write(PTX.format(0) + f".visible .global .b8 table[{size}] = {{1}};\n")
@@ -98,24 +98,32 @@ def large_input(service: Service, scale: int) -> Words:
     return ["link", service.home / "k.ptx"]
 
 
-def costs(rig: Rig, make: Callable[[Service, int], Words], scale: int) -> tuple[float, float, int]:
+def costs(
+    harness: Harness, make: Callable[[Service, int], Arguments], scale: int
+) -> tuple[float, float, int]:
     """The time of a miss, that of a hit, and kilnd's peak memory."""
-    with rig.service() as service:
-        words = [rig.programs / "kiln", *make(service, scale), ARCH, "-o", service.home / "out"]
-        service.settle()
-        miss, *hits = (seconds_of(words, service.variables) for _ in range(4))
+    with harness.service() as service:
+        arguments = [
+            harness.programs / "kiln",
+            *make(service, scale),
+            ARCH,
+            "-o",
+            service.home / "out",
+        ]
+        service.wait_until_idle()
+        miss, *hits = (seconds_of(arguments, service.variables) for _ in range(4))
         return miss, median(hits), memory_of(service.pid, "VmHWM")
 
 
-def tenfold(rig: Rig) -> Iterator[Figure]:
+def tenfold(harness: Harness) -> Iterator[Figure]:
     for make, large, usual in (
         (long_source, "a source of 1 MB", "100 KB"),
         (many_headers, "4,000 headers", "400"),
         (many_inputs, "500 link inputs", "50"),
         (large_input, "100 MB into and out of a link", "10 MB"),
     ):
-        (usual_miss, usual_hit, usual_peak) = costs(rig, make, 1)
-        miss, hit, peak = costs(rig, make, 10)
+        (usual_miss, usual_hit, usual_peak) = costs(harness, make, 1)
+        miss, hit, peak = costs(harness, make, 10)
         # Linear growth, and a fifth more for noise and for the processor's caches.
         yield Figure(f"Miss with {large}", miss, usual, usual_miss, at_most=12)
         yield Figure(f"Hit with {large}", hit, usual, usual_hit, at_most=12)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-Words = Sequence[str | int | Path]
+Arguments = Sequence[str | int | Path]
 Variables = Mapping[str, str | Path]
 
 
@@ -17,7 +17,7 @@ class Skip(Exception):
     """A row cannot be measured on this machine. The text says why."""
 
 
-def need(program: str) -> str:
+def require(program: str) -> str:
     if path := shutil.which(program):
         return path
     raise Skip(f"{program} is not on PATH")
@@ -28,9 +28,11 @@ def environment(variables: Variables | None) -> dict[str, str]:
     return inherited | {name: str(value) for name, value in (variables or {}).items()}
 
 
-def run(words: Words, variables: Variables | None = None, directory: Path | None = None) -> str:
+def run(
+    arguments: Arguments, variables: Variables | None = None, directory: Path | None = None
+) -> str:
     """The output of a program that has to succeed."""
-    command = [str(word) for word in words]
+    command = [str(argument) for argument in arguments]
     done = subprocess.run(
         command,
         env=environment(variables),
@@ -44,9 +46,9 @@ def run(words: Words, variables: Variables | None = None, directory: Path | None
     return done.stdout
 
 
-def seconds_of(words: Words, variables: Variables | None = None) -> float:
+def seconds_of(arguments: Arguments, variables: Variables | None = None) -> float:
     """Times a whole process, with as little of Python's own work in it as can be."""
-    command, entries = [str(word) for word in words], environment(variables)
+    command, entries = [str(argument) for argument in arguments], environment(variables)
     quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
     start = time.perf_counter()
     _, status = os.waitpid(os.posix_spawn(command[0], command, entries, file_actions=quiet), 0)
@@ -58,9 +60,9 @@ def seconds_of(words: Words, variables: Variables | None = None) -> float:
 
 @contextmanager
 def running(
-    words: Words, variables: Variables | None = None, errors: int | None = None
+    arguments: Arguments, variables: Variables | None = None, errors: int | None = None
 ) -> Iterator[subprocess.Popen[str]]:
-    command, entries = [str(word) for word in words], environment(variables)
+    command, entries = [str(argument) for argument in arguments], environment(variables)
     with subprocess.Popen(
         command, env=entries, stdout=subprocess.PIPE, stderr=errors, text=True
     ) as process:
@@ -74,7 +76,7 @@ def wait_until(condition: Callable[[], bool], what: str) -> None:
     deadline = time.monotonic() + 300
     while not condition():
         if time.monotonic() > deadline:
-            raise RuntimeError(f"waited in vain until {what}")
+            raise RuntimeError(f"timed out waiting until {what}")
         time.sleep(0.01)
 
 
@@ -89,7 +91,7 @@ def is_listening(port: int) -> bool:
 
 
 def is_working(pid: int) -> bool:
-    """Whether a thread of the process, or of one below it, wants a core or the disk just now."""
+    """Whether any thread of the process or its descendants is runnable or waits for the disk."""
     with suppress(FileNotFoundError, ProcessLookupError):
         for thread in Path(f"/proc/{pid}/task").iterdir():
             state = (thread / "stat").read_text().rpartition(") ")[2][0]

@@ -1,4 +1,4 @@
-"""python_peers.py cupy|cuda.core SOURCE: prints the seconds from a cache hit to a loaded kernel."""
+"""python_peers.py CACHE SOURCE: prints the seconds that a hit takes, up to a loaded kernel."""
 
 import sys
 import time
@@ -7,11 +7,19 @@ from pathlib import Path
 from statistics import median
 
 
-def cupy_hit(source: str) -> Callable[[], object]:
+def cupy_memo_hit(source: str) -> Callable[[], object]:
+    import cupy
+
+    cupy.cuda.Device().synchronize()
+    # A new RawKernel finds the loaded module in a memo of CuPy's, by its source and options.
+    return lambda: cupy.RawKernel(source, "kernel").kernel
+
+
+def cupy_disk_hit(source: str) -> Callable[[], object]:
     from cupy.cuda import Device, compiler
 
     Device().synchronize()
-    # Below RawKernel's own memo, which holds the kernel as a variable of the caller's would.
+    # The call that RawKernel makes when its memo misses.
     return lambda: compiler._compile_module_with_cache(source).get_function("kernel")
 
 
@@ -28,7 +36,8 @@ def cuda_core_hit(source: str) -> Callable[[], object]:
 
 
 def main() -> None:
-    hit = {"cupy": cupy_hit, "cuda.core": cuda_core_hit}[sys.argv[1]](Path(sys.argv[2]).read_text())
+    caches = {"cupy-memo": cupy_memo_hit, "cupy-disk": cupy_disk_hit, "cuda.core": cuda_core_hit}
+    hit = caches[sys.argv[1]](Path(sys.argv[2]).read_text())
     times = []
     for _ in range(1001):
         start = time.perf_counter()

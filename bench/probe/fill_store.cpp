@@ -3,10 +3,10 @@
 
 namespace kiln::probe {
 
-/// Adds small results that nobody asks for, each with a record and a blob, up to that many in all.
-void fill_store(const Words& words) {
-  const auto store = Store::open({.directory = words.at(0)}).value();
-  const std::uint64_t wanted = std::stoull(words.at(1));
+/// Adds small synthetic results, each with a record and a blob, until the store has RESULTS.
+void fill_store(const Arguments& arguments) {
+  const auto store = Store::open({.directory = arguments.at(0)}).value();
+  const std::uint64_t wanted = std::stoull(arguments.at(1));
   for (std::uint64_t serial = store->stats().results; serial < wanted; ++serial) {
     const std::string bytes = to_hex(digest_of(std::to_string(serial)));
     JobOutput output{{.options = {"--gpu-architecture=sm_90"}}};

@@ -2,6 +2,8 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include <unordered_map>
+
 #include "client/session/session.hpp"
 #include "core/base/text.hpp"
 #include "core/net/socket_address.hpp"
@@ -11,7 +13,7 @@
 namespace kiln::probe {
 namespace {
 
-/// The least that a client of Valkey can do: one write, and reads into a buffer that is ready.
+/// The fastest possible client of Valkey: one write, and one read into a preallocated buffer.
 class BareValkey {
  public:
   /// `address` is a port on loopback, or the path of a socket.
@@ -66,16 +68,16 @@ void time_hit(Session& session, const CompileRequest& request) {
 
 }  // namespace
 
-void hits(const Words& words) {
-  const CompileRequest request = request_for(words.at(0), 0);
+void hits(const Arguments& arguments) {
+  const CompileRequest request = request_for(arguments.at(0), 0);
   Session session{{}};
   const std::string bytes = session.compile(request)->answer.products.front().bytes;
   std::optional<BareValkey> valkey;
-  if (words.size() > 2) valkey.emplace(words.at(2), bytes);
+  if (arguments.size() > 2) valkey.emplace(arguments.at(2), bytes);
 
-  // In turns, so that a change in the machine's mood meets both.
+  // In turns, so that a change in the machine's load affects both sides.
   constexpr std::size_t turn = 500;
-  for (std::size_t done = 0; done < std::stoul(words.at(1)); done += turn) {
+  for (std::size_t done = 0; done < std::stoul(arguments.at(1)); done += turn) {
     for (std::size_t i = 0; i < turn; ++i) time_hit(session, request);
     if (!valkey) continue;
     for (std::size_t i = 0; i < turn; ++i) time("valkey", [&] { valkey->get(); });
@@ -83,26 +85,28 @@ void hits(const Words& words) {
   }
 }
 
-void stored_hits(const Words& words) {
+void stored_hits(const Arguments& arguments) {
   Session session{{}};
-  for (std::size_t serial = 0; serial < std::stoul(words.at(1)); ++serial) {
-    time_hit(session, request_for(words.at(0), serial));
+  for (std::size_t serial = 0; serial < std::stoul(arguments.at(1)); ++serial) {
+    time_hit(session, request_for(arguments.at(0), serial));
   }
 }
 
-void repeats(const Words& words) {
-  const CompileRequest request{.source = request_for(words.at(0), 0).source};
+void repeats(const Arguments& arguments) {
+  const CompileRequest request{.source = request_for(arguments.at(0), 0).source};
   const Client client;
   const auto up_to_kernel = [&] {
-    client.load(client.compile(request)->handle)->kernel("kernel").value();
+    return client.load(client.compile(request)->handle)->kernel("kernel").value();
   };
-  up_to_kernel();
-  for (std::size_t left = std::stoul(words.at(1)); left > 0; --left) time("kiln", up_to_kernel);
+  const std::unordered_map<std::string, Kernel> map{{request.source, up_to_kernel()}};
+  const std::size_t count = std::stoul(arguments.at(1));
+  for (std::size_t i = 0; i < count; ++i) time("kiln", up_to_kernel);
+  for (std::size_t i = 0; i < count; ++i) time("map", [&] { map.at(request.source).native(); });
 }
 
-void loads(const Words& words) {
-  const std::string cubin = read_file(words.at(0)).value();
-  for (std::size_t left = std::stoul(words.at(1)); left > 0; --left) {
+void loads(const Arguments& arguments) {
+  const std::string cubin = read_file(arguments.at(0)).value();
+  for (std::size_t left = std::stoul(arguments.at(1)); left > 0; --left) {
     Result<Kernel> kernel;  // Unloaded once the clock has stopped.
     time("kiln", [&] { kernel = load(cubin)->kernel("kernel").value(); });
   }

@@ -9,11 +9,12 @@ using namespace kiln::probe;
 struct Probe {
   const char* name;
   const char* operands;
-  void (*run)(const Words&);
+  void (*run)(const Arguments&);
 };
 
 constexpr std::array probes{
     Probe{"new-kernels", "TOOLKIT SOURCE ROUNDS KERNELS THREADS OPTION...", new_kernels},
+    Probe{"new-kernels-in-pool", "PROCESSES DIRECTORY, then as new-kernels", new_kernels_in_pool},
     Probe{"new-functions", "TOOLKIT ROUNDS", new_functions},
     Probe{"hits", "SOURCE COUNT [VALKEY]", hits},
     Probe{"stored-hits", "SOURCE COUNT", stored_hits},
@@ -25,10 +26,10 @@ constexpr std::array probes{
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const Words words(argv + 1, argv + argc);
+  const Arguments arguments(argv + 1, argv + argc);
   for (const Probe& probe : probes) {
-    if (words.empty() || words.front() != probe.name) continue;
-    probe.run({words.begin() + 1, words.end()});
+    if (arguments.empty() || arguments.front() != probe.name) continue;
+    probe.run({arguments.begin() + 1, arguments.end()});
     return 0;
   }
   for (const Probe& probe : probes) {

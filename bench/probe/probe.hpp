@@ -11,15 +11,16 @@
 
 namespace kiln::probe {
 
-using Words = std::vector<std::string>;
+using Arguments = std::vector<std::string>;
 
-void new_kernels(const Words& words);
-void new_functions(const Words& words);
-void hits(const Words& words);
-void stored_hits(const Words& words);
-void repeats(const Words& words);
-void loads(const Words& words);
-void fill_store(const Words& words);
+void new_kernels(const Arguments& arguments);
+void new_kernels_in_pool(const Arguments& arguments);
+void new_functions(const Arguments& arguments);
+void hits(const Arguments& arguments);
+void stored_hits(const Arguments& arguments);
+void repeats(const Arguments& arguments);
+void loads(const Arguments& arguments);
+void fill_store(const Arguments& arguments);
 
 template <class Work>
 void time(const char* series, const Work& work) {
@@ -33,7 +34,7 @@ inline void expect(bool condition, const std::string& otherwise) {
   if (!condition) throw std::runtime_error{otherwise};
 }
 
-/// The source with its word SERIAL replaced, which makes it a kernel of its own.
+/// The source with its word SERIAL replaced, so that each serial gives a different kernel.
 inline std::string numbered(std::string source, std::size_t serial) {
   const std::string word = "SERIAL";
   return source.replace(source.find(word), word.size(), std::to_string(serial));

@@ -12,34 +12,33 @@ from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
 from bench import processes
-from bench.processes import Skip, Words
+from bench.processes import Arguments, Skip
 
 ROOT = Path(__file__).resolve().parent.parent
 ARCH = "-arch=sm_90"
 
 
 @dataclass(frozen=True)
-class Rig:
+class Harness:
     programs: Path
-    python: str  # Has CuPy and cuda.core, if any does.
+    python: str  # The interpreter for the rows that need CuPy or cuda.core.
     scratch: Path
 
     def directory(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
     def kernel(self, name: str, serial: int) -> Path:
-        """A file with one of the kernels, which its serial makes different from all others."""
-        path = (
-            self.directory() / "kernel.cu"
-        )  # The name is part of the key, and the probe uses this one.
-        path.write_text(template(name).read_text().replace("SERIAL", str(serial)))
+        """A file with one of the kernels, made unique by its serial."""
+        # The file's name is part of the key, and kiln-probe uses the same name.
+        path = self.directory() / "kernel.cu"
+        path.write_text(kernel_template(name).read_text().replace("SERIAL", str(serial)))
         return path
 
-    def need_gpu(self) -> None:
+    def require_gpu(self) -> None:
         if not Path("/dev/nvidiactl").exists():
             raise Skip("there is no GPU")
 
-    def need_module(self, module: str) -> None:
+    def require_module(self, module: str) -> None:
         try:
             processes.run([self.python, "-c", f"import {module}"])
         except (RuntimeError, OSError):
@@ -49,12 +48,12 @@ class Rig:
     def service(self, *flags: str, data: Path | None = None) -> Iterator["Service"]:
         """A kilnd with its default settings, and an empty cache unless `data` has one."""
         home = self.directory()
-        words: Words = [
+        arguments: Arguments = [
             *(self.programs / "kilnd", "--data", data or home / "data", "--log-level", "error"),
             *("--listen", f"unix:{home}/socket", "--listen", "127.0.0.1:0", *flags),
         ]
         start = time.perf_counter()
-        with processes.running(words, {"KILN_HOME": home}) as process:
+        with processes.running(arguments, {"KILN_HOME": home}) as process:
             assert process.stdout
             socket, url = (process.stdout.readline().strip() for _ in range(2))
             if not url:
@@ -62,13 +61,13 @@ class Rig:
             yield Service(self, process.pid, home, socket, url, time.perf_counter() - start)
 
 
-def template(name: str) -> Path:
+def kernel_template(name: str) -> Path:
     return ROOT / "bench/kernels" / f"{name}.cu"
 
 
 @dataclass(frozen=True)
 class Service:
-    rig: Rig
+    harness: Harness
     pid: int
     home: Path
     socket: str
@@ -80,7 +79,7 @@ class Service:
         return {
             "KILN_SERVER": self.socket,
             "KILN_HOME": self.home,
-            "CUDA_CACHE_DISABLE": "1",  # It would only slow NVRTC down, whose kernels are all new.
+            "CUDA_CACHE_DISABLE": "1",  # Every kernel is new, so the cache would only slow NVRTC.
             "NVRTC_PCH_HEAP_SIZE": str(2**30),  # CuTe does not fit the default.
         }
 
@@ -97,34 +96,34 @@ class Service:
     def toolkit(self) -> Any:
         return json.loads(self.fetch("/v1/toolkits"))["toolkits"][0]
 
-    def kiln(self, *words: str | Path) -> str:
-        return processes.run([self.rig.programs / "kiln", *words], self.variables).strip()
+    def kiln(self, *arguments: str | Path) -> str:
+        return processes.run([self.harness.programs / "kiln", *arguments], self.variables).strip()
 
     def listing(self, kernel: str, serials: range) -> Path:
-        """For `kiln compile --list`."""
+        """A file for `kiln compile --list`, with one line for each serial."""
         path = self.home / f"{kernel}.txt"
-        path.write_text("".join(f"'{self.rig.kernel(kernel, n)}' {ARCH}\n" for n in serials))
+        path.write_text("".join(f"'{self.harness.kernel(kernel, n)}' {ARCH}\n" for n in serials))
         return path
 
-    def probe(self, *words: str | int | Path, server: str = "") -> dict[str, list[float]]:
+    def probe(self, *arguments: str | int | Path, server: str = "") -> dict[str, list[float]]:
         """The times that kiln-probe takes, by series."""
         variables = self.variables | {"KILN_SERVER": server or self.socket}
         series = defaultdict(list)
         for line in processes.run(
-            [self.rig.programs / "kiln-probe", *words], variables
+            [self.harness.programs / "kiln-probe", *arguments], variables
         ).splitlines():
             name, seconds = line.split()
             series[name].append(float(seconds))
         return series
 
-    def settle(self) -> None:
+    def wait_until_idle(self) -> None:
         """Waits for the end of what the service does in the background."""
         last_work = time.monotonic()
 
-        def has_rested() -> bool:
+        def is_idle() -> bool:
             nonlocal last_work
             if processes.is_working(self.pid):
                 last_work = time.monotonic()
             return time.monotonic() - last_work > 0.15
 
-        processes.wait_until(has_rested, "the service rests")
+        processes.wait_until(is_idle, "the service is idle")
