@@ -114,4 +114,8 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/.env/tools)
     COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/.env/contract
       ${python} ${CMAKE_CURRENT_SOURCE_DIR}/service/api/contract_test.py
       $<TARGET_FILE:kilnd>)
+  add_test(NAME "The tutorial's commands print what it shows"
+    COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/docs/tutorial_test.py $<TARGET_FILE_DIR:kilnd>)
+  add_test(NAME "The manual's links lead somewhere"
+    COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/docs/links_test.py)
 endif()
