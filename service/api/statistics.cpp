@@ -17,61 +17,80 @@ constexpr auto label = PrometheusText::label;
 /// A number that is in both /v1/stats and /metrics. A metric that ends in _total is a counter.
 struct Figure {
   std::string_view stat;
-  std::string_view metric;
+  std::string metric;
   std::uint64_t value;
   std::string_view help;
 };
 
-/// Lists the numbers that /v1/stats and /metrics share, and writes each to both.
-void add_common(json::object& stats, PrometheusText& out, const NodeParts& node) {
-  const auto add = [&](json::object& object, std::initializer_list<Figure> figures) {
-    for (const auto& [stat, metric, value, help] : figures) {
-      object[stat] = value;
-      out.metric(metric.ends_with("_total") ? "counter" : "gauge", metric, help).sample(value);
-    }
-  };
-  // Such as kiln_hits_total{tier="disk"}, which /v1/stats has as "hits" and "hits_by_tier".
-  const auto add_split = [&](const std::string& name, const char* by,
-                             std::span<const char* const> names, std::span<const Counter> counters,
-                             std::string_view help) {
-    stats[name] = sum(counters);
-    json::object& parts = stats[name + "_by_" + by].emplace_object();
-    out.metric("counter", name + "_total", help);
-    for (std::size_t i = 0; i < names.size(); ++i) {
-      parts[names[i]] = counters[i].value();
-      out.sample(counters[i].value(), label(by, names[i]));
-    }
-  };
+/// Such as kiln_hits_total{tier="disk"}, which /v1/stats has as "hits" and "hits_by_tier".
+struct LabelledCounter {
+  std::string_view name;
+  std::string_view label;
+  std::span<const char* const> label_values;
+  std::span<const Counter> counters;  ///< One for each of `label_values`.
+  std::string_view help;
+};
 
-  const Activity::Counts& counts = node.activity.counts();
-  add_split("hits", "tier", tier_names, counts.hits,
-            "Requests answered without a job of their own.");
-  add_split("misses", "reason", miss_reason_names, counts.misses, "Requests that needed a job.");
+std::vector<LabelledCounter> labelled_counters(const Activity::Counts& counts) {
+  return {
+      {"hits", "tier", tier_names, counts.hits, "Requests answered without a job of their own."},
+      {"misses", "reason", miss_reason_names, counts.misses, "Requests that needed a job."}};
+}
+
+std::vector<Figure> service_figures(const NodeParts& node) {
+  std::vector<Figure> figures;
   for (std::size_t i = 0; const auto& [name, help] : event_counters) {
-    add(stats, {{name, fmt::format("{}_total", name), counts.events.at(i++).value(), help}});
+    const Counter& counter = node.activity.counts().events.at(i++);
+    figures.push_back({name, fmt::format("{}_total", name), counter.value(), help});
   }
   const Load load = node.backend.scheduler.load();
-  add(stats, {{"running", "jobs_running", load.running, "Jobs that run now."},
-              {"queued", "jobs_queued", load.queued, "Jobs that wait for a worker."},
-              {"workers", "workers", node.workers.count, "Jobs that can run at once."},
-              {"queue_capacity", "queue_capacity", node.workers.queue_length,
-               "Jobs that one tenant may have waiting."},
-              {"connections", "connections", node.server.connections.value(), "Open connections."},
-              {"requests", "requests_in_flight", node.server.requests.value(),
-               "Requests not yet answered."}});
+  figures.insert(
+      figures.end(),
+      {{"running", "jobs_running", load.running, "Jobs that run now."},
+       {"queued", "jobs_queued", load.queued, "Jobs that wait for a worker."},
+       {"workers", "workers", node.workers.count, "Jobs that can run at once."},
+       {"queue_capacity", "queue_capacity", node.workers.queue_length,
+        "Jobs that one tenant may have waiting."},
+       {"connections", "connections", node.server.connections.value(), "Open connections."},
+       {"requests", "requests_in_flight", node.server.requests.value(),
+        "Requests not yet answered."}});
+  return figures;
+}
 
-  const StoreStats store = node.store.stats();
-  json::object& of_store = stats["store"].emplace_object();
-  add(of_store,
-      {{"bytes", "store_bytes", store.bytes, "Live bytes in the store."},
-       {"capacity_bytes", "store_capacity_bytes", store.capacity_bytes, "The --cache-size."},
-       {"pinned_bytes", "store_pinned_bytes", store.pinned_bytes,
-        "Live bytes that are not evicted."},
-       {"disk_bytes", "store_disk_bytes", store.disk_bytes, "The store's files."},
-       {"results", "store_results", store.results, "Keys that have results."},
-       {"evictions", "evictions_total", store.evictions, "Entries dropped to make room."}});
-  of_store["writable"] = store.writable;
-  out.metric("gauge", "store_writable", "0 while the disk refuses writes.").sample(store.writable);
+std::vector<Figure> store_figures(const StoreStats& store) {
+  return {{"bytes", "store_bytes", store.bytes, "Live bytes in the store."},
+          {"capacity_bytes", "store_capacity_bytes", store.capacity_bytes, "The --cache-size."},
+          {"pinned_bytes", "store_pinned_bytes", store.pinned_bytes,
+           "Live bytes that are not evicted."},
+          {"disk_bytes", "store_disk_bytes", store.disk_bytes, "The store's files."},
+          {"results", "store_results", store.results, "Keys that have results."},
+          {"evictions", "evictions_total", store.evictions, "Entries dropped to make room."}};
+}
+
+void add(json::object& stats, const std::vector<Figure>& figures) {
+  for (const Figure& figure : figures) stats[figure.stat] = figure.value;
+}
+
+void add(PrometheusText& out, const std::vector<Figure>& figures) {
+  for (const auto& [stat, metric, value, help] : figures) {
+    out.metric(metric.ends_with("_total") ? "counter" : "gauge", metric, help).sample(value);
+  }
+}
+
+void add(json::object& stats, const LabelledCounter& counter) {
+  stats[counter.name] = sum(counter.counters);
+  json::object& parts =
+      stats[fmt::format("{}_by_{}", counter.name, counter.label)].emplace_object();
+  for (std::size_t i = 0; i < counter.counters.size(); ++i) {
+    parts[counter.label_values[i]] = counter.counters[i].value();
+  }
+}
+
+void add(PrometheusText& out, const LabelledCounter& counter) {
+  out.metric("counter", fmt::format("{}_total", counter.name), counter.help);
+  for (std::size_t i = 0; i < counter.counters.size(); ++i) {
+    out.sample(counter.counters[i].value(), label(counter.label, counter.label_values[i]));
+  }
 }
 
 }  // namespace
@@ -82,8 +101,12 @@ Response get_stats(const NodeParts& node, const Request&) {
   for (const JobKind& kind : job_kinds) {
     stats[kind.plural] = counts.job_times.at(kind.index()).count();
   }
-  PrometheusText unused;
-  add_common(stats, unused, node);
+  for (const LabelledCounter& counter : labelled_counters(counts)) add(stats, counter);
+  add(stats, service_figures(node));
+  const StoreStats store = node.store.stats();
+  json::object& of_store = stats["store"].emplace_object();
+  add(of_store, store_figures(store));
+  of_store["writable"] = store.writable;
   stats["saved_seconds"] = static_cast<double>(counts.saved_milliseconds.value()) / 1000;
   stats["shared"] = "none";
   if (node.shared) stats["shared"] = node.shared->is_sharing() ? "available" : "unavailable";
@@ -99,15 +122,18 @@ Response get_metrics(const NodeParts& node, const Request&) {
   out.metric("gauge", "build_info", "The release.").sample(1, label("version", kiln_version()));
   out.metric("gauge", "start_time_seconds", "When the service started, in Unix time.")
       .sample(Activity::Clock::to_time_t(node.started));
-  json::object unused;
-  add_common(unused, out, node);
+  const Activity::Counts& counts = node.activity.counts();
+  for (const LabelledCounter& counter : labelled_counters(counts)) add(out, counter);
+  add(out, service_figures(node));
+  const StoreStats store = node.store.stats();
+  add(out, store_figures(store));
+  out.metric("gauge", "store_writable", "0 while the disk refuses writes.").sample(store.writable);
   if (node.shared) {
     out.metric("gauge", "shared_available",
                "1 while every new result can be shared through Valkey.")
         .sample(node.shared->is_sharing());
   }
 
-  const Activity::Counts& counts = node.activity.counts();
   out.metric("counter", "saved_seconds_total", "The time that the jobs behind the hits once took.")
       .sample_seconds(counts.saved_milliseconds.value() * 1000);
   out.metric("counter", "audit_seconds_total", "How long audits ran.")
