@@ -13,13 +13,13 @@
 namespace kiln::probe {
 namespace {
 
-/// Compiles each message of the socket, and replies with one byte.
-[[noreturn]] void serve(int socket, const std::string& toolkit, const Arguments& options) try {
+/// Compiles each message of the socket, and replies with an empty one.
+[[noreturn]] void serve(const worker::MessageSocket& socket, const std::string& toolkit,
+                        const Arguments& options) try {
   const BareNvrtc nvrtc{toolkit, options};
-  std::string source(std::size_t{1} << 16U, '\0');
-  for (ssize_t size = 0; (size = ::read(socket, source.data(), source.size())) > 0;) {
-    nvrtc.compile(source.substr(0, size));
-    write_all(socket, ".");
+  while (const auto source = socket.receive()) {
+    nvrtc.compile(source->bytes);
+    socket.send({});
   }
   ::_exit(0);
 } catch (const std::exception& error) {
@@ -79,26 +79,23 @@ std::string BareNvJitLink::link(const std::string& first, const std::string& sec
 }
 
 NvrtcProcess::NvrtcProcess(const std::string& toolkit, const Arguments& options) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data()) != 0) throw_system_error("socketpair");
-  socket_ = Descriptor{ends[0]};
-  const Descriptor child_end{ends[1]};
+  auto [ours, theirs] = worker::MessageSocket::pair();
+  socket_ = std::move(ours);
   pid_ = ::fork();
   if (pid_ < 0) throw_system_error("fork");
   if (pid_ > 0) return;
   socket_ = {};
-  serve(child_end.get(), toolkit, options);
+  serve(theirs, toolkit, options);
 }
 
 NvrtcProcess::~NvrtcProcess() {
-  ::shutdown(socket_.get(), SHUT_RDWR);  // Not `close`: later children hold copies of this end.
+  // Not `close`: later children hold copies of this end.
+  ::shutdown(socket_.descriptor(), SHUT_RDWR);
   ::waitpid(pid_, nullptr, 0);
 }
 
 void NvrtcProcess::compile(const std::string& source) const {
-  char reply = 0;
-  expect(write_all(socket_.get(), source) && ::read(socket_.get(), &reply, 1) == 1,
-         "a process of the pool failed");
+  expect(socket_.send(source) && socket_.receive(), "a process of the pool failed");
 }
 
 }  // namespace kiln::probe

@@ -5,9 +5,9 @@
 #include <sys/types.h>
 
 #include "compiler/nvrtc.hpp"
-#include "core/base/files.hpp"
 #include "linker/nvjitlink.hpp"
 #include "probe.hpp"
+#include "service/worker/message_socket.hpp"
 
 namespace kiln::probe {
 
@@ -46,7 +46,7 @@ class NvrtcProcess {
   void compile(const std::string& source) const;
 
  private:
-  Descriptor socket_;
+  worker::MessageSocket socket_;
   pid_t pid_ = -1;
 };
 
