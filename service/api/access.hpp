@@ -7,11 +7,13 @@
 
 #include "service/api/tokens.hpp"
 #include "service/http/message.hpp"
-#include "service/http/server_settings.hpp"
 
 namespace kiln::api {
 
-using http::AccessSettings;
+struct AccessSettings {
+  std::string tokens_file;                 ///< Empty: callers need no token.
+  std::vector<std::string> allowed_hosts;  ///< Names that a service without tokens answers to.
+};
 
 /// Decides who is calling and whether they may. Safe to share between threads.
 class Access {

@@ -37,7 +37,7 @@ void fit_connections(http::ConnectionLimits& limits) {
 
 void warn_of_exposure(const Settings& settings) {
   if (!reaches_network(settings)) return;
-  if (settings.server.access.tokens_file.empty()) {
+  if (settings.access.tokens_file.empty()) {
     spdlog::warn("anyone who can reach this service can use it");
   } else if (settings.server.tls_certificate.empty()) {
     spdlog::warn("without --tls-cert, tokens and source cross the network as plain text");
@@ -70,9 +70,9 @@ HomeStore take_private_store(const Home& home, http::Server& server) {
 void serve(Settings settings, std::span<const char* const> arguments) {
   Logging logging{settings.log};
   fit_connections(settings.server.limits);
-  const http::FileWatch secrets{{settings.server.access.tokens_file,
-                                 settings.server.tls_certificate, settings.server.tls_key}};
-  api::Access access{settings.server.access};
+  const http::FileWatch secrets{
+      {settings.access.tokens_file, settings.server.tls_certificate, settings.server.tls_key}};
+  api::Access access{settings.access};
   http::Server server{settings.server, settings.listen};
   warn_of_exposure(settings);
 

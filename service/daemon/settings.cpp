@@ -127,11 +127,11 @@ std::vector<Flag> flags_for(Settings& settings, ExposureFlags& exposure) {
     {"sandbox", "MODE", "require or best-effort. Default: require if listening beyond loopback.",
      choice<SandboxMode>(exposure.sandbox, {"best-effort", "require"})},
     {"tokens", "FILE", "Lines of TOKEN TENANT ROLE, read again on SIGHUP.",
-     path(server.access.tokens_file)},
+     path(settings.access.tokens_file)},
     {"insecure-no-tokens", "", "Let anyone on the network compile, without a token.",
      toggle(exposure.without_tokens)},
     {"allow-host", "NAME", "A DNS name that a service without tokens answers to; may be repeated.",
-     list(server.access.allowed_hosts), many},
+     list(settings.access.allowed_hosts), many},
     {"tls-cert", "FILE", "A PEM certificate chain for every TCP address, read again on SIGHUP.",
      path(server.tls_certificate)},
     {"tls-key", "FILE", "The certificate's PEM key.", path(server.tls_key)},
@@ -189,7 +189,7 @@ void make_private(Settings& settings) {
     reject("--private listens only on Unix sockets");
   }
   // A private service's clients send no token, even if KILND_TOKENS is set for another kilnd.
-  settings.server.access.tokens_file.clear();
+  settings.access.tokens_file.clear();
   settings.workers.toolkit_source = ToolkitSource::callers;
   const auto absolute = [](const std::string& path) {
     return std::filesystem::absolute(path).string();
@@ -223,7 +223,8 @@ std::optional<Settings> read_settings(std::span<const char* const> arguments) {
   if (!settings.shared.certificate_file.empty() && !settings.shared.address.tls) {
     reject("--shared-cert needs a --shared address with TLS, such as valkeys://HOST");
   }
-  if (reaches_network(settings) && server.access.tokens_file.empty() && !exposure.without_tokens) {
+  if (reaches_network(settings) && settings.access.tokens_file.empty() &&
+      !exposure.without_tokens) {
     reject("listening beyond loopback needs --tokens, or --insecure-no-tokens to let anyone in");
   }
   settings.workers.sandbox = exposure.sandbox.value_or(

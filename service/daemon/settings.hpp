@@ -7,6 +7,7 @@
 #include "cache/shared/valkey/settings.hpp"
 #include "cache/store/store.hpp"
 #include "core/system/home.hpp"
+#include "service/api/access.hpp"
 #include "service/daemon/logging.hpp"
 #include "service/http/listener.hpp"
 #include "service/http/server_settings.hpp"
@@ -17,6 +18,7 @@ namespace kiln {
 struct Settings {
   std::vector<http::ListenAddress> listen;
   http::ServerSettings server;
+  api::AccessSettings access;
   bool is_private = false;  ///< It serves one user, and loads whatever toolkit that user names.
   StoreSettings store;
   std::optional<Home> home;  ///< Set if the store is the one in KILN_HOME.

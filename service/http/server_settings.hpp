@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "core/base/limits.hpp"
 
@@ -18,13 +17,7 @@ struct ConnectionLimits {
   std::chrono::milliseconds client_timeout = std::chrono::seconds{30};
 };
 
-struct AccessSettings {
-  std::string tokens_file;                 ///< Empty: callers need no token.
-  std::vector<std::string> allowed_hosts;  ///< Names that a service without tokens answers to.
-};
-
 struct ServerSettings {
-  AccessSettings access;
   std::string tls_certificate;  ///< Empty: TCP listeners speak plain HTTP.
   std::string tls_key;
   ConnectionLimits limits;

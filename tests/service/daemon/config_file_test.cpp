@@ -27,8 +27,8 @@ TEST_CASE("A comment after a list of several lines takes no later setting along"
 
   const Settings settings = read_settings(std::array{"kilnd", "--config", config.c_str()}).value();
 
-  CHECK(settings.server.access.tokens_file == "tokens");
-  CHECK(settings.server.access.allowed_hosts == std::vector<std::string>{"a.example"});
+  CHECK(settings.access.tokens_file == "tokens");
+  CHECK(settings.access.allowed_hosts == std::vector<std::string>{"a.example"});
 }
 
 TEST_CASE("A configuration is read as TOML", "[config]") {

@@ -122,7 +122,7 @@ TEST_CASE("The example configuration is one that kilnd takes", "[http][daemon]")
   const Settings settings = read_settings(std::array{"kilnd", "--config", example.c_str()}).value();
 
   CHECK(reaches_network(settings));
-  CHECK(settings.server.access.tokens_file == "/etc/kiln/tokens");
+  CHECK(settings.access.tokens_file == "/etc/kiln/tokens");
   CHECK(settings.workers.sandbox == SandboxMode::require);
 }
 

@@ -37,11 +37,12 @@ TEST_CASE("The Kubernetes example's jobs fit into its container", "[deploy]") {
 }
 
 TEST_CASE("The Kubernetes example mounts its secrets so that they are updated", "[deploy]") {
-  const http::ServerSettings server = settings_of_manifest().server;
+  const Settings settings = settings_of_manifest();
+  const http::ServerSettings& server = settings.server;
   const std::vector<std::string> mounts = find_all(R"(mountPath: ([^,}]+))");
 
   for (const std::string& file :
-       {server.access.tokens_file, server.tls_certificate, server.tls_key}) {
+       {settings.access.tokens_file, server.tls_certificate, server.tls_key}) {
     CHECK(contains(mounts, std::filesystem::path{file}.parent_path().string()));
   }
   CHECK(find_all("(subPath):").empty());
