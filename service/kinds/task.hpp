@@ -19,7 +19,7 @@ struct Task {
   std::shared_ptr<const FileTable> files;  ///< Null if the caller has none.
   std::any details;                        ///< What only the kind's own `JobRunner` reads.
 
-  // `CacheSearch::plan` fills in these, alike for every kind.
+  // `CacheSearch` fills in these, alike for every kind.
   const JobKind* kind = nullptr;
   Tenant tenant;
   bool recache = false;  ///< The job runs whatever is stored, with no precompiled header.
