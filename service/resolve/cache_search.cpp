@@ -76,28 +76,30 @@ awaitable<Result<Lookup>> CacheSearch::search_store(Round& round, Blobs blobs) {
   protocol::Envelope& envelope = round.request.envelope;
   const bool is_large = upload_bytes(envelope) > large_body_bytes;
   const bool is_slow = is_large || round.request.is_slow_to_plan() || !envelope.products.empty();
-  bool has_new_uploads = false;
   const auto in_store = [&]() -> Result<Lookup> {
     KILN_TRY(blobs->add(std::exchange(envelope.blobs, {})));
-    has_new_uploads = std::ranges::any_of(blobs->uploads(), [&](const auto& upload) {
-      return !store.has_blob(tenant, upload.first);
-    });
     KILN_TRY(restore_products(store, tenant, envelope.products));
     auto need = KILN_TRY(plan(round, blobs));
     return need ? std::move(*need) : look_up(store, *round.task);
   };
-  auto lookup = co_await offload(is_slow ? writer_.threads() : tiers_.disk_threads(), in_store);
-  if (!has_new_uploads) co_return lookup;
+  bool keeps_uploads = false;
+  const auto search_and_admit = [&] {
+    auto found = in_store();
+    keeps_uploads = writer_.admit(*blobs, round.task ? round.task->files.get() : nullptr);
+    return found;
+  };
+  auto& threads = is_slow ? writer_.threads() : tiers_.disk_threads();
+  auto lookup = co_await offload(threads, search_and_admit);
+  if (!keeps_uploads) co_return lookup;
 
   // A hit can upload a new file table too, and must not wait for the writes of others. So only a
   // miss, or a request that is itself large, waits until its uploads are written.
-  const std::shared_ptr<const FileTable> files = round.task ? round.task->files : nullptr;
   const bool may_write_later = lookup && !std::holds_alternative<MissReason>(*lookup) && !is_large;
   if (may_write_later &&
-      (writer_.write_uploads_later(blobs, files) || std::holds_alternative<Hit>(*lookup))) {
+      (writer_.write_uploads_later(blobs) || std::holds_alternative<Hit>(*lookup))) {
     co_return lookup;
   }
-  co_await writer_.write_uploads(*blobs, files.get());
+  co_await writer_.write_uploads(*blobs);
   co_return lookup;
 }
 

@@ -20,46 +20,46 @@ std::set<BlobDigest> contents_of(const FileTable* files) {
   return contents;
 }
 
-bool takes_half_the_store(const RequestBlobs& blobs, const FileTable* files) {
-  const std::uint64_t half = blobs.store().capacity_bytes() / 2;
-  std::uint64_t total = 0;
-  // Files may come in several rounds, each of which would fit.
-  if (blobs.upload_bytes() > limits::progress_bytes) {
-    for (const BlobDigest& digest : contents_of(files)) {
-      if (!blobs.uploads().contains(digest))
-        total += blobs.store().blob_size_on_disk(blobs.tenant(), digest);
-    }
-  }
-  if (total + blobs.upload_bytes() <= half) return false;
-  for (const auto& [digest, bytes] : blobs.uploads()) total += compress(bytes).size();
-  return total > half;
-}
-
 }  // namespace
 
-boost::asio::awaitable<void> StoreWriter::write_uploads(RequestBlobs& blobs,
-                                                        const FileTable* files) {
-  const auto write = [&] { return store(blobs, files); };
+bool StoreWriter::admit(const RequestBlobs& blobs, const FileTable* files) {
+  std::vector<BlobDigest> new_uploads;
+  for (const auto& [digest, bytes] : blobs.uploads()) {
+    if (!store_.has_blob(blobs.tenant(), digest)) new_uploads.push_back(digest);
+  }
+  if (new_uploads.empty()) return false;
+
+  const bool fits = !takes_half_the_store(blobs, files);
+  for (const BlobDigest& digest : new_uploads) {
+    if (fits) {
+      declined_.erase(blobs.key_of(digest));
+    } else {
+      declined_.put(blobs.key_of(digest), true);
+    }
+  }
+  return fits;
+}
+
+boost::asio::awaitable<void> StoreWriter::write_uploads(RequestBlobs& blobs) {
+  const auto write = [&] { return store(blobs); };
   const auto added = co_await offload(threads_, write);
-  if (!added) co_return;
   if (tiers_.can_reach_shared()) {
-    const auto share = [&] { return tiers_.share_uploads(blobs, *added), true; };
+    const auto share = [&] { return tiers_.share_uploads(blobs, added), true; };
     co_await offload(tiers_.shared_threads(), share);
   }
   // In a small store, others' uploads could evict these before their job has read them.
   if (blobs.upload_bytes() <= store_.capacity_bytes() / 32) blobs.drop_uploads();
 }
 
-bool StoreWriter::write_uploads_later(const std::shared_ptr<const RequestBlobs>& blobs,
-                                      std::shared_ptr<const FileTable> files) {
+bool StoreWriter::write_uploads_later(const std::shared_ptr<const RequestBlobs>& blobs) {
   if (backlog_bytes_ + blobs->upload_bytes() > most_backlog_bytes) return false;
   for (const auto& [digest, bytes] : blobs->uploads()) {
     unwritten_->put(blobs->key_of(digest), {blobs, &bytes}, bytes.size());
   }
-  return run_later(blobs->upload_bytes(), [this, blobs, files = std::move(files)] {
-    const auto added = store(*blobs, files.get());
+  return run_later(blobs->upload_bytes(), [this, blobs] {
+    const auto added = store(*blobs);
     for (const auto& [digest, bytes] : blobs->uploads()) unwritten_->erase(blobs->key_of(digest));
-    if (added && tiers_.can_reach_shared()) tiers_.share_uploads(*blobs, *added);
+    if (tiers_.can_reach_shared()) tiers_.share_uploads(*blobs, added);
   });
 }
 
@@ -88,18 +88,36 @@ Result<void> StoreWriter::check_can_be_met(const protocol::Need& need, const Req
                            store_.capacity_bytes() / limits::mib)};
 }
 
-std::optional<std::vector<BlobDigest>> StoreWriter::store(const RequestBlobs& blobs,
-                                                          const FileTable* files) {
-  if (takes_half_the_store(blobs, files)) {
-    for (const auto& [digest, bytes] : blobs.uploads()) {
-      if (!store_.has_blob(blobs.tenant(), digest)) declined_.put(blobs.key_of(digest), true);
+bool StoreWriter::takes_half_the_store(const RequestBlobs& blobs, const FileTable* files) {
+  std::uint64_t on_disk = 0;
+  std::vector<std::shared_ptr<const std::string>> waiting;
+  // Files may come in several rounds, each of which would fit.
+  if (blobs.upload_bytes() > limits::progress_bytes) {
+    for (const BlobDigest& digest : contents_of(files)) {
+      if (blobs.uploads().contains(digest)) continue;
+      if (auto bytes = unwritten_->find(blobs.key_of(digest))) {
+        waiting.push_back(*std::move(bytes));
+      } else {
+        on_disk += store_.blob_size_on_disk(blobs.tenant(), digest);
+      }
     }
-    return std::nullopt;
   }
+
+  const auto exceeds_half = [&](const auto& size_of) {
+    std::uint64_t total = on_disk;
+    for (const auto& bytes : waiting) total += size_of(*bytes);
+    for (const auto& [digest, bytes] : blobs.uploads()) total += size_of(bytes);
+    return total > store_.capacity_bytes() / 2;
+  };
+  // The first test nearly always spares the compression.
+  return exceeds_half([](std::string_view bytes) { return bytes.size(); }) &&
+         exceeds_half([](std::string_view bytes) { return compress(bytes).size(); });
+}
+
+std::vector<BlobDigest> StoreWriter::store(const RequestBlobs& blobs) {
   std::vector<BlobDigest> added;
   for (const auto& [digest, bytes] : blobs.uploads()) {
     if (store_.put_blob(blobs.tenant(), digest, bytes)) added.push_back(digest);
-    declined_.erase(blobs.key_of(digest));
   }
   return added;
 }

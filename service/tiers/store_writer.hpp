@@ -27,13 +27,15 @@ class StoreWriter {
   boost::asio::thread_pool& threads() { return threads_; }
   const std::shared_ptr<UnwrittenBlobs>& unwritten() const { return unwritten_; }
 
-  /// Stores and shares the new uploads. If the request's files (`files` may be null) would fill
-  /// more than half of the store, they are not kept, and serve this request alone. Nothing else may
-  /// use `blobs` meanwhile.
-  boost::asio::awaitable<void> write_uploads(RequestBlobs& blobs, const FileTable* files);
+  /// Whether the request has new uploads, and the store is to keep them. If the request's files
+  /// (`files` may be null) would fill more than half of the store, they serve this request alone.
+  /// This is decided before any write is put off, since later requests rely on a waiting upload.
+  /// Blocks on the disk.
+  bool admit(const RequestBlobs& blobs, const FileTable* files);
+  /// Stores and shares admitted uploads. Nothing else may use `blobs` meanwhile.
+  boost::asio::awaitable<void> write_uploads(RequestBlobs& blobs);
   /// The same without a wait. False, and nothing is done, if too much is waiting already.
-  bool write_uploads_later(const std::shared_ptr<const RequestBlobs>& blobs,
-                           std::shared_ptr<const FileTable> files);
+  bool write_uploads_later(const std::shared_ptr<const RequestBlobs>& blobs);
   /// `Store::touch` without a wait. It is skipped if too much is waiting already.
   void touch_later(const Task& task, std::shared_ptr<const JobOutput> output);
 
@@ -45,8 +47,9 @@ class StoreWriter {
  private:
   static constexpr std::size_t most_backlog_bytes = 16 * limits::mib;
 
-  /// The digests of the uploads that are new in the store. Unset if they were too large for it.
-  std::optional<std::vector<BlobDigest>> store(const RequestBlobs& blobs, const FileTable* files);
+  bool takes_half_the_store(const RequestBlobs& blobs, const FileTable* files);
+  /// Returns the digests of the uploads that are new in the store.
+  std::vector<BlobDigest> store(const RequestBlobs& blobs);
   bool run_later(std::size_t bytes, std::function<void()> write);
 
   Tiers& tiers_;
