@@ -15,5 +15,13 @@ set_source_files_properties(base/version.cpp PROPERTIES
 # Apart from kiln_core, so that kiln-worker does not link libssl.
 kiln_library(kiln_tls DIRECTORIES net/tls PUBLIC kiln_core OpenSSL::SSL)
 
+# Apart from kiln_core, so that libkiln needs no zstd.
+if(KILN_BUILD_SERVICE OR KILN_BUILD_COMMAND)
+  find_library(KILN_zstd_LIBRARY zstd REQUIRED)
+  find_path(KILN_zstd_INCLUDE zstd.h REQUIRED)
+  kiln_library(kiln_compression DIRECTORIES compression PRIVATE ${KILN_zstd_LIBRARY})
+  target_include_directories(kiln_compression SYSTEM PRIVATE ${KILN_zstd_INCLUDE})
+endif()
+
 kiln_library(kiln_json DIRECTORIES json PUBLIC kiln_core Boost::headers)
 set_target_properties(kiln_json PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -100,6 +100,10 @@ kiln_tests(client/cli LINK kiln_cli kiln_json NEEDS kiln_installed example-scale
 set_property(SOURCE client/cli/examples_test.cpp PROPERTY COMPILE_DEFINITIONS
   KILN_CMAKE="${CMAKE_COMMAND}" KILN_GENERATOR="${CMAKE_GENERATOR}" KILN_NM="${CMAKE_NM}"
   KILN_MAKE_PROGRAM="${CMAKE_MAKE_PROGRAM}" KILN_CXX="${CMAKE_CXX_COMPILER}")
+kiln_tests(client/nvcc LINK kiln_nvcc kiln_compression NEEDS kiln_installed)
+target_compile_definitions(test-nvcc PRIVATE
+  KILN_CMAKE="${CMAKE_COMMAND}" KILN_GENERATOR="${CMAKE_GENERATOR}" KILN_OBJCOPY="${CMAKE_OBJCOPY}"
+  KILN_MAKE_PROGRAM="${CMAKE_MAKE_PROGRAM}" KILN_CXX="${CMAKE_CXX_COMPILER}")
 add_subdirectory(client/dropin)
 kiln_tests(client/dropin LINK kiln_dropin_common NEEDS kiln_installed dropin-programs)
 target_compile_definitions(test-dropin PRIVATE KILN_NM="${CMAKE_NM}" KILN_CC="${CMAKE_C_COMPILER}")

@@ -1,8 +1,8 @@
 #include "cache/sets/set_archive.hpp"
 
-#include "cache/store/compression.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/try.hpp"
+#include "core/compression/compression.hpp"
 
 namespace kiln {
 namespace {

@@ -160,7 +160,8 @@ Result<SetImport> WorkingSets::import_set(const Tenant& tenant, std::string_view
     const bool is_retired = store_.retirements().is_retired(tenant, member.key, output.outcome);
     const JobOutput stored = store_.put(tenant, member.key, std::move(output));
     if (shared_) shared_->publish(tenant, member.key, stored);
-    if (!is_running(member.toolkit, toolkits)) ++imported.without_toolkit;
+    const bool is_step = member.toolkit == Fingerprint{};
+    if (!is_step && !is_running(member.toolkit, toolkits)) ++imported.without_toolkit;
     if (member.release != kiln_version()) ++imported.of_other_release;
     if (!is_retired) new_members.push_back(std::move(member));
   }

@@ -2,10 +2,10 @@
 
 #include <random>
 
-#include "cache/store/compression.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/sleep.hpp"
 #include "core/base/try.hpp"
+#include "core/compression/compression.hpp"
 
 namespace kiln {
 namespace {

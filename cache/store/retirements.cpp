@@ -2,9 +2,9 @@
 
 #include <chrono>
 
-#include "cache/store/compression.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/files.hpp"
+#include "core/compression/compression.hpp"
 
 namespace kiln {
 namespace {

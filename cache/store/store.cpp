@@ -2,10 +2,10 @@
 
 #include <cstdio>
 
-#include "cache/store/compression.hpp"
 #include "cache/store/lru_table.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/try.hpp"
+#include "core/compression/compression.hpp"
 
 namespace kiln {
 namespace {

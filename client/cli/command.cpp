@@ -45,6 +45,11 @@ SortedWords sort_words(const Command& root, const Words& words) {
     into.push_back(*next++);
     if (with_value && next != words.end()) into.push_back(*next++);
   };
+  if (command.passes_on_all_words) {
+    while (next != words.end() && find_option(command, *next)) take(sorted.own, false);
+    sorted.program.assign(next, words.end());
+    return sorted;
+  }
   while (next != words.end() && *next != "--") {
     const std::string& word = *next;
     const bool is_operand = !word.starts_with('-') || word == "-";
@@ -103,6 +108,12 @@ CLI::Option* Command::add_choice(const char* names, const Words& choices, std::s
 
 void Command::add_json_flag(bool& json) {
   add_flag("--json", json, "Print one JSON object, also on failure");
+}
+
+void Command::pass_on_all_words(Words& target) {
+  set_help_flag();
+  program = &target;
+  passes_on_all_words = true;
 }
 
 Result<const Command*> parse(Command& root, const Words& words) {

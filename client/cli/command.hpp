@@ -21,6 +21,9 @@ struct Command : CLI::App {
                           const char* help);
   void add_json_flag(bool& json);
 
+  /// Gives `target` every word after the declared flags, `--help` and `--` too.
+  void pass_on_all_words(Words& target);
+
   /// Makes `run` call `handler`. Gives the handler's arguments, for the options to fill in.
   template <class Arguments>
   Arguments& set_handler(Result<int> (*handler)(const Arguments&)) {
@@ -34,6 +37,7 @@ struct Command : CLI::App {
   bool (*library_option_takes_next)(std::string_view word) = nullptr;
   /// If set, gets another program's command line: all from the first operand or after `--`.
   Words* program = nullptr;
+  bool passes_on_all_words = false;
   /// Gives the exit status. The caller prints an error.
   std::function<Result<int>()> run;
 };

@@ -8,6 +8,7 @@
 #include "client/cli/command.hpp"
 #include "client/cli/depfile.hpp"
 #include "client/cli/name_expressions.hpp"
+#include "client/cli/nvcc_advice.hpp"
 #include "client/cli/print.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
@@ -70,7 +71,9 @@ Result<std::vector<CompileRequest>> CompileArguments::requests() const {
 Result<Artifact> CompileArguments::run(const Client& client) const {
   KILN_TRY(output.check());
   KILN_TRY(check_no_source_is_output());
-  auto artifact = KILN_TRY(build(client));
+  auto built = build(client);
+  if (!built) return with_nvcc_advice(built.error(), nvrtc_options);
+  Artifact artifact = *std::move(built);
   // The output is written last, so that any failure leaves the old file as it was.
   if (!depfile.empty()) KILN_TRY(write_depfile(artifact));
   KILN_TRY(output.save(client, artifact));

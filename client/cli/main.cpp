@@ -5,9 +5,11 @@
 namespace kiln::cli {
 namespace {
 
-Result<int> run(Command& root, const Words& words) {
+Result<int> run(const char* own_name, const Words& words) {
   try {
-    const auto command = KILN_TRY(parse(root, words));
+    if (auto status = run_as_compiler(own_name, words)) return *std::move(status);
+    const auto root = make_kiln_command();
+    const auto command = KILN_TRY(parse(*root, words));
     return command ? command->run() : 0;
   } catch (const Failure& failure) {
     return failure.error();
@@ -22,9 +24,8 @@ Result<int> run(Command& root, const Words& words) {
 int main(int argc, char** argv) {
   using namespace kiln::cli;
   const Words words(argv + 1, argv + argc);
-  const auto root = make_kiln_command();
-  const auto status = run(*root, words);
-  if (!status) return print_error(status.error(), asks_for_json(*root, words));
+  const auto status = run(argv[0], words);
+  if (!status) return print_error(status.error(), asks_for_json(*make_kiln_command(), words));
   if (const auto flushed = flush_output(); !flushed) return print_error(flushed.error(), false);
   return *status;
 }

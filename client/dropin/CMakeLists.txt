@@ -34,7 +34,7 @@ target_link_libraries(kiln_hooks PRIVATE kiln_nvrtc kiln_nvjitlink)
 injected_library(kiln_hooks libkiln-hooks.so "{ global: kiln_attach; local: *; };")
 
 # Every child of the program loads this library, so it needs libc alone.
-add_library(kiln_preload SHARED preload/watch.cpp)
+add_library(kiln_preload SHARED preload/nvcc_handover.cpp preload/watch.cpp)
 kiln_expose_folder(kiln_preload)
 target_include_directories(kiln_preload PRIVATE ${PROJECT_BINARY_DIR}/roots/core)
 injected_library(kiln_preload libkiln-run.so "{ global: __gmon_start__; local: *; };")

@@ -30,7 +30,8 @@ std::string without_decoration(std::string_view expression) {
 
 Result<void> check_loadable(const Record& record) {
   if (record.kind != Kind::cubin && record.kind != Kind::ptx && record.kind != Kind::fatbin) {
-    const char* advice = record.kind == Kind::optixir ? "" : ": link it first";
+    const bool can_link = record.kind != Kind::optixir && record.kind != Kind::files;
+    const char* advice = can_link ? ": link it first" : "";
     return Error{ErrorCode::load_error,
                  fmt::format("the driver loads a cubin, PTX or a fatbin, and this is of kind {}{}",
                              name_of(record.kind), advice)};

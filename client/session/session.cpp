@@ -252,6 +252,30 @@ Result<protocol::Answer> Session::link(const LinkRequest& request, Purpose purpo
   return ask_service(connection_, "/v1/link", link);
 }
 
+Result<protocol::Answer> Session::step(protocol::StepRequest request,
+                                       const CompressInputs& compress) {
+  request.envelope = {.wants_bytes = true, .set = settings_.set, .recache = recaches_};
+  const auto post = [&] {
+    return fetch<protocol::Reply>(connection_, {Method::post, "/v1/step", encode(request)});
+  };
+  auto reply = KILN_TRY(post());
+  if (std::holds_alternative<protocol::Need>(reply)) {
+    request.compressed_inputs = compress();
+    reply = KILN_TRY(post());
+  }
+  auto* answer = std::get_if<protocol::Answer>(&reply);
+  if (!answer || !has_intact_bytes(*answer)) return damaged(connection_);
+  return std::move(*answer);
+}
+
+Result<Explanation> Session::explain(const protocol::StepRequest& request) {
+  auto reply = KILN_TRY(fetch<protocol::ExplainReply>(
+      connection_, {Method::post, "/v1/explain/step", encode(request)}));
+  auto* explanation = std::get_if<Explanation>(&reply);
+  if (!explanation) return damaged(connection_);
+  return std::move(*explanation);
+}
+
 Result<Product> Session::product(const Handle& handle) {
   auto product = fetch<Product>(connection_, {Method::get, "/v1/artifacts/" + to_string(handle)});
   if (product && !is_intact(*product, handle)) return damaged(connection_);

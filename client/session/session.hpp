@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "client/session/compile_call.hpp"
 #include "client/session/prefetch.hpp"
 #include "client/transport/connection.hpp"
+#include "core/protocol/step.hpp"
 #include "kiln/requests.hpp"
 
 namespace kiln {
@@ -45,6 +47,11 @@ class Session {
   /// `lost_inputs` are sent along, for a service that does not have their handles.
   Result<protocol::Answer> link(const LinkRequest& request, Purpose purpose = Purpose::usual,
                                 std::vector<Product> lost_inputs = {});
+
+  /// Gives `StepRequest::compressed_inputs`. It is called only on a miss.
+  using CompressInputs = std::function<std::map<std::string, std::string>()>;
+  Result<protocol::Answer> step(protocol::StepRequest request, const CompressInputs& compress);
+  Result<Explanation> explain(const protocol::StepRequest& request);
 
   Result<Product> product(const Handle& handle);
   Result<Record> record(const Handle& handle);

@@ -44,6 +44,12 @@ class MappedFile {
   std::string_view bytes_;
 };
 
+/// A file that is only in memory, holds `bytes`, and is closed by `exec`. Throws `system_error`.
+Descriptor memory_file(std::string_view bytes = {});
+
+/// Changes whenever the file at `path` does. Empty if there is none.
+std::string stamp_of(const std::string& path);
+
 /// Reads to the end, from a pipe too. A file past `limit` is refused without being read.
 Result<std::string> read_file(const std::string& path, std::size_t limit = limits::blob_bytes);
 /// The same for a descriptor that is already open. `path` is for messages.

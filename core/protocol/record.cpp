@@ -5,8 +5,8 @@
 
 namespace kiln {
 
-constexpr std::array<std::string_view, 7> kind_names{"cubin",  "ptx",     "ltoir",  "fatbin",
-                                                     "object", "library", "optixir"};
+constexpr std::array<std::string_view, 8> kind_names{"cubin",  "ptx",     "ltoir",   "fatbin",
+                                                     "object", "library", "optixir", "files"};
 
 std::string_view name_of(Kind kind) {
   const auto index = static_cast<std::size_t>(kind);

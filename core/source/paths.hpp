@@ -16,6 +16,8 @@ constexpr std::string_view headers = "/kiln/headers";  ///< In-memory headers.
 constexpr std::string_view mapped = "/kiln/mapped";    ///< Root of a prefix map's relative names.
 constexpr std::string_view toolkit = "/kiln/toolkit";
 constexpr std::string_view stand_ins = "/kiln/std";
+/// Starts the name of a temporary file of nvcc's, in place of "tmpxft_PID_THREAD-NUMBER_".
+constexpr std::string_view temporary = "tmpxft_";
 }  // namespace neutral
 
 // These functions work on text and keep `..`, whose meaning depends on symbolic links.

@@ -29,6 +29,8 @@ class LocalFiles {
 
   /// The socket of the private service of this release, for this boot of this machine.
   std::string socket() const;
+  /// The path of a small file that this machine's processes share, and can do without.
+  std::string note(const std::string& name) const { return stem_ + '-' + name; }
   /// Holds the store if the home cannot. The caller makes the directory.
   Home spare_home() const { return {stem_}; }
 

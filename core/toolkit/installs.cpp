@@ -93,6 +93,27 @@ std::vector<std::string> include_directories(const Directories& roots) {
   return directories;
 }
 
+std::vector<std::string> find_programs(const fs::path& toolkit, std::string_view name) {
+  std::error_code unreadable;
+  fs::path top = fs::canonical(toolkit, unreadable);
+  if (unreadable) return {};
+  if (!fs::is_directory(top, unreadable)) top = library_root(top);
+  // Programs are the same for all targets, so they lie above those.
+  if (top.parent_path().filename() == "targets") top = top.parent_path().parent_path();
+
+  std::vector<std::string> programs;
+  for (const Directories& roots : possible_roots(top)) {
+    for (const fs::path& root : roots) {
+      for (const char* below : {"bin", "nvvm/bin", "lib/nvidia-cuda-toolkit/bin"}) {
+        if (const fs::path program = root / below / name; is_there(program)) {
+          programs.push_back(program);
+        }
+      }
+    }
+  }
+  return programs;
+}
+
 Directories wheel_directories(const LibraryKind& kind, const fs::path& site_packages) {
   return {site_packages / "nvidia/cu13/lib", site_packages / "nvidia" / kind.wheel / "lib"};
 }

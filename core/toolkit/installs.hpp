@@ -23,6 +23,9 @@ std::string find_library(const Directories& roots, std::string_view prefix);
 /// The roots' `include` directories that have CUDA's headers.
 std::vector<std::string> include_directories(const Directories& roots);
 
+/// The toolkit's files of a program that nvcc runs. `toolkit` is a directory or a library.
+std::vector<std::string> find_programs(const std::filesystem::path& toolkit, std::string_view name);
+
 /// Where NVIDIA's wheels put the library, if they are installed in `site_packages`.
 Directories wheel_directories(const LibraryKind& kind, const std::filesystem::path& site_packages);
 /// Where the loader's cache has libraries whose names start with `prefix`, the preferred first.

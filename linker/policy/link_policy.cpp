@@ -49,6 +49,10 @@ Result<void> check_inputs(std::span<const Record> inputs) {
       return Error{ErrorCode::bad_input,
                    fmt::format("{} is OptiX-IR, which only OptiX reads", input_name(i))};
     }
+    if (inputs[i].kind == Kind::files) {
+      return Error{ErrorCode::bad_input,
+                   fmt::format("{} is the result of one of nvcc's steps", input_name(i))};
+    }
     if (forms_of(inputs[i]).empty()) {
       return Error{ErrorCode::link_error,
                    fmt::format("{} has no relocatable device code, so the link would leave it out; "

@@ -39,8 +39,9 @@ awaitable<Response> post_job(const JobKind& kind, Backend& backend, thread_pool&
   co_return response;
 }
 
-awaitable<Response> post_explain(Backend& backend, thread_pool& pool, Request& request) {
-  const auto job = co_await read_job(job_kind("compile"), backend, pool, request);
+awaitable<Response> post_explain(const JobKind& kind, Backend& backend, thread_pool& pool,
+                                 Request& request) {
+  const auto job = co_await read_job(kind, backend, pool, request);
   const Requester requester = requester_of(request);
   co_return respond(request, co_await backend.resolver.explain(requester, *job));
 }
@@ -70,12 +71,16 @@ Routes job_routes(Backend& backend, thread_pool& pool) {
     routes.push_back({"POST", fmt::format("/v1/{}", kind.name), Role::compile,
                       bind_front(post_job, std::cref(kind), ref(backend), ref(pool))});
   }
+  const auto explain = [&](const JobKind& kind) {
+    return bind_front(post_explain, std::cref(kind), ref(backend), ref(pool));
+  };
   routes.insert(
       routes.end(),
       {{"GET", "/v1/artifacts/{handle}", Role::read,
         bind_front(get_artifact, ref(backend.handles))},
        {"GET", "/v1/records/{handle}", Role::read, bind_front(get_record, ref(backend.handles))},
-       {"POST", "/v1/explain", Role::compile, bind_front(post_explain, ref(backend), ref(pool))}});
+       {"POST", "/v1/explain", Role::compile, explain(job_kind("compile"))},
+       {"POST", "/v1/explain/step", Role::compile, explain(job_kind("step"))}});
   return routes;
 }
 

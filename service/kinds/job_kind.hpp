@@ -25,7 +25,10 @@ using MakeRunner = std::unique_ptr<JobRunner>(const RunnerSetup&);
 struct JobKind {
   std::string_view name;    ///< Its route is POST /v1/NAME, and its metrics carry this label.
   std::string_view plural;  ///< Its counter in /v1/stats.
-  std::string_view tool;    ///< The library that does the work, as messages name it.
+  /// Part of every key. Raise it when equal requests stop giving equal results.
+  std::string_view schema;
+  std::string_view tool;  ///< What does the work, as messages name it.
+  /// Null if the tool is a program.
   protocol::LibraryInfo protocol::ToolkitInfo::* library;
   /// Whether its jobs' labels may hold handles, which a `read` token must not learn.
   bool label_has_handles;
@@ -36,14 +39,15 @@ struct JobKind {
   std::size_t index() const;
 };
 
-ReadRequest read_compile_request, read_link_request;
-MakeRunner make_compile_runner, make_link_runner;
+ReadRequest read_compile_request, read_link_request, read_step_request;
+MakeRunner make_compile_runner, make_link_runner, make_step_runner;
 
 inline constexpr std::array job_kinds{
-    JobKind{"compile", "compiles", "NVRTC", &protocol::ToolkitInfo::nvrtc, false,
+    JobKind{"compile", "compiles", "2", "NVRTC", &protocol::ToolkitInfo::nvrtc, false,
             read_compile_request, make_compile_runner},
-    JobKind{"link", "links", "nvJitLink", &protocol::ToolkitInfo::nvjitlink, true,
+    JobKind{"link", "links", "1", "nvJitLink", &protocol::ToolkitInfo::nvjitlink, true,
             read_link_request, make_link_runner},
+    JobKind{"step", "steps", "1", "nvcc", nullptr, false, read_step_request, make_step_runner},
 };
 
 inline std::size_t JobKind::index() const {

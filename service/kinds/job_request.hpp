@@ -3,6 +3,7 @@
 #include <span>
 #include <variant>
 
+#include "core/protocol/step.hpp"
 #include "core/protocol/working_set.hpp"
 #include "service/kinds/task.hpp"
 
@@ -26,10 +27,12 @@ class JobRequest {
 
   /// As in `protocol::ToolkitChoice`.
   virtual std::string_view toolkit_name() const = 0;
+  /// If set, `plan` gets this tool as its only toolkit: see `StepToolSearch::find`.
+  virtual const protocol::StepTool* step_tool() const { return nullptr; }
   /// All but the envelope, to recognise a repeat by. Empty if too large for an I/O thread to hash.
   virtual std::optional<std::string> encoded() const = 0;
-  /// What a client looks for among a working set's results.
-  virtual InputsDigest inputs_digest() const = 0;
+  /// What a client looks for among a working set's results, if it ever does.
+  virtual std::optional<InputsDigest> inputs_digest() const = 0;
 
   /// The products of earlier jobs that this one takes.
   virtual std::vector<Handle> input_handles() const { return {}; }

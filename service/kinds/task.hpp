@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/source/file_table.hpp"
-#include "service/kinds/job_kind.hpp"
+#include "service/kinds/recipe.hpp"
 #include "service/kinds/request_blobs.hpp"
 
 namespace kiln {
@@ -14,10 +14,13 @@ namespace kiln {
 struct Task {
   // `JobRequest::plan` fills in these.
   ResultKey key;
-  Fingerprint toolkit;
-  std::string label;                       ///< How logs and the status page name the job.
+  Fingerprint toolkit;  ///< Zero for a step, whose tool belongs to no fingerprint.
+  std::string label;    ///< How logs and the status page name the job.
   std::shared_ptr<const FileTable> files;  ///< Null if the caller has none.
   std::any details;                        ///< What only the kind's own `JobRunner` reads.
+  Recipe recipe;  ///< What `key` is the digest of, if the kind can be explained.
+  /// A step's inputs that this round came without. A job needs them, and a hit does not.
+  std::vector<BlobDigest> inputs_to_send;
 
   // `CacheSearch` fills in these, alike for every kind.
   const JobKind* kind = nullptr;

@@ -6,8 +6,6 @@
 
 #include <array>
 #include <csignal>
-#include <cstring>
-#include <thread>
 
 #include "core/base/codec.hpp"
 #include "core/base/text.hpp"
@@ -27,13 +25,6 @@ std::vector<std::string> worker_environment() {
     variables.push_back(fmt::format("LD_LIBRARY_PATH={}", path));
   }
   return variables;
-}
-
-worker::JobLimits limits_of(const WorkerSettings& settings) {
-  // The service kills a job at its deadline. This limit on processor time is for when it cannot.
-  const auto seconds = std::chrono::ceil<std::chrono::seconds>(settings.job_timeout).count() + 1;
-  const unsigned cores = std::max(1U, std::thread::hardware_concurrency());
-  return {settings.job_memory, static_cast<std::uint64_t>(seconds) * cores};
 }
 
 bool is_consistent(const JobOutput& output, const worker::Job& job) {
@@ -170,11 +161,7 @@ JobEnding ForkServer::run(const worker::Job& job, const HeaderSource& headers,
     if (!ping()) {
       return JobDeath{{.message = "kiln-worker stopped answering while the job ran"}, true};
     }
-    const auto ms = settings_.job_timeout.count();
-    return JobDeath{
-        {ErrorCode::job_timeout,
-         fmt::format("the job was stopped at its time limit of {} {} (kilnd --job-timeout)",
-                     ms % 1000 ? ms : ms / 1000, ms % 1000 ? "ms" : "s")}};
+    return death_at_time_limit(settings_);
   }
   if (!is_wanted()) return JobDeath{{ErrorCode::busy, "the job was given up"}};
   if (libraries_.were_overwritten()) {
@@ -193,24 +180,7 @@ JobDeath ForkServer::cause_of_death(const Child& child,
   const auto report = child.watch.receive(keeps_waiting);
   const auto exit = report ? decode<worker::Exit>(report->bytes) : std::nullopt;
   if (!exit) return {{.message = "kiln-worker died, or could not fork"}, true};
-
-  const auto status = static_cast<int>(exit->wait_status);
-  if (WIFSTOPPED(status)) return {{.message = "the job's process was stopped by a signal"}, true};
-  if (WIFEXITED(status) && WEXITSTATUS(status) == worker::out_of_memory_status) {
-    return {{ErrorCode::job_memory,
-             fmt::format("the job ran past its memory limit of {} MiB (kilnd --job-memory)",
-                         settings_.job_memory / limits::mib)}};
-  }
-  Error error{.code = ErrorCode::compiler_crash, .log = exit->stderr_tail};
-  if (!WIFSIGNALED(status)) {
-    error.message = fmt::format("the compiler quit with status {}", WEXITSTATUS(status));
-    return {error};
-  }
-  const int signal = WTERMSIG(status);
-  error.message = fmt::format("the compiler crashed with signal {}", signal);
-  if (const char* name = ::sigabbrev_np(signal)) error.message += fmt::format(" (SIG{})", name);
-  if (signal == SIGKILL) error.message += "; the machine may be out of memory";
-  return {error, signal == SIGKILL || signal == SIGTERM};
+  return death_by(*exit, settings_);
 }
 
 }  // namespace kiln

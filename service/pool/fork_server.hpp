@@ -8,18 +8,12 @@
 #include <mutex>
 
 #include "core/protocol/outcome.hpp"
+#include "service/pool/job_death.hpp"
 #include "service/pool/overwrite_detector.hpp"
-#include "service/pool/worker_settings.hpp"
 #include "service/worker/message_socket.hpp"
 #include "service/worker/messages.hpp"
 
 namespace kiln {
-
-/// How a job ended without a reply.
-struct JobDeath {
-  Error error;
-  bool from_outside = false;  ///< The job is not to blame, so another try may well succeed.
-};
 
 using JobEnding = std::variant<worker::JobReply, JobDeath>;
 

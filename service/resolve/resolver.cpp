@@ -2,7 +2,7 @@
 
 #include "core/base/codec.hpp"
 #include "linker/policy/input_names.hpp"
-#include "service/kinds/compile/explain.hpp"
+#include "service/kinds/explain.hpp"
 
 namespace kiln {
 namespace {
@@ -38,7 +38,7 @@ Result<Resolution> with_input_labels(Result<Resolution> resolution, const JobReq
 
 Resolver::Awaitable<Result<Resolution>> Resolver::resolve(const Requester& requester,
                                                           JobRequest& request) {
-  auto toolkits = co_await offer_.toolkits_for(requester.toolkit_places, request.toolkit_name());
+  auto toolkits = co_await toolkits_for(requester, request);
   if (!toolkits) co_return toolkits.error();
   Round round{requester, request, *std::move(toolkits)};
 
@@ -57,6 +57,12 @@ Resolver::Awaitable<Result<Resolution>> Resolver::resolve(const Requester& reque
     if (resolution) co_return with_input_labels(*std::move(resolution), request);
   }
   co_return Error{ErrorCode::busy, "the result was evicted before it could be sent; try again"};
+}
+
+Resolver::Awaitable<Result<Toolkits::List>> Resolver::toolkits_for(const Requester& requester,
+                                                                   const JobRequest& request) {
+  if (const auto* tool = request.step_tool()) return offer_.toolkit_with(*tool);
+  return offer_.toolkits_for(requester.toolkit_places, request.toolkit_name());
 }
 
 std::optional<Resolver::RequestDigest> Resolver::digest_for_repeats(const Round& round) const {
@@ -119,7 +125,7 @@ void Resolver::join_working_set(const Round& round, const Outcome& outcome) {
                    .toolkit = round.task->toolkit,
                    .release = std::string{kiln_version()},
                    .version = digest_of(std::to_string(outcome.epoch) + encode(outcome.handles))};
-  if (!offer_.is_for_any_caller(request.toolkit_name())) {
+  if (!request.step_tool() && !offer_.is_for_any_caller(request.toolkit_name())) {
     for (const auto& toolkit : *round.toolkits) {
       member.toolkits_offered.push_back(toolkit.fingerprint);
     }
@@ -159,7 +165,7 @@ void Resolver::count_hit(const Round& round, std::optional<Tier> tier,
 
 Resolver::Awaitable<Result<protocol::ExplainReply>> Resolver::explain(const Requester& requester,
                                                                       JobRequest& request) {
-  auto toolkits = co_await offer_.toolkits_for(requester.toolkit_places, request.toolkit_name());
+  auto toolkits = co_await toolkits_for(requester, request);
   if (!toolkits) co_return toolkits.error();
   Round round{requester, request, *std::move(toolkits)};
   // This copies a hit from the shared tier into the store, where the explanation sees it.

@@ -35,7 +35,7 @@ class Resolver {
         activity_{activity} {}
 
   Awaitable<Result<Resolution>> resolve(const Requester& requester, JobRequest& request);
-  /// Tells whether a compile would hit, and what differs if not. Runs no job.
+  /// Tells whether a compile or a step would hit, and what differs if not. Runs no job.
   Awaitable<Result<protocol::ExplainReply>> explain(const Requester& requester,
                                                     JobRequest& request);
 
@@ -44,6 +44,8 @@ class Resolver {
   using RequestDigest = Digest<struct OfRequest>;
   using Output = std::shared_ptr<const JobOutput>;
 
+  Awaitable<Result<Toolkits::List>> toolkits_for(const Requester& requester,
+                                                 const JobRequest& request);
   /// Empty for a request that is never answered from memory.
   std::optional<RequestDigest> digest_for_repeats(const Round& round) const;
   /// Empty if `reply` is.

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "core/base/text.hpp"
+#include "service/kinds/forked_runner.hpp"
 
 namespace kiln {
 namespace {

@@ -10,21 +10,19 @@ using std::chrono::duration_cast;
 
 Executor::Executor(const WorkerSettings& settings, const JobQueue& queue, Toolkits& toolkits,
                    Tiers& tiers, Activity& activity)
-    : toolkits_{toolkits},
-      tiers_{tiers},
-      activity_{activity},
-      auditor_{queue, toolkits, tiers, activity} {
+    : tiers_{tiers}, activity_{activity}, auditor_{queue, toolkits, tiers, activity} {
   for (const JobKind& kind : job_kinds) {
-    runners_[kind.index()] = kind.make_runner({settings, tiers.store().retirements(), activity});
+    runners_[kind.index()] =
+        kind.make_runner({settings, toolkits, tiers.store().retirements(), activity});
   }
 }
 
 JobResult Executor::execute(const std::shared_ptr<const Task>& task, std::uint64_t epoch,
                             Clock::time_point submitted, const worker::KeepWaiting& is_wanted) {
   const auto started = Clock::now();
-  auto job = runners_[task->kind->index()]->load(*task);
-  if (!job) return {job.error()};
-  JobRun run = run_in_worker(*task, *job, is_wanted);
+  auto ended = runners_[task->kind->index()]->run(*task, is_wanted);
+  if (!ended) return {ended.error()};
+  JobRun& run = *ended;
   const auto ran = Clock::now() - started;
 
   auto* reply = std::get_if<worker::JobReply>(&run.ending);
@@ -44,25 +42,11 @@ JobResult Executor::execute(const std::shared_ptr<const Task>& task, std::uint64
       static_cast<std::uint32_t>(duration_cast<std::chrono::milliseconds>(ran).count());
   outcome.epoch = task->recache ? retire_if_different(*task, outcome, epoch) : epoch;
   std::optional<Auditor::Audit> audit;
-  if (outcome.prefix) audit = {task, *std::move(job), outcome, run.is_first_use};
+  if (outcome.prefix) audit = {task, std::move(run.job).value(), outcome, run.is_first_use};
 
   auto stored = std::make_shared<const JobOutput>(tiers_.put(*task, std::move(reply->output)));
   auditor_.job_finished(ran, std::move(audit));
   return {std::move(stored), true};
-}
-
-JobRun Executor::run_in_worker(const Task& task, worker::Job& job,
-                               const worker::KeepWaiting& is_wanted) {
-  for (bool is_last_try = false;; is_last_try = true) {
-    toolkits_.use([&](const auto&, const auto& info) { return info.fingerprint == task.toolkit; });
-    const auto server = toolkits_.running_fork_server(task.toolkit);
-    if (!server) return {JobDeath{server.error()}};
-    JobRun run = runners_[task.kind->index()]->run(*server, task, job, is_wanted);
-    const auto* death = std::get_if<JobDeath>(&run.ending);
-    if (death) activity_.count("worker_deaths");
-    if (!death || !death->from_outside || is_last_try) return run;
-    spdlog::warn("running a job again: {}", death->error.message);
-  }
 }
 
 std::uint64_t Executor::retire_if_different(const Task& task, const Outcome& fresh,

@@ -20,13 +20,10 @@ class Executor {
                     Clock::time_point submitted, const worker::KeepWaiting& is_wanted);
 
  private:
-  /// Tries once more if something other than the job itself killed it.
-  JobRun run_in_worker(const Task& task, worker::Job& job, const worker::KeepWaiting& is_wanted);
   /// For KILN_RECACHE: retires what is stored for the task if it differs from `fresh`. Returns the
   /// epoch that `fresh` is to carry.
   std::uint64_t retire_if_different(const Task& task, const Outcome& fresh, std::uint64_t epoch);
 
-  Toolkits& toolkits_;
   Tiers& tiers_;
   Activity& activity_;
   std::array<std::unique_ptr<JobRunner>, job_kinds.size()> runners_;

@@ -33,6 +33,7 @@ Lookup look_up(Store& store, const Task& task) {
   // A recache still asks about the paths in stored read sets, since its job will look them up too.
   if (task.recache && !std::holds_alternative<protocol::Need>(found)) found = MissReason::recache;
   if (!std::holds_alternative<MissReason>(found)) return found;
+  if (!task.inputs_to_send.empty()) return protocol::Need{.blobs = task.inputs_to_send};
   if (auto blobs = missing_contents(task); !blobs.empty()) {
     return protocol::Need{.blobs = std::move(blobs)};
   }

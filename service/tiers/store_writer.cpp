@@ -5,8 +5,8 @@
 #include <boost/asio/post.hpp>
 #include <set>
 
-#include "cache/store/compression.hpp"
 #include "core/base/text.hpp"
+#include "core/compression/compression.hpp"
 
 namespace kiln {
 namespace {

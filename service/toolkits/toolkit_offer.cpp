@@ -18,6 +18,12 @@ boost::asio::awaitable<Result<Toolkits::List>> ToolkitOffer::toolkits_for(std::s
   co_return co_await offload(loading_thread_, search_and_load);
 }
 
+boost::asio::awaitable<Result<Toolkits::List>> ToolkitOffer::toolkit_with(
+    const protocol::StepTool& tool) {
+  const auto search = [&] { return step_tools_.find(tool); };
+  co_return co_await offload(loading_thread_, search);
+}
+
 Toolkits::List ToolkitOffer::find(std::string_view places, std::string_view name) {
   if (toolkits_.may_be_stale()) return nullptr;
   if (auto all = offer_without_search(name)) return all;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/base/lru_cache.hpp"
-#include "service/toolkits/toolkits.hpp"
+#include "service/toolkits/step_tool_search.hpp"
 
 namespace kiln {
 
@@ -27,6 +27,8 @@ class ToolkitOffer {
                                                               std::string_view name);
   /// The same, but it blocks while it searches the places and loads what is new or has changed.
   Result<Toolkits::List> load(std::string_view places, std::string_view name = {});
+  /// See `StepToolSearch::find`. Never blocks its executor.
+  boost::asio::awaitable<Result<Toolkits::List>> toolkit_with(const protocol::StepTool& tool);
   /// The one thread that loads toolkits, each of which takes about a second.
   boost::asio::thread_pool& loading_thread() { return loading_thread_; }
   /// True on a private service for a fingerprint or a build id, which mean the same to all callers.
@@ -47,6 +49,7 @@ class ToolkitOffer {
   /// What was found for each caller's places, so that a hit never waits for the loading thread. A
   /// toolkit that is newly installed in an earlier place is found when the entry expires.
   LruCache<std::string, Paths> searches_{256, std::chrono::seconds{10}};
+  StepToolSearch step_tools_{toolkits_, settings_};
   boost::asio::thread_pool loading_thread_{1};
 };
 

@@ -2,7 +2,6 @@
 
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "compiler/header_pack.hpp"
@@ -10,19 +9,8 @@
 #include "core/source/paths.hpp"
 
 namespace kiln {
-namespace {
 
 namespace fs = std::filesystem;
-
-std::string stamp_of(const std::string& path) {
-  struct stat file{};
-  if (::stat(path.c_str(), &file) != 0) return {};
-  return fmt::format("{} {} {} {}.{} {}.{}", file.st_dev, file.st_ino, file.st_size,
-                     file.st_mtim.tv_sec, file.st_mtim.tv_nsec, file.st_ctim.tv_sec,
-                     file.st_ctim.tv_nsec);
-}
-
-}  // namespace
 
 ToolkitWatch::ToolkitWatch() : inotify_{::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)} {}
 

@@ -9,6 +9,7 @@
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/system/restrictions.hpp"
+#include "core/toolkit/installs.hpp"
 #include "core/toolkit/toolkit_places.hpp"
 #include "service/toolkits/toolkit_search.hpp"
 
@@ -46,6 +47,8 @@ Result<void> Toolkits::replace_all(const std::vector<std::string>& paths) {
   std::vector<std::future<Result<Entry>>> launches;
   launches.reserve(paths.size());
   for (const std::string& path : paths) {
+    const bool has_only_nvcc = !find(path) && !find_programs(path, "cicc").empty();
+    if (has_only_nvcc) continue;  // Steps need no fork server.
     launches.push_back(std::async(std::launch::async, [&]() -> Result<Entry> {
       const auto running = std::ranges::find(before, path, &Entry::path);
       return running == before.end() ? launch(path) : *running;
@@ -58,6 +61,7 @@ Result<void> Toolkits::replace_all(const std::vector<std::string>& paths) {
   }
   const std::scoped_lock lock{mutex_};
   entries_ = std::move(chosen);
+  named_paths_ = paths;
   rebuild_list();
   return {};
 }
@@ -155,6 +159,11 @@ void Toolkits::check_at_intervals(const std::stop_token& stop) {
 Toolkits::List Toolkits::list() const {
   const std::scoped_lock lock{mutex_};
   return list_;
+}
+
+std::vector<std::string> Toolkits::named_paths() const {
+  const std::scoped_lock lock{mutex_};
+  return named_paths_;
 }
 
 std::shared_ptr<ForkServer> Toolkits::fork_server_of(const Fingerprint& toolkit) const {

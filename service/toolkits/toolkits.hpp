@@ -38,6 +38,8 @@ class Toolkits {
 
   /// Newest first.
   List list() const;
+  /// The paths that `replace_all` was last given. One that has only nvcc is not in the list.
+  std::vector<std::string> named_paths() const;
 
   /// Null if the toolkit has been replaced or unloaded.
   std::shared_ptr<ForkServer> fork_server_of(const Fingerprint& toolkit) const;
@@ -67,8 +69,9 @@ class Toolkits {
 
   const WorkerSettings settings_;
   std::mutex launching_;      // Held for as long as a fork server takes to start.
-  mutable std::mutex mutex_;  // Guards `entries_` and `list_`.
+  mutable std::mutex mutex_;  // Guards the next three.
   std::vector<Entry> entries_;
+  std::vector<std::string> named_paths_;
   List list_ = std::make_shared<List::element_type>();
   std::atomic<bool> is_loading_ = false;
   ToolkitWatch watch_;

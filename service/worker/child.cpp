@@ -1,7 +1,5 @@
 #include "service/worker/child.hpp"
 
-#include <fcntl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -14,30 +12,8 @@
 namespace kiln::worker {
 namespace {
 
-/// NVRTC raises soft limits, so only hard ones hold.
-void limit(decltype(RLIMIT_DATA) resource, rlim_t most) {
-  rlimit now{};
-  ::getrlimit(resource, &now);
-  const rlim_t hard = std::min(most, now.rlim_max);
-  const rlimit lowered{std::min(hard, now.rlim_cur), hard};
-  if (::setrlimit(resource, &lowered) != 0) throw_system_error("setrlimit");
-}
-
-/// When memory runs out, the kernel then kills a job and not the service. Where /proc cannot be
-/// written, the job runs all the same.
-void raise_oom_score() {
-  const Descriptor score{::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)};
-  write_all(score.get(), "1000");
-}
-
 void confine(const ChildSetup& setup) {
-  raise_oom_score();
-  const JobLimits& limits = setup.limits;
-  limit(RLIMIT_DATA, setup.memory.data_bytes() + limits.memory_bytes);
-  limit(RLIMIT_STACK, limits.memory_bytes);
-  limit(RLIMIT_FSIZE, limits.memory_bytes);  // Its files are in memory.
-  limit(RLIMIT_CPU, limits.cpu_seconds);
-  limit(RLIMIT_CORE, 0);
+  limit_resources(setup.limits, setup.memory.data_bytes());
   if (const auto gaps = enter_sandbox(); gaps.size() > setup.sandbox_gaps) {
     throw std::runtime_error{join(gaps, "; ")};
   }

@@ -20,15 +20,6 @@ struct Child {
   Descriptor output;  ///< Its stdout and stderr: a file in memory.
 };
 
-std::string tail_of(const Descriptor& file) {
-  constexpr off_t longest = 4096;
-  const off_t size = ::lseek(file.get(), 0, SEEK_END);
-  std::string tail(std::clamp<off_t>(size, 0, longest), '\0');
-  const ssize_t count = ::pread(file.get(), tail.data(), tail.size(), size - std::ssize(tail));
-  tail.resize(std::max<ssize_t>(count, 0));
-  return tail;
-}
-
 class ForkServer {
  public:
   ForkServer(const ChildSetup& setup, const MessageSocket& control)

@@ -2,7 +2,9 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -110,6 +112,15 @@ bool MessageSocket::receive_bytes(std::span<char> buffer, std::vector<Descriptor
     if (descriptors.size() > most_descriptors) return false;
   }
   return true;
+}
+
+std::string tail_of(const Descriptor& file) {
+  constexpr off_t longest = 4096;
+  const off_t size = ::lseek(file.get(), 0, SEEK_END);
+  std::string tail(std::clamp<off_t>(size, 0, longest), '\0');
+  const ssize_t count = ::pread(file.get(), tail.data(), tail.size(), size - std::ssize(tail));
+  tail.resize(std::max<ssize_t>(count, 0));
+  return tail;
 }
 
 }  // namespace kiln::worker

@@ -48,4 +48,7 @@ class MessageSocket {
   Descriptor socket_;
 };
 
+/// The end of what a job's process has printed into `file`.
+std::string tail_of(const Descriptor& file);
+
 }  // namespace kiln::worker

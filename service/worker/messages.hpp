@@ -10,6 +10,8 @@
 //                    child: Progress, and for each digest kilnd: the bytes
 //   watch socket     kilnd: closes it to kill the child
 //                    fork server: Exit, once the child has ended or was stopped
+//
+// A step's process has only a control socket, on which kilnd sends StepJob and gets StepReply.
 
 #include <cstdint>
 #include <string>
@@ -17,7 +19,9 @@
 #include <vector>
 
 #include "compiler/compile_job.hpp"
+#include "core/protocol/step.hpp"
 #include "linker/linker.hpp"
+#include "service/worker/job_limits.hpp"
 
 namespace kiln::worker {
 
@@ -34,11 +38,6 @@ struct ToolkitFiles {
   std::vector<std::string> include_directories;
   /// The directories whose `include` belongs to the toolkit, also those that are yet to be made.
   std::vector<std::string> roots;
-};
-
-struct JobLimits {
-  std::uint64_t memory_bytes = 0;  ///< On top of what the fork server holds.
-  std::uint64_t cpu_seconds = 0;
 };
 
 struct Start {
@@ -61,6 +60,22 @@ using Progress = std::variant<JobReply, BlobDigest>;
 struct Exit {
   std::uint32_t wait_status = 0;
   std::string stderr_tail;  ///< The end of what the child wrote to stderr.
+};
+
+struct StepJob {
+  std::string tool;
+  protocol::StepSetting setting;
+  std::map<std::string, std::string> inputs;  ///< The bytes of `setting.inputs`.
+  std::uint32_t process_id = 0;               ///< What the tool is told.
+  JobLimits limits;
+  bool needs_landlock = false;  ///< A step always needs seccomp.
+};
+
+struct StepReply {
+  std::uint8_t status = 0;
+  std::string refusal;  ///< What the tool did that only the caller can do, such as "opens 'x'".
+  std::string log;
+  protocol::StepOutput output;  ///< Only after a status of 0 and no refusal.
 };
 
 }  // namespace kiln::worker

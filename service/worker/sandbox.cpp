@@ -6,11 +6,13 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdint>
 #include <memory>
 
@@ -18,6 +20,22 @@
 
 namespace kiln::worker {
 namespace {
+
+/// NVRTC raises soft limits, so only hard ones hold.
+void limit(decltype(RLIMIT_DATA) resource, rlim_t most) {
+  rlimit now{};
+  ::getrlimit(resource, &now);
+  const rlim_t hard = std::min(most, now.rlim_max);
+  const rlimit lowered{std::min(hard, now.rlim_cur), hard};
+  if (::setrlimit(resource, &lowered) != 0) throw_system_error("setrlimit");
+}
+
+/// When memory runs out, the kernel then kills a job and not the service. Where /proc cannot be
+/// written, the job runs all the same.
+void raise_oom_score() {
+  const Descriptor score{::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)};
+  write_all(score.get(), "1000");
+}
 
 /// Root could otherwise lift its own hard limits.
 void drop_capabilities() {
@@ -67,18 +85,19 @@ constexpr auto always_allowed = std::to_array<int>({
     // Threads, for split compiles.
     SCMP_SYS(futex), SCMP_SYS(set_robust_list), SCMP_SYS(rseq), SCMP_SYS(sched_yield),
     SCMP_SYS(sched_getaffinity), SCMP_SYS(gettid), SCMP_SYS(exit),
+    SCMP_SYS(sched_get_priority_min), SCMP_SYS(sched_get_priority_max),
     // The process itself.
-    SCMP_SYS(rt_sigaction), SCMP_SYS(rt_sigprocmask), SCMP_SYS(rt_sigreturn), SCMP_SYS(sigaltstack),
-    SCMP_SYS(restart_syscall), SCMP_SYS(getpid), SCMP_SYS(getrlimit), SCMP_SYS(setrlimit),
+    SCMP_SYS(rt_sigprocmask), SCMP_SYS(rt_sigreturn), SCMP_SYS(sigaltstack),
+    SCMP_SYS(restart_syscall), SCMP_SYS(getrlimit), SCMP_SYS(setrlimit),
     SCMP_SYS(getrusage), SCMP_SYS(times), SCMP_SYS(clock_gettime), SCMP_SYS(clock_nanosleep),
     SCMP_SYS(gettimeofday), SCMP_SYS(getrandom), SCMP_SYS(sysinfo), SCMP_SYS(uname),
-    SCMP_SYS(exit_group),
 });
 // clang-format on
 
-bool apply_seccomp() {
+bool apply_seccomp(OtherCalls other_calls) {
+  const bool traps = other_calls == OtherCalls::trap;
   const std::unique_ptr<void, decltype(&seccomp_release)> filter{
-      ::seccomp_init(SCMP_ACT_ERRNO(EACCES)), &seccomp_release};
+      ::seccomp_init(traps ? SCMP_ACT_TRAP : SCMP_ACT_ERRNO(EACCES)), &seccomp_release};
   if (!filter) return false;
 
   bool complete = true;
@@ -95,24 +114,41 @@ bool apply_seccomp() {
 
   for (const int call : always_allowed) add(SCMP_ACT_ALLOW, call, {});
   allow_if_set(SCMP_SYS(clone), 0, CLONE_THREAD);
-  add(SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), {});     // A filter cannot read its flags.
-  allow_if_set(SCMP_SYS(newfstatat), 3, AT_EMPTY_PATH);  // How some glibcs spell fstat.
-  allow_if_equal(SCMP_SYS(tgkill), 0, ::getpid());       // abort()
+  add(SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), {});  // A filter cannot read its flags.
+  allow_if_equal(SCMP_SYS(tgkill), 0, ::getpid());    // abort()
   allow_if_equal(SCMP_SYS(prlimit64), 0, 0);
   for (const int command : {F_GETFD, F_SETFD, F_GETFL, F_GET_SEALS, F_DUPFD, F_DUPFD_CLOEXEC}) {
     allow_if_equal(SCMP_SYS(fcntl), 1, command);
+  }
+  if (traps) {
+    add(SCMP_ACT_ALLOW, SCMP_SYS(rt_sigaction), {{0, SCMP_CMP_NE, SIGSYS, 0}});
+    add(SCMP_ACT_ERRNO(0), SCMP_SYS(rt_sigaction), {{0, SCMP_CMP_EQ, SIGSYS, 0}});
+  } else {
+    for (const int call : {SCMP_SYS(rt_sigaction), SCMP_SYS(getpid), SCMP_SYS(exit_group)}) {
+      add(SCMP_ACT_ALLOW, call, {});
+    }
+    allow_if_set(SCMP_SYS(newfstatat), 3, AT_EMPTY_PATH);  // How some glibcs spell fstat.
   }
   return complete && ::seccomp_load(filter.get()) == 0;
 }
 
 }  // namespace
 
-std::vector<std::string> enter_sandbox() {
+void limit_resources(const JobLimits& limits, std::uint64_t held_bytes) {
+  raise_oom_score();
+  limit(RLIMIT_DATA, held_bytes + limits.memory_bytes);
+  limit(RLIMIT_STACK, limits.memory_bytes);
+  limit(RLIMIT_FSIZE, limits.memory_bytes);  // Its files are in memory.
+  limit(RLIMIT_CPU, limits.cpu_seconds);
+  limit(RLIMIT_CORE, 0);
+}
+
+std::vector<std::string> enter_sandbox(OtherCalls other_calls) {
   drop_capabilities();
   ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
   std::vector<std::string> gaps;
   if (!apply_landlock()) gaps.push_back("Landlock is not available: " + errno_text());
-  if (!apply_seccomp()) gaps.push_back("seccomp is not available: " + errno_text());
+  if (!apply_seccomp(other_calls)) gaps.push_back("seccomp is not available: " + errno_text());
   return gaps;
 }
 

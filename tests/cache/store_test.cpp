@@ -6,7 +6,7 @@
 #include <csignal>
 #include <fstream>
 
-#include "cache/store/compression.hpp"
+#include "core/compression/compression.hpp"
 #include "tests/cache/samples.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/matchers.hpp"

@@ -1,7 +1,6 @@
 #include "tests/support/process.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,10 +13,8 @@
 namespace kiln::test {
 namespace {
 
-Descriptor memory_file(std::string_view content = {}) {
-  Descriptor file{::memfd_create("kiln-test", MFD_CLOEXEC)};
-  if (!file || !write_all(file.get(), content)) throw_system_error("memfd_create");
-  ::lseek(file.get(), 0, SEEK_SET);
+Descriptor appendable_file(std::string_view content = {}) {
+  Descriptor file = memory_file(content);
   ::fcntl(file.get(), F_SETFL, O_APPEND);
   return file;
 }
@@ -48,7 +45,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
 
 }  // namespace
 
-Process::Process(const Command& command) : out_{memory_file()}, err_{memory_file()} {
+Process::Process(const Command& command) : out_{appendable_file()}, err_{appendable_file()} {
   const Descriptor input = memory_file(command.input);
   std::vector<std::string> words = command.arguments;
   std::vector<std::string> entries = environment_of(command);

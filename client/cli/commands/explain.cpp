@@ -3,6 +3,7 @@
 #include "client/cli/commands/commands.hpp"
 #include "client/cli/compile_arguments.hpp"
 #include "client/cli/print.hpp"
+#include "client/nvcc/driver.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/json/objects.hpp"
@@ -24,6 +25,38 @@ std::string difference_text(const Difference& difference) {
                         : fmt::format("{}: removed {}", name, before);
 }
 
+void print_explanation(const std::string& label, const Explanation& explanation) {
+  if (explanation.would_hit) {
+    print_line(label + "hit: the service has this result");
+  } else if (explanation.differences.empty()) {
+    print_line(label + "miss: the service has no result like this one");
+  } else {
+    print_line(label + "miss: the nearest stored result differs");
+    for (const Difference& difference : explanation.differences) {
+      print_line("  " + printable(difference_text(difference)));
+    }
+  }
+}
+
+Result<int> explain_nvcc(const Words& words) {
+  const std::string file = KILN_TRY(nvcc::find_nvcc());
+  const auto [steps, succeeded, log] = KILN_TRY(nvcc::explain_nvcc({file, file, words}));
+  bool all_hit = true;
+  for (const nvcc::StepReport& step : steps) {
+    const std::string label = printable(step.name) + ": ";
+    if (step.why_local.empty()) {
+      print_explanation(label, step.explanation);
+    } else {
+      print_line(fmt::format("{}runs locally: {}", label, printable(step.why_local)));
+    }
+    all_hit &= step.explanation.would_hit;
+  }
+  if (all_hit && !succeeded) return Error{ErrorCode::compile_error, "nvcc fails", log};
+  if (steps.empty()) print_line("the command compiles no device code, so it has no steps");
+  if (!all_hit) print_line("any later steps depend on what that one writes");
+  return 0;
+}
+
 Result<int> explain(const CompileArguments& arguments) {
   if (arguments.links())
     return usage_error("explain takes one source, and no option that links it");
@@ -32,15 +65,8 @@ Result<int> explain(const CompileArguments& arguments) {
 
   if (arguments.output.json) {
     print_line(boost::json::serialize(to_json(explanation)));
-  } else if (explanation.would_hit) {
-    print_line("hit: the service has this result");
-  } else if (explanation.differences.empty()) {
-    print_line("miss: the service has no result like this one");
   } else {
-    print_line("miss: the nearest stored result differs");
-    for (const Difference& difference : explanation.differences) {
-      print_line("  " + printable(difference_text(difference)));
-    }
+    print_explanation("", explanation);
   }
   return 0;
 }
@@ -53,10 +79,14 @@ void add_explain(Command& kiln) {
       R"(Takes the words of 'kiln compile' for one source, NVRTC's options included.
 It compiles nothing and writes no file.
 
-Example:
-  kiln explain scale.cu -arch=sm_90 -Iinclude)");
+Examples:
+  kiln explain scale.cu -arch=sm_90 -Iinclude
+  kiln explain nvcc -c main.cu -arch=sm_90)");
   auto& arguments = command.set_handler(explain);
   arguments.add_options(command);
+
+  Command& of_nvcc = command.add_command("nvcc", "The same for each step of an nvcc command");
+  of_nvcc.pass_on_all_words(of_nvcc.set_handler(explain_nvcc));
 }
 
 }  // namespace kiln::cli

@@ -49,6 +49,7 @@ std::string summarise_events(std::string_view content) {
   for (const std::string_view milliseconds : events[RunEvent::hit]) {
     saved += parse_number<std::int32_t>(milliseconds).value_or(0);
   }
+  std::ranges::copy(events[RunEvent::local_step], std::back_inserter(events[RunEvent::fallback]));
   const auto counted = [&](RunEvent event, std::string_view noun) {
     return fmt::format("{} {}{}", events[event].size(), noun,
                        events[event].size() == 1 ? ", " : "s, ");
@@ -69,6 +70,7 @@ std::string why_nothing_was_served(std::string_view content) {
   if (events.contains(RunEvent::fallback)) {
     return "every call fell back: " + some_of(events.at(RunEvent::fallback), " | ");
   }
+  if (events.contains(RunEvent::local_step)) return "every step of nvcc ran locally";
   if (events.contains(RunEvent::unreached)) return some_of(events.at(RunEvent::unreached), " | ");
   if (events.contains(RunEvent::loaded)) {
     return fmt::format(
@@ -76,8 +78,13 @@ std::string why_nothing_was_served(std::string_view content) {
         "answered first",
         some_of(events.at(RunEvent::loaded), " and "));
   }
-  return "no process was seen to load NVRTC or nvJitLink; the program may not use them, have them "
+  return "no process was seen to load NVRTC or nvJitLink, or to compile with nvcc; the program may "
+         "not use them, have them "
          "linked in statically, or start its workers without LD_PRELOAD and KILN_RUN_TALLY";
+}
+
+std::string why_steps_ran_locally(std::string_view content) {
+  return some_of(events_in(content)[RunEvent::local_step], " | ");
 }
 
 }  // namespace kiln::dropin

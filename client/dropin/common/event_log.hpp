@@ -15,9 +15,10 @@ enum class RunEvent : char {
   hit = 'h',  ///< The milliseconds saved.
   compiled = 'c',
   error = 'e',
-  fallback = 'f',   ///< The reason.
-  loaded = 'l',     ///< Which of NVIDIA's libraries.
-  unreached = 'u',  ///< Why Kiln could not attach to one.
+  fallback = 'f',    ///< The reason.
+  local_step = 's',  ///< Which tool of nvcc's, and why it ran in the caller's process.
+  loaded = 'l',      ///< Which of NVIDIA's libraries.
+  unreached = 'u',   ///< Why Kiln could not attach to one.
 };
 
 /// Does nothing if `path` is empty or names no file.
@@ -26,5 +27,7 @@ void log_event(const std::string& path, RunEvent event, std::string_view detail 
 std::string summarise_events(std::string_view content);
 /// Why the service did nothing for the program. Empty if it did something.
 std::string why_nothing_was_served(std::string_view content);
+/// The first few reasons. Empty if every step was served.
+std::string why_steps_ran_locally(std::string_view content);
 
 }  // namespace kiln::dropin

@@ -27,17 +27,22 @@ Result<std::string> library_to_preload() {
 
 }  // namespace
 
-Result<Variables> dropin_variables() {
+Result<std::string> preloaded_libraries() {
   const auto library = KILN_TRY(library_to_preload());
   std::string present = environment_variable("LD_PRELOAD");
   std::ranges::replace(present, ' ', ':');
   std::vector<std::string_view> preloaded = split(present, ':');
   std::erase_if(preloaded, is_dropin);
   preloaded.emplace_back(library);
+  return join(preloaded, ":");
+}
+
+Result<Variables> dropin_variables() {
+  const std::string preloaded = KILN_TRY(preloaded_libraries());
   // CuPy's cache on disk would answer before Kiln is asked, with the old kernel after an edit to a
   // header.
   const std::string cupy_cache = environment_variable("CUPY_CACHE_IN_MEMORY");
-  Variables variables{{"LD_PRELOAD", join(preloaded, ":")},
+  Variables variables{{"LD_PRELOAD", preloaded},
                       {"CUPY_CACHE_IN_MEMORY", cupy_cache.empty() ? "1" : cupy_cache}};
   // Children that start in other directories are to use the same home.
   if (const fs::path home = environment_variable("KILN_HOME");

@@ -10,6 +10,8 @@ namespace kiln::dropin {
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
 
+/// The present LD_PRELOAD, with libkiln-run.so of this installation.
+Result<std::string> preloaded_libraries();
 /// The variables that put Kiln into a program and its children, given the present ones.
 Result<Variables> dropin_variables();
 

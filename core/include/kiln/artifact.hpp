@@ -11,7 +11,8 @@
 namespace kiln {
 
 /// An artifact's format. Host objects and libraries are only ever inputs of a link.
-enum class Kind : std::uint8_t { cubin, ptx, ltoir, fatbin, object, library, optixir };
+/// `files` is what one of nvcc's steps wrote, which only `kiln nvcc` reads.
+enum class Kind : std::uint8_t { cubin, ptx, ltoir, fatbin, object, library, optixir, files };
 
 /// Empty for a value that is not one of the above.
 std::string_view name_of(Kind kind);

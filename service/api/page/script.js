@@ -71,7 +71,9 @@ function showStats(stats) {
   setText("hit-rate", hits + misses ? percent(hits / (hits + misses)) : "–");
   setText("hit-counts", `${count(hits, "hit")}, ${count(misses, "miss", "misses")}`);
   setText("saved", duration(1000 * stats.saved_seconds));
-  setText("job-counts", `${count(stats.compiles, "compile")}, ${count(stats.links, "link")} run`);
+  const jobs = [count(stats.compiles, "compile"), count(stats.links, "link")];
+  if (stats.steps > 0) jobs.push(count(stats.steps, "nvcc step"));
+  setText("job-counts", `${jobs.join(", ")} run`);
   setText("queued", `${stats.queued} waiting`);
   setText("running", `${stats.running} of ${count(stats.workers, "worker")} busy`);
   setText("stored", byteSize(store.bytes));

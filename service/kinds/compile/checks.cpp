@@ -88,7 +88,8 @@ Result<CompileJob> check_compile(protocol::CompileInputs inputs) {
   auto options = KILN_TRY(options_for(std::move(inputs.options), inputs.emit));
 
   const Kind emit = inputs.emit.value_or(Kind::cubin);
-  if (emit == Kind::fatbin || emit == Kind::object || emit == Kind::library) {
+  if (emit == Kind::fatbin || emit == Kind::object || emit == Kind::library ||
+      emit == Kind::files) {
     return Error{ErrorCode::bad_request,
                  fmt::format("one compile gives a cubin, PTX or LTO-IR, not a {}; a link of their "
                              "handles can give a fatbin",

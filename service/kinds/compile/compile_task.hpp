@@ -8,7 +8,6 @@ namespace kiln {
 struct CompileTask {
   CompileJob job;  ///< Without the file table and the in-memory headers.
   std::optional<BlobDigest> header_tree;
-  Recipe recipe;
 };
 
 }  // namespace kiln

@@ -4,12 +4,6 @@
 #include "core/base/text.hpp"
 
 namespace kiln {
-namespace {
-
-/// Raised when equal recipes stop giving equal results, which makes every stored compile a miss.
-constexpr std::string_view schema = "2";
-
-}  // namespace
 
 Recipe recipe_of(const CompileJob& job, const std::optional<BlobDigest>& header_tree,
                  const protocol::ToolkitInfo& toolkit) {
@@ -34,13 +28,6 @@ Recipe recipe_of(const CompileJob& job, const std::optional<BlobDigest>& header_
     recipe.push_back({"option", word.substr(0, word.find('=')), word});
   }
   return recipe;
-}
-
-ResultKey key_of(const Recipe& recipe) {
-  KeyBuilder key;
-  key.add("compile", schema);
-  for (const auto& [what, subject, value] : recipe) key.add(what, subject).add("is", value);
-  return key.finish<ResultKey>();
 }
 
 }  // namespace kiln

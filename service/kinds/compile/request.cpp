@@ -44,11 +44,12 @@ class CompileJobRequest final : public JobRequest {
     if (!need.blobs.empty()) return need;
 
     Recipe recipe = recipe_of(job, header_tree, *toolkit);
-    return Task{.key = key_of(recipe),
+    return Task{.key = key_of(kind, recipe),
                 .toolkit = toolkit->fingerprint,
                 .label = std::string{base_name(job.files.program)},
                 .files = std::move(files),
-                .details = CompileTask{std::move(job), header_tree, std::move(recipe)}};
+                .details = CompileTask{std::move(job), header_tree},
+                .recipe = std::move(recipe)};
   }
 
   bool is_slow_to_plan() const override {
@@ -63,7 +64,7 @@ class CompileJobRequest final : public JobRequest {
   }
 
   std::string_view toolkit_name() const override { return request_.inputs.toolkit.name; }
-  InputsDigest inputs_digest() const override { return digest_of(request_.inputs); }
+  std::optional<InputsDigest> inputs_digest() const override { return digest_of(request_.inputs); }
 
  private:
   protocol::CompileRequest request_;

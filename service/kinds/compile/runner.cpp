@@ -3,20 +3,23 @@
 #include "core/base/codec.hpp"
 #include "core/base/try.hpp"
 #include "service/kinds/compile/compile_task.hpp"
-#include "service/kinds/compile/explain.hpp"
 #include "service/kinds/compile/precompiler.hpp"
+#include "service/kinds/explain.hpp"
+#include "service/kinds/forked_runner.hpp"
 
 namespace kiln {
 namespace {
 
-class CompileRunner final : public JobRunner {
+class CompileRunner final : public ForkedRunner {
  public:
   explicit CompileRunner(const RunnerSetup& setup)
-      : precompiler_{setup.settings.pch_memory, setup.retirements, setup.activity} {}
+      : ForkedRunner{setup},
+        precompiler_{setup.settings.pch_memory, setup.retirements, setup.activity} {}
 
+ private:
   Result<worker::Job> load(const Task& task) override {
     const auto& compile = std::any_cast<const CompileTask&>(task.details);
-    remember_recipe(task.blobs->store(), task.tenant, compile.recipe);
+    remember_recipe(task.blobs->store(), task.tenant, task.recipe);
     CompileJob job = compile.job;
     if (compile.header_tree) {
       const auto bytes = task.blobs->get(*compile.header_tree);
@@ -31,13 +34,12 @@ class CompileRunner final : public JobRunner {
     return job;
   }
 
-  JobRun run(const std::shared_ptr<ForkServer>& server, const Task& task, worker::Job& job,
-             const worker::KeepWaiting& is_wanted) override {
-    if (task.recache) return JobRunner::run(server, task, job, is_wanted);
+  JobRun run_in_child(const std::shared_ptr<ForkServer>& server, const Task& task, worker::Job& job,
+                      const worker::KeepWaiting& is_wanted) override {
+    if (task.recache) return {server->run(job, blob_source(task), is_wanted)};
     return precompiler_.run(server, task.tenant, job, blob_source(task), is_wanted);
   }
 
- private:
   Precompiler precompiler_;
 };
 

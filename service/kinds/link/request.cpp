@@ -19,8 +19,7 @@ namespace {
 
 using protocol::ToolkitInfo;
 
-/// Raise it when the same plan and inputs come to give another outcome.
-constexpr std::string_view link_schema = "1";
+constexpr std::string_view link_schema = job_kind("link").schema;
 
 /// PTX is decoded first, so that it gets the same handle however it was saved.
 Result<Record> inspect_file(Store& store, const Tenant& tenant, std::string_view bytes) {
@@ -171,7 +170,7 @@ class LinkJobRequest final : public JobRequest {
   bool is_slow_to_plan() const override { return has_uploads_; }
   std::string_view toolkit_name() const override { return request_.toolkit.name; }
   std::optional<std::string> encoded() const override { return encode(request_); }
-  InputsDigest inputs_digest() const override { return digest_of(request_); }
+  std::optional<InputsDigest> inputs_digest() const override { return digest_of(request_); }
 
   std::vector<Handle> input_handles() const override {
     std::vector<Handle> handles;

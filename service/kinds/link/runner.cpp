@@ -1,14 +1,17 @@
 // Running a link.
 
 #include "core/base/text.hpp"
-#include "service/kinds/job_runner.hpp"
+#include "service/kinds/forked_runner.hpp"
 #include "service/kinds/link/link_task.hpp"
 
 namespace kiln {
 namespace {
 
-class LinkRunner final : public JobRunner {
+class LinkRunner final : public ForkedRunner {
  public:
+  using ForkedRunner::ForkedRunner;
+
+ private:
   Result<worker::Job> load(const Task& task) override {
     const auto& link = std::any_cast<const LinkTask&>(task.details);
     LinkJob job{.plan = link.plan};
@@ -29,8 +32,8 @@ class LinkRunner final : public JobRunner {
 
 }  // namespace
 
-std::unique_ptr<JobRunner> make_link_runner(const RunnerSetup&) {
-  return std::make_unique<LinkRunner>();
+std::unique_ptr<JobRunner> make_link_runner(const RunnerSetup& setup) {
+  return std::make_unique<LinkRunner>(setup);
 }
 
 }  // namespace kiln

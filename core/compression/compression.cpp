@@ -1,4 +1,4 @@
-#include "cache/store/compression.hpp"
+#include "core/compression/compression.hpp"
 
 #include <zstd.h>
 

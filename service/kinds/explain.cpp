@@ -1,11 +1,11 @@
-#include "service/kinds/compile/explain.hpp"
+#include "service/kinds/explain.hpp"
 
 #include <map>
 #include <set>
 
 #include "core/base/codec.hpp"
+#include "core/source/header_tree.hpp"
 #include "core/source/paths.hpp"
-#include "service/kinds/compile/compile_task.hpp"
 
 namespace kiln {
 namespace {
@@ -17,11 +17,12 @@ using Values = std::map<std::pair<std::string, std::string>, std::string>;
 constexpr std::size_t recipes_per_note = 8;
 constexpr std::size_t largest_recipe = 64 * 1024;
 
-/// A recipe is filed twice: under its source, and under its program's base name.
+/// A compile is filed under its source and under its program's base name, and a step under its
+/// label.
 std::vector<NoteKey> notes_of(const Recipe& recipe) {
   std::vector<NoteKey> keys;
   for (const auto& [what, subject, value] : recipe) {
-    if (what != "source" && what != "program") continue;
+    if (what != "source" && what != "program" && what != "step") continue;
     keys.push_back(
         KeyBuilder{}.add("recipes by", what).add("of", base_name(value)).finish<NoteKey>());
   }
@@ -40,9 +41,9 @@ std::string brief(const BlobDigest& digest) {
 /// Digests are shown by their first digits.
 std::string brief(const Ingredient& ingredient) {
   const auto& [what, subject, value] = ingredient;
-  const bool ends_in_digest = what == "toolkit" || what == "source" || what == "header" ||
-                              what == "in-memory headers" || what == "stand-ins";
-  return ends_in_digest ? value.substr(0, value.size() - 52) : value;
+  constexpr std::array ending_in_digest{"toolkit",   "source", "header", "in-memory headers",
+                                        "stand-ins", "tool",   "input",  "seed"};
+  return contains(ending_in_digest, what) ? value.substr(0, value.size() - 52) : value;
 }
 
 void add_differences(Values before, const Values& now, Differences& differences) {
@@ -116,7 +117,7 @@ void remember_recipe(Store& store, const Tenant& tenant, const Recipe& recipe) {
 }
 
 protocol::ExplainReply explain(Store& store, const Task& task) {
-  const Recipe& wanted = std::any_cast<const CompileTask&>(task.details).recipe;
+  const Recipe& wanted = task.recipe;
   const Tenant& tenant = task.tenant;
   const FileTable* table = task.files.get();
   std::vector<Recipe> candidates{wanted};
@@ -130,7 +131,7 @@ protocol::ExplainReply explain(Store& store, const Task& task) {
   std::optional<Differences> nearest;
   for (const Recipe& recipe : candidates) {
     const Differences of_recipe = recipe_differences(store, tenant, recipe, wanted);
-    for (const Outcome& outcome : store.outcomes(tenant, key_of(recipe))) {
+    for (const Outcome& outcome : store.outcomes(tenant, key_of(*task.kind, recipe))) {
       const Comparison comparison = compare(outcome.reads, table);
       unanswered.insert(comparison.unanswered.begin(), comparison.unanswered.end());
       Differences differences = of_recipe;

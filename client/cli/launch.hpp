@@ -1,0 +1,17 @@
+#pragma once
+
+// Running another program, for `kiln run` and `kiln nvcc`.
+
+#include <functional>
+
+#include "client/cli/words.hpp"
+
+namespace kiln::cli {
+
+/// Replaces this process with `command`. If that fails, gives the status that a shell would.
+int exec_program(Words command);
+
+/// Calls `exec` in a child, and at its end prints what Kiln did for it. Gives its exit status.
+int run_with_stats(const std::function<int()>& exec);
+
+}  // namespace kiln::cli

@@ -1,0 +1,128 @@
+#include "client/nvcc/command_line.hpp"
+
+#include <boost/tokenizer.hpp>
+#include <filesystem>
+
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/system/environment.hpp"
+
+namespace kiln::nvcc {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+constexpr unsigned deepest_response_file = 15;  // As nvcc.
+
+bool is_one_of(std::string_view word, std::string_view names) {
+  return contains(split(names, ' '), word);
+}
+
+/// Those that Kiln reads, and those whose value could pass for an option or a source.
+bool takes_value(std::string_view name) {
+  return is_one_of(name,
+                   "-o --output-file -MF --dependency-output -MT --dependency-target-name "
+                   "-I --include-path -isystem --system-include -include --pre-include "
+                   "-ccbin --compiler-bindir -optf --options-file -rdc --relocatable-device-code "
+                   "-x --x -D --define-macro -run-args --run-args -Xcompiler --compiler-options "
+                   "-Xlinker --linker-options -Xptxas --ptxas-options -Xnvlink --nvlink-options "
+                   "-Xarchive --archive-options -Xcudafe -Xcicc -Xfatbin");
+}
+
+class Reader {
+ public:
+  void read_text(const std::string& text, unsigned depth) try {
+    const boost::tokenizer words{text, boost::escaped_list_separator<char>{"\\", " \t\r\n", "\""}};
+    Words listed{words.begin(), words.end()};
+    std::erase(listed, "");
+    read_words(listed, depth);
+  } catch (const boost::escaped_list_error&) {
+    command_.was_read_in_full = false;
+  }
+
+  void read_words(std::span<const std::string> words, unsigned depth) {
+    for (auto next = words.begin(); next != words.end();) {
+      const std::string& word = *next++;
+      const std::string name = word.substr(0, word.find('='));
+      if (word.starts_with('@')) {
+        read_response_file(word.substr(1), depth);
+      } else if (!word.starts_with('-')) {
+        operands_.push_back(word);
+      } else if (takes_value(name) && name != word) {
+        read_option(name, word.substr(name.size() + 1), depth);
+      } else if (takes_value(name) && next != words.end()) {
+        read_option(name, *next++, depth);
+      } else if (word.starts_with("-I")) {
+        read_option("-I", word.substr(2), depth);
+      } else {
+        read_flag(word);
+      }
+    }
+  }
+
+  CommandLine finish() {
+    for (const std::string& operand : operands_) {
+      const std::string suffix = fs::path{operand}.extension();
+      if (has_language_ || is_one_of(suffix, ".cu .c .cc .cpp .cxx .ptx")) {
+        command_.sources.push_back(operand);
+      }
+    }
+    if (host_compiler_.empty()) host_compiler_ = environment_variable("NVCC_CCBIN");
+    if (std::error_code absent; !host_compiler_.empty()) {
+      command_.host_compiler =
+          host_compiler_ + (fs::is_directory(host_compiler_, absent) ? "/gcc" : "");
+    }
+    return std::move(command_);
+  }
+
+ private:
+  void read_response_file(const std::string& path, unsigned depth) {
+    std::error_code absent;
+    // Reading a pipe would take its words from nvcc.
+    const bool may_read = depth < deepest_response_file && fs::is_regular_file(path, absent);
+    const auto text = may_read && command_.was_read_in_full ? read_file(path) : Error{};
+    if (text) return read_text(*text, depth + 1);
+    command_.was_read_in_full = false;
+  }
+
+  void read_option(std::string_view name, const std::string& value, unsigned depth) {
+    if (is_one_of(name, "-o --output-file")) command_.output = value;
+    if (is_one_of(name, "-MF --dependency-output")) command_.depfile = value;
+    if (is_one_of(name, "-ccbin --compiler-bindir")) host_compiler_ = value;
+    if (is_one_of(name, "-rdc --relocatable-device-code"))
+      command_.is_relocatable = value == "true";
+    if (is_one_of(name, "-x --x")) has_language_ = true;
+    for (const std::string_view item : split(value, ',')) {
+      if (is_one_of(name, "-optf --options-file")) read_response_file(std::string{item}, depth);
+      if (is_one_of(name, "-I --include-path -isystem --system-include")) {
+        command_.include_directories.emplace_back(item);
+      }
+    }
+  }
+
+  void read_flag(std::string_view word) {
+    command_.makes_only_device_code |= is_one_of(
+        word, "-cubin --cubin -ptx --ptx -fatbin --fatbin -ltoir --ltoir -optix-ir --optix-ir");
+    command_.records_paths |= is_one_of(word, "-G --device-debug -lineinfo --generate-line-info");
+    command_.is_relocatable |= is_one_of(word, "-dc --device-c");
+    command_.is_dry_run |= is_one_of(word, "-dryrun --dryrun");
+  }
+
+  CommandLine command_;
+  Words operands_;
+  std::string host_compiler_;
+  bool has_language_ = false;
+};
+
+}  // namespace
+
+CommandLine CommandLine::read(std::span<const std::string> arguments) {
+  Reader reader;
+  reader.read_text(environment_variable("NVCC_PREPEND_FLAGS"), 0);
+  reader.read_words(arguments, 0);
+  reader.read_text(environment_variable("NVCC_APPEND_FLAGS"), 0);
+  return reader.finish();
+}
+
+}  // namespace kiln::nvcc

@@ -1,0 +1,61 @@
+#include "client/nvcc/program.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "client/dropin/preload/nvcc_handover.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/system/environment.hpp"
+
+namespace kiln::nvcc {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_other_nvcc(const fs::path& file) {
+  std::error_code absent;
+  if (::access(file.c_str(), X_OK) != 0 || !fs::is_regular_file(file, absent)) return false;
+  const fs::path real = fs::canonical(file, absent);
+  // A wrapper that Kiln ran has called Kiln again. Running it once more would never end.
+  const bool is_nested = std::getenv(context_variable) != nullptr;
+  return real.filename() != "kiln" &&
+         (!is_nested || fs::exists(real.parent_path() / "nvcc.profile", absent));
+}
+
+}  // namespace
+
+Error Program::exec() const {
+  std::vector<const char*> words{argument0.c_str()};
+  for (const std::string& word : arguments) words.push_back(word.c_str());
+  words.push_back(nullptr);
+  ::execvp(file.c_str(), const_cast<char**>(words.data()));
+  return {ErrorCode::no_toolkit, fmt::format("cannot run {}: {}", quote(file), errno_text())};
+}
+
+Result<std::string> find_nvcc() {
+  const std::string named = environment_variable("KILN_NVCC");
+  std::vector<fs::path> candidates;
+  if (contains(named, '/')) {
+    candidates.emplace_back(named);
+  } else {
+    const std::string path = environment_variable("PATH");
+    for (const fs::path directory : split(path, ':')) {
+      candidates.push_back(directory / (named.empty() ? "nvcc" : named));
+    }
+  }
+  for (const fs::path toolkit :
+       {environment_variable("CUDA_HOME"), environment_variable("CUDA_PATH"),
+        std::string{"/usr/local/cuda"}}) {
+    if (named.empty() && !toolkit.empty()) candidates.push_back(toolkit / "bin/nvcc");
+  }
+  const auto found = std::ranges::find_if(candidates, is_other_nvcc);
+  if (found != candidates.end()) return found->native();
+  return Error{ErrorCode::no_toolkit,
+               named.empty()
+                   ? "found no nvcc on PATH, in CUDA_HOME or in /usr/local/cuda; set KILN_NVCC"
+                   : fmt::format("KILN_NVCC is {}, which is not NVIDIA's nvcc", quote(named))};
+}
+
+}  // namespace kiln::nvcc

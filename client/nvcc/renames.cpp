@@ -1,0 +1,103 @@
+#include "client/nvcc/renames.hpp"
+
+#include <filesystem>
+
+#include "core/base/text.hpp"
+#include "core/source/paths.hpp"
+#include "core/system/environment.hpp"
+
+namespace kiln::nvcc {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string without_last_slashes(std::string path) {
+  path.erase(path.find_last_not_of('/') + 1);
+  return path;
+}
+
+/// The compilers name a directory as it was given, and nvcc also with its links resolved.
+void add(Renames& renames, const std::string& directory, const std::string& written) {
+  const std::string seen = harmless_path(tidy_path(join_path(neutral::mapped, written + '/')));
+  std::error_code absent;
+  for (const std::string& name : {fs::canonical(directory, absent).native(), directory}) {
+    const Rename rename{without_last_slashes(name), without_last_slashes(seen),
+                        without_last_slashes(written)};
+    if (rename.real.starts_with('/') && !contains(renames, rename)) renames.push_back(rename);
+  }
+}
+
+/// As GCC and Clang read a response file.
+std::string escaped(std::string_view word) {
+  std::string text;
+  for (const char c : word) text += {'\\', c};
+  return text;
+}
+
+}  // namespace
+
+Result<Renames> mapped_renames(std::string_view prefix_map) {
+  Renames renames;
+  const std::string shell = shell_directory();
+  for (const std::string_view pair : split(prefix_map, ':')) {
+    const std::size_t equals = pair.rfind('=');
+    if (equals == std::string::npos || equals == 0) {
+      return Error{ErrorCode::bad_option,
+                   fmt::format("the prefix map {} is not OLD=NEW", quote(pair))};
+    }
+    const std::string_view new_name = pair.substr(equals + 1);
+    add(renames, tidy_path(fs::absolute(join_path(shell, pair.substr(0, equals))).native()),
+        new_name.empty() ? "." : std::string{new_name});
+  }
+  return renames;
+}
+
+Renames neutral_renames(const CommandLine& command) {
+  Renames renames;
+  for (std::size_t count = 0; const std::string& directory : command.include_directories) {
+    add(renames, directory, fmt::format("{}/include{}", neutral::root, ++count));
+  }
+  for (std::size_t count = 0; const std::string& source : command.sources) {
+    const std::string parent{parent_of(source)};
+    const std::string number = ++count == 1 ? "" : std::to_string(count);
+    add(renames, parent.empty() ? "." : parent, std::string{neutral::source} + number);
+  }
+  std::ranges::stable_sort(renames, {}, [](const Rename& rename) { return rename.real.size(); });
+  return renames;
+}
+
+const Rename* rename_for(const Renames& renames, std::string_view path) {
+  const auto found = std::find_if(renames.rbegin(), renames.rend(), [&](const Rename& rename) {
+    return path == rename.real || path_below(rename.real, path);
+  });
+  return found == renames.rend() ? nullptr : &*found;
+}
+
+std::string seen_path(const Renames& renames, std::string_view path) {
+  const Rename* rename = rename_for(renames, path);
+  return rename ? rename->seen + std::string{path.substr(rename->real.size())} : std::string{path};
+}
+
+std::string host_compiler_options(const Renames& renames) {
+  const std::string shell = shell_directory();
+  const std::string directory = shell.empty() ? fs::current_path().native() : shell;
+  std::string options;
+  for (const auto& [real, seen, written] : renames) {
+    // These match by text, so /a would also rename /ab. Only the working directory has no slash.
+    if (real == directory) {
+      options += escaped(fmt::format("-fdebug-prefix-map={}={}", real, written)) + '\n';
+    }
+    options += escaped(fmt::format("-ffile-prefix-map={}/={}/", real, written)) + '\n';
+  }
+  return options;
+}
+
+std::string shell_directory() {
+  const std::string named = environment_variable("PWD");
+  std::error_code absent;
+  const bool is_other_name = named.starts_with('/') && named != fs::current_path().native() &&
+                             fs::equivalent(named, ".", absent);
+  return is_other_name ? named : "";
+}
+
+}  // namespace kiln::nvcc

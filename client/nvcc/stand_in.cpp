@@ -1,0 +1,85 @@
+#include "client/nvcc/stand_in.hpp"
+
+#include "client/dropin/common/event_log.hpp"
+#include "client/nvcc/step_service.hpp"
+#include "core/base/text.hpp"
+#include "core/base/try.hpp"
+#include "core/source/paths.hpp"
+#include "core/system/environment.hpp"
+
+namespace kiln::nvcc {
+namespace {
+
+using dropin::RunEvent;
+
+void count(RunEvent event, std::string_view detail = {}) {
+  dropin::log_event(environment_variable(dropin::event_log_variable), event, detail);
+}
+
+/// Such as "cicc compute_90".
+std::string name_of(const Program& tool) {
+  std::string name{base_name(tool.file)};
+  for (std::string_view word : tool.arguments) {
+    if (word.starts_with("-arch=")) word.remove_prefix(std::string_view{"-arch="}.size());
+    if (word.starts_with("compute_") || word.starts_with("sm_"))
+      return fmt::format("{} {}", name, word);
+  }
+  return name;
+}
+
+Result<int> serve(const Program& tool, const Step& step, StepService& service) {
+  using std::chrono::steady_clock;
+  const auto started = steady_clock::now();
+  const auto [output, answer] = KILN_TRY(service.run(tool, step));
+  KILN_TRY(step.finish(output, answer.log));
+  const auto waited = (steady_clock::now() - started) / std::chrono::milliseconds{1};
+  count(answer.cached ? RunEvent::hit : RunEvent::compiled,
+        answer.cached ? std::to_string(answer.job_milliseconds - waited) : "");
+  return 0;
+}
+
+/// A hit writes its outputs, since the keys of later steps depend on them.
+Result<int> explain(const Program& tool, const Step& step, const StepContext& context) {
+  ::unsetenv("KILN_RECACHE");
+  StepService service;
+  const auto explanation = KILN_TRY(service.explain(tool, step));
+  if (explanation.would_hit) KILN_TRY(serve(tool, step, service));
+  send_report(context, {.name = name_of(tool), .explanation = explanation});
+  return explanation.would_hit ? 0 : 1;
+}
+
+Result<int> try_step(const Program& tool, const StepContext& context) try {
+  if (context.mode == StepMode::survey && base_name(tool.file) == "ptxas") return 0;
+  Step step{context};
+  const auto read = step.read(tool);
+  if (context.mode == StepMode::survey) {
+    // A pass that cannot be read counts as one of another source, which voids the survey.
+    send_report(context,
+                read ? StepReport{step.source(), to_hex(step.code_digest())} : StepReport{});
+    return 0;
+  }
+  if (!read) return read.error();
+  if (context.mode == StepMode::explain) return explain(tool, step, context);
+  StepService service;
+  return serve(tool, step, service);
+} catch (const std::exception& fault) {
+  return Error{.message = printable(fault.what())};
+}
+
+}  // namespace
+
+Result<int> stand_in_for(const Program& tool) {
+  const auto context = StepContext::from_environment();
+  leave_steps_alone();
+  if (!context) return tool.exec();
+  auto status = try_step(tool, *context);
+  if (status) return status;
+  if (context->mode != StepMode::build) {
+    send_report(*context, {.name = name_of(tool), .why_local = status.error().message});
+    return 1;
+  }
+  count(RunEvent::local_step, fmt::format("{}: {}", base_name(tool.file), status.error().message));
+  return tool.exec();
+}
+
+}  // namespace kiln::nvcc

@@ -1,0 +1,180 @@
+#include "client/nvcc/step.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "client/nvcc/line_markers.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/base/try.hpp"
+#include "core/source/paths.hpp"
+
+namespace kiln::nvcc {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A tool that reaches for any file beyond these is sent back by the service, so an option that is
+// missing here makes a step local, and not wrong.
+constexpr std::array generated_code_options{"--gen_c_file_name", "--gen_device_file_name",
+                                            "--stub_file_name", "--include_file_name"};
+constexpr std::array output_options{"-o", "-olto"};
+constexpr std::string_view module_id_option = "--module_id_file_name";
+constexpr std::string_view source_name_option = "--orig_src_file_name";
+constexpr std::string_view source_path_option = "--orig_src_path_name";
+
+/// They act on a tool's own temporary files, memory and colours.
+constexpr std::array harmless_variables{"TMPDIR",  "TMP",         "TEMP",           "TEMPDIR",
+                                        "NOCOLOR", "MALLOC_CONF", "OPENSSL_ia32cap"};
+
+bool is_code(std::string_view word) {
+  return !word.starts_with('-') && (word.ends_with(".ii") || word.ends_with(".ptx"));
+}
+
+/// Debug information, line tables and the IR formats hold the working directory.
+bool records_directory(std::string_view word) {
+  constexpr std::array options{"-g", "--debug_mode", "-generate-line-info", "--emit-optix-ir"};
+  return contains(options, word) ||
+         (word.starts_with('-') && word.find("lto") != std::string::npos);
+}
+
+Error unsupported(std::string reason) {
+  return {ErrorCode::unsupported, std::move(reason)};
+}
+
+/// In place, as the tool would: a file of Kiln's own could outlast an interrupt.
+Result<void> write_output(const std::string& path, std::string_view bytes) {
+  Descriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE)};
+  if (file && write_all(file.get(), bytes) && ::close(file.release()) == 0) return {};
+  return unsupported(fmt::format("cannot write {}: {}", quote(path), errno_text()));
+}
+
+}  // namespace
+
+Result<void> Step::read(const Program& tool) {
+  setting_.arguments = tool.arguments;
+  for (std::size_t i = 0; i < tool.arguments.size(); ++i) {
+    KILN_TRY(read_argument(i == 0 ? "" : tool.arguments[i - 1], setting_.arguments[i]));
+  }
+  if (code_path_.empty()) return unsupported("it has no preprocessed code or PTX as its input");
+  set_directory();
+  if (has_option("--gen_module_id_file")) name_module();
+  return names_.check_unambiguous();
+}
+
+bool Step::has_option(std::string_view name) const {
+  return contains(setting_.arguments, name);
+}
+
+Result<void> Step::read_argument(std::string_view option, std::string& word) {
+  const std::string real = word;
+  if (option == source_name_option || option == source_path_option) {
+    if (option == source_path_option) source_ = real;
+    word = seen_path(context_.renames, real);
+    return {};
+  }
+  const bool is_generated_code = contains(generated_code_options, option);
+  const bool is_output = is_generated_code || contains(output_options, option) ||
+                         (option == module_id_option && has_option("--gen_module_id_file"));
+  if (!is_output && option != module_id_option && !is_code(real) && !is_temporary(real)) return {};
+
+  // With -G, a cubin notes the names of ptxas's files. Those only repeat under --keep.
+  const bool is_callers_output =
+      option == "-o" && !is_temporary(real) &&
+      std::ranges::any_of(setting_.arguments, [](const auto& other) {
+        return is_code(other) && base_name(other).starts_with(neutral::temporary);
+      });
+  word = is_callers_output ? names_.name_file(real, fmt::format("{}/output", neutral::root))
+                           : names_.name_file(real);
+  if (std::error_code absent; !is_output && fs::exists(real, absent)) return read_input(real, word);
+  setting_.outputs.push_back(word);
+  if (is_generated_code) generated_code_.push_back(word);
+  return {};
+}
+
+Result<void> Step::read_input(const std::string& path, const std::string& seen) {
+  if (!fs::is_regular_file(path)) return unsupported(quote(path) + " is no plain file");
+  std::string bytes = KILN_TRY(read_file(path));
+  if (path.ends_with(".ii") && !context_.renames.empty()) {
+    bytes = with_renamed_files(bytes, [&](auto name) { return names_.name_source(name); });
+  }
+  if (path.ends_with(".ptx")) list_sources(bytes);
+  const BlobDigest digest = setting_.inputs[seen] = digest_of(bytes);
+  inputs_[seen] = std::move(bytes);
+  if (is_code(path)) {
+    code_path_ = path;
+    code_digest_ = digest;
+  }
+  return {};
+}
+
+/// From lines such as `.file 1 "/src/k.cu"`.
+void Step::list_sources(std::string_view ptx) {
+  for (const std::string_view line : split(ptx, '\n')) {
+    const std::size_t open = trim(line).starts_with(".file") ? line.find('"') : std::string::npos;
+    if (open == std::string::npos) continue;
+    const std::string path{line.substr(open + 1, line.find('"', open + 1) - open - 1)};
+    auto& status = setting_.sources[path];
+    if (struct stat file{}; !context_.has_prefix_map && ::stat(path.c_str(), &file) == 0) {
+      status = {static_cast<std::uint64_t>(file.st_size),
+                static_cast<std::uint64_t>(file.st_mtime)};
+    }
+  }
+}
+
+void Step::set_directory() {
+  setting_.directory = neutral::working;
+  if (std::ranges::none_of(setting_.arguments, records_directory)) return;
+  setting_.directory = seen_path(context_.renames, fs::current_path().native());
+  setting_.shell_directory = seen_path(context_.renames, shell_directory());
+  if (setting_.shell_directory == setting_.directory) setting_.shell_directory.clear();
+}
+
+/// The module id goes into the names of a unit's private symbols, and only the source's path sets
+/// it apart from that of another unit. A renamed path cannot, so a digest of the code joins it.
+void Step::name_module() {
+  const auto option = std::ranges::find(setting_.arguments, source_path_option);
+  if (source_.empty() || option == setting_.arguments.end()) return;
+  std::string& path = *std::next(option);
+  const bool is_relocatable = has_option("--device-c");
+  if (is_relocatable && source_ != context_.surveyed_source) {
+    path = source_;
+    setting_.seed = context_.command_digest;
+  } else if (rename_for(context_.renames, source_)) {
+    path = fmt::format("/{}{}", is_relocatable ? context_.unit_digest : to_hex(code_digest_), path);
+  }
+  if (is_relocatable && setting_.seed.empty()) setting_.seed = context_.unit_digest;
+}
+
+Result<void> Step::finish(const protocol::StepOutput& output, std::string_view log) const {
+  for (const std::string& name : output.variables) {
+    if (!std::getenv(name.c_str()) || contains(harmless_variables, name)) continue;
+    return unsupported(fmt::format("{} is set, which no job would see", printable(name)));
+  }
+  for (const auto& [seen, bytes] : output.files) {
+    if (!contains(setting_.outputs, seen)) {
+      return unsupported(fmt::format("the service sent {}, which is no output", quote(seen)));
+    }
+    if (setting_.directory == neutral::working &&
+        bytes.find(neutral::working) != std::string::npos) {
+      return unsupported("its output holds the working directory");
+    }
+  }
+  // An nvcc that was interrupted has removed its files, and would not remove these.
+  if (!fs::exists(code_path_)) return unsupported("nvcc has ended");
+
+  const auto real_path = [&](std::string_view seen) { return names_.real_path(seen); };
+  for (const auto& [seen, bytes] : output.files) {
+    KILN_TRY(write_output(real_path(seen), contains(generated_code_, seen)
+                                               ? with_renamed_files(bytes, real_path)
+                                               : bytes));
+  }
+  write_all(STDOUT_FILENO, names_.with_real_paths(output.standard_output));
+  write_all(STDERR_FILENO, names_.with_real_paths(log));
+  return {};
+}
+
+}  // namespace kiln::nvcc

@@ -1,0 +1,26 @@
+#include "service/kinds/forked_runner.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "core/base/try.hpp"
+
+namespace kiln {
+
+Result<JobRun> ForkedRunner::run(const Task& task, const worker::KeepWaiting& is_wanted) {
+  auto job = KILN_TRY(load(task));
+  for (bool is_last_try = false;; is_last_try = true) {
+    toolkits_.use([&](const auto&, const auto& info) { return info.fingerprint == task.toolkit; });
+    const auto server = toolkits_.running_fork_server(task.toolkit);
+    if (!server) return JobRun{JobDeath{server.error()}};
+    JobRun run = run_in_child(*server, task, job, is_wanted);
+    const auto* death = std::get_if<JobDeath>(&run.ending);
+    if (death) activity_.count("worker_deaths");
+    if (!death || !death->from_outside || is_last_try) {
+      run.job = std::move(job);
+      return run;
+    }
+    spdlog::warn("running a job again: {}", death->error.message);
+  }
+}
+
+}  // namespace kiln

@@ -1,0 +1,48 @@
+#include "service/pool/job_death.hpp"
+
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstring>
+#include <thread>
+
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+
+namespace kiln {
+
+worker::JobLimits limits_of(const WorkerSettings& settings) {
+  // The service kills a job at its deadline. This limit on processor time is for when it cannot.
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(settings.job_timeout).count() + 1;
+  const unsigned cores = std::max(1U, std::thread::hardware_concurrency());
+  return {settings.job_memory, static_cast<std::uint64_t>(seconds) * cores};
+}
+
+JobDeath death_at_time_limit(const WorkerSettings& settings) {
+  const auto ms = settings.job_timeout.count();
+  return {{ErrorCode::job_timeout,
+           fmt::format("the job was stopped at its time limit of {} {} (kilnd --job-timeout)",
+                       ms % 1000 ? ms : ms / 1000, ms % 1000 ? "ms" : "s")}};
+}
+
+JobDeath death_by(const worker::Exit& exit, const WorkerSettings& settings) {
+  const auto status = static_cast<int>(exit.wait_status);
+  if (WIFSTOPPED(status)) return {{.message = "the job's process was stopped by a signal"}, true};
+  if (WIFEXITED(status) && WEXITSTATUS(status) == worker::out_of_memory_status) {
+    return {{ErrorCode::job_memory,
+             fmt::format("the job ran past its memory limit of {} MiB (kilnd --job-memory)",
+                         settings.job_memory / limits::mib)}};
+  }
+  Error error{.code = ErrorCode::compiler_crash, .log = exit.stderr_tail};
+  if (!WIFSIGNALED(status)) {
+    error.message = fmt::format("the compiler quit with status {}", WEXITSTATUS(status));
+    return {error};
+  }
+  const int signal = WTERMSIG(status);
+  error.message = fmt::format("the compiler crashed with signal {}", signal);
+  if (const char* name = ::sigabbrev_np(signal)) error.message += fmt::format(" (SIG{})", name);
+  if (signal == SIGKILL) error.message += "; the machine may be out of memory";
+  return {error, signal == SIGKILL || signal == SIGTERM};
+}
+
+}  // namespace kiln
