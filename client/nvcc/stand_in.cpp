@@ -27,6 +27,16 @@ std::string name_of(const Program& tool) {
   return name;
 }
 
+/// fatbinary is no step, but with -G or -lineinfo it notes the source's path.
+Program with_renamed_source(Program fatbinary, const StepContext& context) {
+  const std::string option = "--ident=";
+  for (std::string& word : fatbinary.arguments) {
+    if (word.starts_with(option))
+      word = option + seen_path(context.renames, word.substr(option.size()));
+  }
+  return fatbinary;
+}
+
 Result<int> serve(const Program& tool, const Step& step, StepService& service) {
   using std::chrono::steady_clock;
   const auto started = steady_clock::now();
@@ -72,6 +82,7 @@ Result<int> stand_in_for(const Program& tool) {
   const auto context = StepContext::from_environment();
   leave_steps_alone();
   if (!context) return tool.exec();
+  if (base_name(tool.file) == "fatbinary") return with_renamed_source(tool, *context).exec();
   auto status = try_step(tool, *context);
   if (status) return status;
   if (context->mode != StepMode::build) {

@@ -30,8 +30,16 @@ constexpr std::string_view source_path_option = "--orig_src_path_name";
 constexpr std::array harmless_variables{"TMPDIR",  "TMP",         "TEMP",           "TEMPDIR",
                                         "NOCOLOR", "MALLOC_CONF", "OPENSSL_ia32cap"};
 
-bool is_code(std::string_view word) {
-  return !word.starts_with('-') && (word.ends_with(".ii") || word.ends_with(".ptx"));
+/// The main input. It comes last but for `-o` and its like, and PTX may have any name.
+auto find_code(const Program& tool) {
+  const auto& words = tool.arguments;
+  for (auto word = words.end(); word != words.begin();) {
+    --word;
+    if (word != words.begin() && contains(output_options, *std::prev(word))) continue;
+    const bool may_be_code = word->ends_with(".ii") || base_name(tool.file) == "ptxas";
+    if (std::error_code absent; may_be_code && fs::is_regular_file(*word, absent)) return word;
+  }
+  return words.end();
 }
 
 /// Debug information, line tables and the IR formats hold the working directory.
@@ -55,11 +63,15 @@ Result<void> write_output(const std::string& path, std::string_view bytes) {
 }  // namespace
 
 Result<void> Step::read(const Program& tool) {
-  setting_.arguments = tool.arguments;
-  for (std::size_t i = 0; i < tool.arguments.size(); ++i) {
-    KILN_TRY(read_argument(i == 0 ? "" : tool.arguments[i - 1], setting_.arguments[i]));
+  const std::vector<std::string>& words = tool.arguments;
+  setting_.arguments = words;
+  const auto code = find_code(tool);
+  if (code == words.end()) return unsupported("it has no preprocessed code or PTX as its input");
+  code_path_ = *code;
+  is_ptxas_ = base_name(tool.file) == "ptxas";
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    KILN_TRY(read_argument(i == 0 ? "" : words[i - 1], setting_.arguments[i]));
   }
-  if (code_path_.empty()) return unsupported("it has no preprocessed code or PTX as its input");
   set_directory();
   if (has_option("--gen_module_id_file")) name_module();
   return names_.check_unambiguous();
@@ -72,23 +84,26 @@ bool Step::has_option(std::string_view name) const {
 Result<void> Step::read_argument(std::string_view option, std::string& word) {
   const std::string real = word;
   if (option == source_name_option || option == source_path_option) {
-    if (option == source_path_option) source_ = real;
     word = seen_path(context_.renames, real);
+    if (option == source_path_option) source_ = real;
+    // Its time would only go into a module id, for which the seed does as well.
+    if (option == source_name_option) setting_.sources[word] = protocol::SourceStatus{};
     return {};
   }
   const bool is_generated_code = contains(generated_code_options, option);
   const bool is_output = is_generated_code || contains(output_options, option) ||
                          (option == module_id_option && has_option("--gen_module_id_file"));
-  if (!is_output && option != module_id_option && !is_code(real) && !is_temporary(real)) return {};
+  if (!is_output && option != module_id_option && real != code_path_ && !is_temporary(real))
+    return {};
 
-  // With -G, a cubin notes the names of ptxas's files. Those only repeat under --keep.
-  const bool is_callers_output =
-      option == "-o" && !is_temporary(real) &&
-      std::ranges::any_of(setting_.arguments, [](const auto& other) {
-        return is_code(other) && base_name(other).starts_with(neutral::temporary);
-      });
-  word = is_callers_output ? names_.name_file(real, fmt::format("{}/output", neutral::root))
-                           : names_.name_file(real);
+  // JITs choose a new name for each output, and after -ptx, nvcc has ptxas check that file. But
+  // under --keep the names count: with -G a cubin notes them, and only then do they repeat.
+  const bool is_final_output = is_ptxas_ && !has_option("-o")
+                                   ? real == code_path_
+                                   : option == "-o" && is_temporary(code_path_);
+  word = is_final_output && !is_temporary(real)
+             ? names_.name_file(real, fmt::format("{}/output", neutral::root))
+             : names_.name_file(real);
   if (std::error_code absent; !is_output && fs::exists(real, absent)) return read_input(real, word);
   setting_.outputs.push_back(word);
   if (is_generated_code) generated_code_.push_back(word);
@@ -98,16 +113,14 @@ Result<void> Step::read_argument(std::string_view option, std::string& word) {
 Result<void> Step::read_input(const std::string& path, const std::string& seen) {
   if (!fs::is_regular_file(path)) return unsupported(quote(path) + " is no plain file");
   std::string bytes = KILN_TRY(read_file(path));
-  if (path.ends_with(".ii") && !context_.renames.empty()) {
+  const bool is_code = path == code_path_;
+  if (is_code && !is_ptxas_ && !context_.renames.empty()) {
     bytes = with_renamed_files(bytes, [&](auto name) { return names_.name_source(name); });
   }
-  if (path.ends_with(".ptx")) list_sources(bytes);
+  if (is_code && is_ptxas_) list_sources(bytes);
   const BlobDigest digest = setting_.inputs[seen] = digest_of(bytes);
   inputs_[seen] = std::move(bytes);
-  if (is_code(path)) {
-    code_path_ = path;
-    code_digest_ = digest;
-  }
+  if (is_code) code_digest_ = digest;
   return {};
 }
 

@@ -40,6 +40,7 @@ class Step {
   protocol::StepSetting setting_;
   std::map<std::string, std::string> inputs_;
   std::vector<std::string> generated_code_;  ///< The outputs that have line markers.
+  bool is_ptxas_ = false;
   std::string code_path_;
   BlobDigest code_digest_;
   std::string source_;

@@ -22,7 +22,8 @@ bool is_handed_over(const char* path) {
   const std::string_view name = ::basename(path);
   const char* context = std::getenv(context_variable);
   if (!context) return name == "nvcc";
-  return std::strcmp(context, no_context) != 0 && std::ranges::count(step_tool_names, name) > 0;
+  return std::strcmp(context, no_context) != 0 &&
+         (name == "fatbinary" || std::ranges::count(step_tool_names, name) > 0);
 }
 
 /// If `kiln` cannot be run, the program goes on as itself.

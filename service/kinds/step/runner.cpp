@@ -36,10 +36,10 @@ std::uint32_t process_id_for(const ResultKey& key) {
 
 /// Only what the tool would do on any node is stored. A failure is not: these tools report a lack
 /// of memory as they do an error in the source.
-JobEnding ending_of(worker::StepReply reply, const std::string& tool) {
+JobEnding ending_of(worker::StepReply reply) {
   if (reply.status != 0) {
     return JobDeath{{ErrorCode::compile_error,
-                     fmt::format("{} ended with status {}", tool, reply.status),
+                     fmt::format("the tool ended with status {}", reply.status),
                      reply.log.substr(0, limits::log_bytes)}};
   }
   const std::string output = encode(reply.output);
@@ -54,7 +54,7 @@ JobEnding ending_of(worker::StepReply reply, const std::string& tool) {
     const Record record{.kind = Kind::files, .blob = digest_of(frame)};
     stored.add({record, std::move(frame)});
   } else {
-    stored.outcome.error = {ErrorCode::unsupported, fmt::format("{} {}", tool, reply.refusal)};
+    stored.outcome.error = {ErrorCode::unsupported, "the tool " + reply.refusal};
   }
   return worker::JobReply{std::move(stored)};
 }
@@ -81,7 +81,7 @@ class StepRunner final : public JobRunner {
       return JobRun{JobDeath{{ErrorCode::busy, "the tool was replaced meanwhile; try again"}}};
     }
     if (auto* reply = std::get_if<worker::StepReply>(&ending)) {
-      return JobRun{ending_of(std::move(*reply), job.tool)};
+      return JobRun{ending_of(std::move(*reply))};
     }
     activity_.count("worker_deaths");
     return JobRun{std::get<JobDeath>(std::move(ending))};

@@ -4,14 +4,18 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 
 #include "core/base/text.hpp"
+#include "core/source/paths.hpp"
 
 namespace kiln::worker {
 namespace {
 
+constexpr std::string_view temporary_directory = "/tmp";
+
 /// Devices that no file in memory is on.
-enum : dev_t { directory_device = 0xd1d1d1, source_device };
+enum : dev_t { directory_device = 0xd1d1d1, source_device };  // NOLINT(performance-enum-size)
 
 long copy_of(const Descriptor& file) {
   return memory_file(MappedFile{file}.bytes()).release();
@@ -19,24 +23,30 @@ long copy_of(const Descriptor& file) {
 
 }  // namespace
 
-StepFiles::StepFiles(StepJob& job) : setting_{job.setting} {
+StepFiles::StepFiles(StepJob& job)
+    : setting_{job.setting},
+      own_prefix_{
+          fmt::format("{}/{}{:08x}_", temporary_directory, neutral::temporary, job.process_id)} {
+  for (const auto& [name, status] : setting_.sources) sources_.emplace(resolve(name), status);
+  for (const std::string& name : setting_.outputs) files_[resolve(name)].output_name = name;
   for (const auto& [name, bytes] : std::exchange(job.inputs, {})) {
-    files_.emplace(name, memory_file(bytes));
+    files_[resolve(name)] = {memory_file(bytes), true};
   }
 }
 
 StepFiles::Answer StepFiles::open(std::string_view path, int flags) {
+  // ptxas lists this to remove its own files, which go with the process anyway.
+  if (path == temporary_directory) return -ENOENT;
   const std::scoped_lock lock{mutex_};
-  const auto found = files_.find(path);
-  const bool exists = found != files_.end() && found->second;
+  const std::string name = resolve(path);
+  const File* file = existing(name);
   // Readers get a copy, since duplicates of a descriptor share their position.
-  if ((flags & O_ACCMODE) == O_RDONLY) return exists ? copy_of(found->second) : absent(path);
-  if (exists && (flags & O_EXCL)) return -EEXIST;
+  if ((flags & O_ACCMODE) == O_RDONLY) return file ? copy_of(file->content) : absent(name);
+  if (file && (flags & O_EXCL)) return -EEXIST;
   // Anything else would change a file of the caller's, or depend on what it holds.
   const bool starts_empty = (flags & O_CREAT) && (flags & (O_TRUNC | O_EXCL));
-  if (!starts_empty || setting_.inputs.contains(std::string{path})) return std::nullopt;
-  const Descriptor& file = files_[std::string{path}] = memory_file();
-  return ::dup(file.get());
+  if (!starts_empty || (file && file->is_input)) return std::nullopt;
+  return ::dup((files_[name].content = memory_file()).get());
 }
 
 StepFiles::Answer StepFiles::status(std::string_view path, struct stat& status) {
@@ -47,16 +57,17 @@ StepFiles::Answer StepFiles::status(std::string_view path, struct stat& status) 
     status.st_mode = S_IFDIR | S_IRWXU;
     return 0;
   }
-  if (const auto found = files_.find(path); found != files_.end() && found->second) {
-    if (::fstat(found->second.get(), &status) != 0) return std::nullopt;
+  const std::string name = resolve(path);
+  if (const File* file = existing(name)) {
+    if (::fstat(file->content.get(), &status) != 0) return std::nullopt;
     status.st_atim = status.st_mtim = status.st_ctim = {};
     return 0;
   }
-  const auto source = setting_.sources.find(std::string{path});
-  if (source == setting_.sources.end()) return absent(path);
+  const auto source = sources_.find(name);
+  if (source == sources_.end()) return absent(name);
   if (!source->second) return -ENOENT;
   status.st_dev = source_device;
-  status.st_ino = 1 + std::distance(setting_.sources.begin(), source);
+  status.st_ino = 1 + std::distance(sources_.begin(), source);
   status.st_mode = S_IFREG | S_IRUSR;
   status.st_size = static_cast<off_t>(source->second->size);
   status.st_mtime = static_cast<time_t>(source->second->modified);
@@ -65,29 +76,39 @@ StepFiles::Answer StepFiles::status(std::string_view path, struct stat& status) 
 
 StepFiles::Answer StepFiles::remove(std::string_view path) {
   const std::scoped_lock lock{mutex_};
-  const auto found = files_.find(path);
-  if (found == files_.end() || !found->second) return absent(path);
-  if (setting_.inputs.contains(found->first)) return std::nullopt;
-  found->second = {};
+  const std::string name = resolve(path);
+  File* file = existing(name);
+  if (!file) return absent(name);
+  if (file->is_input) return std::nullopt;
+  file->content = {};
   return 0;
 }
 
 Result<std::map<std::string, std::string>> StepFiles::outputs() {
   const std::scoped_lock lock{mutex_};
   std::map<std::string, std::string> outputs;
-  for (const auto& [path, file] : files_) {
-    if (!file || setting_.inputs.contains(path)) continue;
-    if (!contains(setting_.outputs, path)) {
+  for (const auto& [name, file] : files_) {
+    if (!file.content || file.is_input || name.starts_with(own_prefix_)) continue;
+    if (file.output_name.empty()) {
       return Error{.message =
-                       fmt::format("writes {}, which is not among its outputs", quote(path))};
+                       fmt::format("writes {}, which is not among its outputs", quote(name))};
     }
-    outputs.emplace(path, MappedFile{file}.bytes());
+    outputs.emplace(file.output_name, MappedFile{file.content}.bytes());
   }
   return outputs;
 }
 
-StepFiles::Answer StepFiles::absent(std::string_view path) const {
-  if (files_.contains(path) || contains(setting_.outputs, path)) return -ENOENT;
+std::string StepFiles::resolve(std::string_view path) const {
+  return std::filesystem::path{join_path(setting_.directory, path)}.lexically_normal();
+}
+
+StepFiles::File* StepFiles::existing(const std::string& name) {
+  const auto found = files_.find(name);
+  return found != files_.end() && found->second.content ? &found->second : nullptr;
+}
+
+StepFiles::Answer StepFiles::absent(const std::string& name) const {
+  if (files_.contains(name) || name.starts_with(own_prefix_)) return -ENOENT;
   return std::nullopt;
 }
 

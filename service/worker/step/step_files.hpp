@@ -13,7 +13,7 @@
 namespace kiln::worker {
 
 /// The file system as a step's tool sees it: its inputs and whatever it creates, all in memory.
-/// Paths are compared as text. Safe to share between threads.
+/// Safe to share between threads.
 ///
 /// The calls give what the system call would, which is minus `errno` on failure. They give nothing
 /// for a path that the request does not answer for.
@@ -32,13 +32,24 @@ class StepFiles {
   Result<std::map<std::string, std::string>> outputs();
 
  private:
-  /// -ENOENT for an output or a temporary file that does not exist at present.
-  Answer absent(std::string_view path) const;
+  struct File {
+    Descriptor content;  ///< Empty while the file does not exist.
+    bool is_input = false;
+    std::string output_name{};  ///< As the request has it.
+  };
+
+  /// The tools put the working directory before some paths, and not before others.
+  std::string resolve(std::string_view path) const;
+  File* existing(const std::string& name);
+  /// -ENOENT for an output or a temporary file.
+  Answer absent(const std::string& name) const;
 
   const protocol::StepSetting& setting_;
+  const std::string own_prefix_;  ///< Of the temporary files that are named after the process.
   std::mutex mutex_;
-  /// An empty descriptor stands for a file that was removed.
-  std::map<std::string, Descriptor, std::less<>> files_;
+  // Both by their resolved names.
+  std::map<std::string, File> files_;
+  std::map<std::string, std::optional<protocol::SourceStatus>> sources_;
 };
 
 }  // namespace kiln::worker

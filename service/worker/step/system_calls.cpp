@@ -85,7 +85,8 @@ class SystemCall {
   static long or_errno(long result) { return result < 0 ? -errno : result; }
 
   static long or_end(StepFiles::Answer answer, const char* verb, std::string_view path) {
-    if (!answer) end_step(0, fmt::format("{} {}, which only the caller can", verb, quote(path)));
+    if (!answer)
+      end_step(0, fmt::format("{} {}, which is not among its inputs", verb, quote(path)));
     return answer.value_or(-EACCES);
   }
 

@@ -78,14 +78,14 @@ TEST_CASE("Kiln finds the real nvcc behind its own link and behind wrappers", "[
       fmt::format("{}:{}/bin:/usr/bin:/bin", first.native(), project.toolkit.native());
 
   CHECK_THAT(project.stats_of(words_of("-ptx -arch=sm_90 k.cu")),
-             ContainsSubstring("1 compile, 0 fallbacks"));
+             ContainsSubstring("2 compiles, 0 fallbacks"));
 }
 
 TEST_CASE("A missing nvcc is named", "[nvcc]") {
   const Finished failed =
       run({{kiln(), "nvcc", "--version"}, {{"KILN_NVCC", "/nonexistent/nvcc"}}});
   CHECK(failed.status == 2);
-  CHECK_THAT(failed.err, ContainsSubstring("KILN_NVCC is '/nonexistent/nvcc'"));
+  CHECK_THAT(failed.err, ContainsSubstring("KILN_NVCC is \"/nonexistent/nvcc\""));
 }
 
 TEST_CASE("kiln compile points to kiln nvcc for host code and for nvcc's options", "[nvcc]") {

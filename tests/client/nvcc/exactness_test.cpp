@@ -189,7 +189,7 @@ TEST_CASE("A step that needs more than its inputs runs locally, and says why", "
   SECTION("a source") {
     check_alike(project, arguments + Words{"--source-in-ptx"});
     CHECK_THAT(project.stats_of(arguments + Words{"--source-in-ptx"}),
-               ContainsSubstring("ran locally: cicc") && ContainsSubstring("k.cu'"));
+               ContainsSubstring("ran locally: cicc") && ContainsSubstring("opens \"k.cu\""));
   }
   SECTION("a variable") {
     project.environment["LIBNVVM_DISABLE_CONCURRENT_API"] = "1";

@@ -175,14 +175,14 @@ TEST_CASE("A prefix map that is malformed is refused, and an ambiguous one costs
   project.environment["KILN_PREFIX_MAP"] = "no-equals-sign";
   const Finished refused = project.through_kiln(words_of("-ptx -arch=sm_90 k.cu"));
   CHECK(refused.status == 2);
-  CHECK_THAT(refused.err, ContainsSubstring("'no-equals-sign' is not OLD=NEW"));
+  CHECK_THAT(refused.err, ContainsSubstring("\"no-equals-sign\" is not OLD=NEW"));
 
   project.directory.write("b/inc/factor.h", "\n");
   project.environment["KILN_PREFIX_MAP"] =
       fmt::format("{0}/a=.:{0}/b=.", project.directory.path().native());
   CHECK_THAT(project.stats_of({"-ptx", "-arch=sm_90", project.here / "k.cu", "-include",
                                project.directory / "b/inc/factor.h"}),
-             ContainsSubstring("inc/factor.h' could mean two files"));
+             ContainsSubstring("inc/factor.h\" could mean two files"));
 }
 
 TEST_CASE("Only real line markers are renamed", "[nvcc]") {

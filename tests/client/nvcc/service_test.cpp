@@ -134,7 +134,7 @@ TEST_CASE("Steps run again for another tenant, after kiln clear and with KILN_RE
       {"--tokens", secrets.write("tokens", red + " red admin\n" + blue + " blue compile\n")}};
   project.environment["KILN_TOKEN"] = red;
   project.stats_of(ptx);
-  REQUIRE_THAT(project.stats_of(ptx), ContainsSubstring("1 hit, 0 compiles"));
+  REQUIRE_THAT(project.stats_of(ptx), ContainsSubstring("2 hits, 0 compiles"));
 
   SECTION("tenant") {
     project.environment["KILN_TOKEN"] = blue;
@@ -145,7 +145,7 @@ TEST_CASE("Steps run again for another tenant, after kiln clear and with KILN_RE
   SECTION("recache") {
     project.environment["KILN_RECACHE"] = "1";
   }
-  CHECK_THAT(project.stats_of(ptx), ContainsSubstring("0 hits, 1 compile, 0 fallbacks"));
+  CHECK_THAT(project.stats_of(ptx), ContainsSubstring("0 hits, 2 compiles, 0 fallbacks"));
 }
 
 TEST_CASE("A service that cannot help never fails a build", "[nvcc]") {
@@ -227,8 +227,8 @@ TEST_CASE("kiln explain nvcc says which step misses and why, and leaves the outp
         "cudafe++: hit: the service has this result\n"
         "cicc compute_90: hit: the service has this result\n"
         "ptxas sm_90: hit: the service has this result\n");
-  CHECK_THAT(explain(object + Words{"-maxrregcount=32"}),
-             ContainsSubstring("ptxas sm_90: miss") && ContainsSubstring("-maxrregcount=32"));
+  CHECK_THAT(explain(object + Words{"-Xptxas=-O1"}),
+             ContainsSubstring("ptxas sm_90: miss") && ContainsSubstring("added -O1"));
   project.write("inc/factor.h", "#define FACTOR 4\n");
   CHECK_THAT(explain(object),
              ContainsSubstring("cudafe++: miss") && ContainsSubstring("k.cpp4.ii: was"));
