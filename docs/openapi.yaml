@@ -52,6 +52,40 @@ paths:
               schema: {$ref: "#/components/schemas/Explanation"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/step:
+    post:
+      operationId: step
+      summary: Run one of nvcc's steps, or get the stored result
+      description: For `kiln nvcc`. It has no JSON form; core/protocol/step.hpp describes the messages.
+      x-role: compile
+      requestBody:
+        required: true
+        content:
+          application/vnd.kiln.v1: {}
+      responses:
+        "200":
+          description: The result, or a request for the inputs.
+          content:
+            application/vnd.kiln.v1: {}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/explain/step:
+    post:
+      operationId: explainStep
+      summary: Say why a step would miss, without running it
+      description: For `kiln nvcc`. It has no JSON form; core/protocol/step.hpp describes the messages.
+      x-role: compile
+      requestBody:
+        required: true
+        content:
+          application/vnd.kiln.v1: {}
+      responses:
+        "200":
+          description: How the step differs from the nearest stored result.
+          content:
+            application/vnd.kiln.v1: {}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/artifacts/{handle}:
     get:
       operationId: getArtifact
@@ -346,7 +380,7 @@ components:
   schemas:
     Handle: {type: string, pattern: "^kiln:[0-9a-f]{64}$"}
     Digest: {type: string, pattern: "^[0-9a-f]{64}$"}
-    Kind: {enum: [cubin, ptx, ltoir, fatbin, object, library, optixir]}
+    Kind: {enum: [cubin, ptx, ltoir, fatbin, object, library, optixir, files]}
     Texts: {type: array, items: {type: string}}
     TextMap: {type: object, additionalProperties: {type: string}}
     Count: {type: integer, minimum: 0}
@@ -491,6 +525,7 @@ components:
       properties:
         compiles: {$ref: "#/components/schemas/Count", description: Jobs run for callers.}
         links: {$ref: "#/components/schemas/Count"}
+        steps: {$ref: "#/components/schemas/Count"}
         hits: {$ref: "#/components/schemas/Count"}
         misses: {$ref: "#/components/schemas/Count"}
         saved_seconds: {type: number, description: What the jobs behind the hits once took.}
