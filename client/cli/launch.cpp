@@ -45,7 +45,7 @@ int exec_program(Words command) {
   return status;
 }
 
-int run_with_stats(const std::function<int()>& exec) {
+int run_with_stats(const std::function<int()>& exec, IfUnserved if_unserved) {
   const auto made = make_event_log();
   if (!made) {
     print_note("running without --stats: " + made.error().message);
@@ -57,7 +57,7 @@ int run_with_stats(const std::function<int()>& exec) {
   ::unlink(path.c_str());
   const auto content = read_all(event_log.get(), path, limits::job_bytes);
   if (const std::string why = content ? dropin::why_nothing_was_served(*content) : "";
-      !why.empty()) {
+      !why.empty() && if_unserved == IfUnserved::say_why) {
     print_note("nothing was served: " + why);
   }
   if (const std::string why = content ? dropin::why_steps_ran_locally(*content) : "";

@@ -32,13 +32,11 @@ bool takes_value(std::string_view name) {
 
 class Reader {
  public:
-  void read_text(const std::string& text, unsigned depth) try {
-    const boost::tokenizer words{text, boost::escaped_list_separator<char>{"\\", " \t\r\n", "\""}};
+  void read_text(const std::string& text, unsigned depth) {
+    const boost::tokenizer words{text, boost::escaped_list_separator<char>{"", " \t\r\n", "\""}};
     Words listed{words.begin(), words.end()};
     std::erase(listed, "");
     read_words(listed, depth);
-  } catch (const boost::escaped_list_error&) {
-    command_.was_read_in_full = false;
   }
 
   void read_words(std::span<const std::string> words, unsigned depth) {
@@ -64,10 +62,13 @@ class Reader {
   CommandLine finish() {
     for (const std::string& operand : operands_) {
       const std::string suffix = fs::path{operand}.extension();
-      if (has_language_ || is_one_of(suffix, ".cu .c .cc .cpp .cxx .ptx")) {
+      if (!language_.empty() || is_one_of(suffix, ".cu .c .cc .cpp .cxx .ptx")) {
         command_.sources.push_back(operand);
       }
     }
+    command_.has_one_cuda_source =
+        command_.sources.size() == 1 &&
+        (language_.empty() ? command_.sources.front().ends_with(".cu") : language_ == "cu");
     if (host_compiler_.empty()) host_compiler_ = environment_variable("NVCC_CCBIN");
     if (std::error_code absent; !host_compiler_.empty()) {
       command_.host_compiler =
@@ -92,7 +93,7 @@ class Reader {
     if (is_one_of(name, "-ccbin --compiler-bindir")) host_compiler_ = value;
     if (is_one_of(name, "-rdc --relocatable-device-code"))
       command_.is_relocatable = value == "true";
-    if (is_one_of(name, "-x --x")) has_language_ = true;
+    if (is_one_of(name, "-x --x")) language_ = value;
     for (const std::string_view item : split(value, ',')) {
       if (is_one_of(name, "-optf --options-file")) read_response_file(std::string{item}, depth);
       if (is_one_of(name, "-I --include-path -isystem --system-include")) {
@@ -106,13 +107,14 @@ class Reader {
         word, "-cubin --cubin -ptx --ptx -fatbin --fatbin -ltoir --ltoir -optix-ir --optix-ir");
     command_.records_paths |= is_one_of(word, "-G --device-debug -lineinfo --generate-line-info");
     command_.is_relocatable |= is_one_of(word, "-dc --device-c");
+    command_.runs_program |= is_one_of(word, "-run --run");
     command_.is_dry_run |= is_one_of(word, "-dryrun --dryrun");
   }
 
   CommandLine command_;
   Words operands_;
   std::string host_compiler_;
-  bool has_language_ = false;
+  std::string language_;
 };
 
 }  // namespace

@@ -8,9 +8,9 @@
 
 #include "client/dropin/common/event_log.hpp"
 #include "client/dropin/launch/environment.hpp"
-#include "core/base/codec.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/files.hpp"
+#include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/system/child.hpp"
 #include "core/system/environment.hpp"
@@ -20,13 +20,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A file in memory that nvcc and its children inherit, and may append to at once.
-Descriptor inherited_file(std::string_view bytes = {}) {
-  Descriptor file = memory_file(bytes);
-  // Above the standard three, which the caller may have closed.
-  Descriptor inherited{::fcntl(file.get(), F_DUPFD, STDERR_FILENO + 1)};
-  if (!inherited || ::fcntl(inherited.get(), F_SETFL, O_APPEND) != 0) throw_system_error("fcntl");
-  return inherited;
+/// By this process's id, which nvcc takes over: a wrapper may close the descriptors that it got.
+std::string path_of(int descriptor) {
+  return fmt::format("/proc/{}/fd/{}", ::getpid(), descriptor);
 }
 
 /// Runs the program with `output` as its stdout and stderr. True if it succeeded.
@@ -45,29 +41,39 @@ bool run_aside(const Program& program, const Descriptor& output) {
   return status == 0;
 }
 
-/// GCC before 8, Clang before 10 and some vendors' compilers cannot.
-bool can_rename_files(const std::string& compiler) {
-  return run_aside({compiler,
-                    compiler,
-                    {"-ffile-prefix-map=/a=/b", "-E", "-nostdinc", "-x", "c++", "/dev/null"}},
-                   memory_file());
+/// Has the host compiler rename `__FILE__` and its debug information. False if it cannot, as GCC
+/// before 8, Clang before 10 and some vendors' compilers cannot.
+bool add_host_renames(Program& nvcc, const std::string& compiler, const Renames& renames) {
+  // In a file, since nvcc splits -Xcompiler at commas and gives the parts to a shell. The copy
+  // outlasts `exec`, and lies above the standard three, which the caller may have closed.
+  const Descriptor options = memory_file(host_compiler_options(renames));
+  Descriptor kept{::fcntl(options.get(), F_DUPFD, STDERR_FILENO + 1)};
+  const std::string option = '@' + path_of(kept.get());
+  if (!run_aside({compiler, compiler, {option, "-E", "-nostdinc", "-x", "c++", "/dev/null"}},
+                 memory_file())) {
+    return false;
+  }
+  kept.release();
+  // First, so that the caller's own prefix maps win.
+  nvcc.arguments.insert(nvcc.arguments.begin(), "-Xcompiler=" + option);
+  return true;
 }
 
 CommandExplanation run_with_reports(const Program& nvcc, StepContext context, StepMode mode) {
-  const Descriptor reports = inherited_file();
-  const Descriptor log = inherited_file();
+  const Descriptor reports = memory_file();
+  const Descriptor log = memory_file();
   context.mode = mode;
-  context.report_descriptor = reports.get();
+  context.report_file = path_of(reports.get());
   context.put_into_environment();
   const bool succeeded = run_aside(nvcc, log);
   return {read_reports(MappedFile{reports}.bytes()), succeeded,
           std::string{MappedFile{log}.bytes()}};
 }
 
-/// Relocatable units meet in a link, where equal module ids would merge their private symbols. A
-/// renamed path no longer tells units apart, so their code has to, and two may differ only in the
-/// pass for one architecture. nvcc asks for the id before it has preprocessed those passes. So it
-/// runs once beforehand, with steps that do nothing, and fails when it needs their outputs.
+/// Relocatable units meet in a link, where equal module ids would merge their private symbols. So
+/// an id has to cover its unit's code, and two units may differ only in the pass for one
+/// architecture. nvcc asks for the id before it has preprocessed those passes. So it runs once
+/// beforehand, with steps that do nothing, and is stopped when it needs their outputs.
 void survey(const Program& nvcc, const std::string& object, StepContext& context) {
   std::vector<StepReport> passes = run_with_reports(nvcc, context, StepMode::survey).steps;
   const auto is_of_first = [&](const StepReport& pass) { return pass.name == passes.front().name; };
@@ -80,35 +86,31 @@ void survey(const Program& nvcc, const std::string& object, StepContext& context
   context.unit_digest = to_hex(unit.finish<BlobDigest>());
 }
 
-Result<Renames> choose_renames(const CommandLine& command, StepContext& context) {
-  const auto mapped = KILN_TRY(mapped_renames(environment_variable("KILN_PREFIX_MAP")));
-  if (command.sources.empty() || !command.was_read_in_full) return Renames{};
+Renames choose_renames(const CommandLine& command, const Renames& mapped) {
+  if (command.sources.empty() || !command.was_read_in_full) return {};
   // JITs build in a new directory each time.
   const bool is_neutral = command.makes_only_device_code && !command.records_paths;
   Renames renames = is_neutral ? neutral_renames(command) : Renames{};
   renames.insert(renames.end(), mapped.begin(), mapped.end());
-  if (renames.empty() || !can_rename_files(command.host_compiler)) return Renames{};
-  context.has_prefix_map = !mapped.empty();
   return renames;
 }
 
 /// Adds Kiln to nvcc's arguments and to this process's LD_PRELOAD. `output_options` come last.
 Result<StepContext> prepare(Program& nvcc, const CommandLine& command,
                             const std::vector<std::string>& output_options = {}) try {
+  const Renames mapped = KILN_TRY(mapped_renames(environment_variable("KILN_PREFIX_MAP")));
+  if (command.runs_program)
+    return Error{ErrorCode::unsupported, "with --run, the program would inherit Kiln's LD_PRELOAD"};
   const std::string preloaded = KILN_TRY(dropin::preloaded_libraries());
+
   StepContext context;
-  context.command_digest = to_hex(digest_of(fs::current_path().native() + encode(nvcc.arguments)));
-  context.renames = KILN_TRY(choose_renames(command, context));
+  Renames renames = choose_renames(command, mapped);
+  if (!renames.empty() && add_host_renames(nvcc, command.host_compiler, renames)) {
+    context = {.renames = std::move(renames), .has_prefix_map = !mapped.empty()};
+  }
   ::setenv("LD_PRELOAD", preloaded.c_str(), 1);
   nvcc.arguments.insert(nvcc.arguments.end(), output_options.begin(), output_options.end());
-  if (context.renames.empty()) return context;
-
-  // In a file, since nvcc splits -Xcompiler at commas and gives the parts to a shell. First, so
-  // that the caller's own prefix maps win.
-  const int options = inherited_file(host_compiler_options(context.renames)).release();
-  nvcc.arguments.insert(nvcc.arguments.begin(),
-                        fmt::format("-Xcompiler=@/proc/self/fd/{}", options));
-  if (command.is_relocatable) {
+  if (command.is_relocatable && command.has_one_cuda_source && command.was_read_in_full) {
     survey(nvcc, command.makes_only_device_code ? "" : seen_path(context.renames, command.output),
            context);
   }
@@ -138,7 +140,7 @@ Error exec_nvcc(Program nvcc) {
 Result<CommandExplanation> explain_nvcc(Program nvcc) {
   const CommandLine command = CommandLine::read(nvcc.arguments);
   if (!command.was_read_in_full) {
-    return Error{ErrorCode::bad_input, "a response file is missing, malformed or no plain file"};
+    return Error{ErrorCode::bad_input, "a response file is missing, or is no plain file"};
   }
   leave_steps_alone();
   std::string directory = fs::temp_directory_path() / "kiln-explain-XXXXXX";

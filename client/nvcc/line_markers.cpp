@@ -66,6 +66,36 @@ bool names_a_file(std::string_view line) {
          line.starts_with("#line ") || line.starts_with("#include \"");
 }
 
+/// GCC escapes quotes and backslashes. Clang and NVIDIA's tools also write other bytes in octal.
+std::string unescaped(std::string_view literal) {
+  std::string text;
+  while (!literal.empty()) {
+    const bool is_escape = literal.size() > 1 && literal[0] == '\\';
+    if (is_escape) literal.remove_prefix(1);
+    unsigned byte = static_cast<unsigned char>(literal[0]);
+    const char* end = literal.data() + 1;
+    if (is_escape && is_digit(literal[0])) {
+      end =
+          std::max(end, std::from_chars(literal.begin(), literal.substr(0, 3).end(), byte, 8).ptr);
+    }
+    text += static_cast<char>(byte);
+    literal = {end, literal.end()};
+  }
+  return text;
+}
+
+std::string renamed_literal(std::string_view literal, const RenameFile& rename) {
+  const std::string name = unescaped(literal);
+  const std::string renamed = rename(name);
+  if (renamed == name) return std::string{literal};
+  std::string escaped;
+  for (const char c : renamed) {
+    if (c == '"' || c == '\\') escaped += '\\';
+    escaped += c == '\n' ? "\\012" : std::string(1, c);
+  }
+  return escaped;
+}
+
 }  // namespace
 
 std::string with_renamed_files(std::string_view code, const RenameFile& rename) {
@@ -81,7 +111,8 @@ std::string with_renamed_files(std::string_view code, const RenameFile& rename) 
       continue;
     }
     result += line.substr(0, open + 1);
-    result += rename(line.substr(open + 1, close - open - 1));
+    const std::string_view name = line.substr(open + 1, close - open - 1);
+    result += line.starts_with("#include") ? rename(name) : renamed_literal(name, rename);
     result += line.substr(close);
   }
   return result;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/source/paths.hpp"
 #include "core/system/environment.hpp"
@@ -23,8 +24,17 @@ void add(Renames& renames, const std::string& directory, const std::string& writ
   for (const std::string& name : {fs::canonical(directory, absent).native(), directory}) {
     const Rename rename{without_last_slashes(name), without_last_slashes(seen),
                         without_last_slashes(written)};
-    if (rename.real.starts_with('/') && !contains(renames, rename)) renames.push_back(rename);
+    if (!rename.real.empty() && !contains(renames, rename)) renames.push_back(rename);
   }
+}
+
+/// `#include __FILE__` cannot find a file by its new name.
+bool includes_itself(const std::string& source) {
+  std::error_code absent;
+  const auto text = fs::is_regular_file(source, absent) ? read_file(source) : Error{};
+  return text && std::ranges::any_of(split(*text, '\n'), [](std::string_view line) {
+           return line.find("__FILE__", line.find("include")) != std::string_view::npos;
+         });
 }
 
 /// As GCC and Clang read a response file.
@@ -54,6 +64,7 @@ Result<Renames> mapped_renames(std::string_view prefix_map) {
 
 Renames neutral_renames(const CommandLine& command) {
   Renames renames;
+  if (std::ranges::any_of(command.sources, includes_itself)) return renames;
   for (std::size_t count = 0; const std::string& directory : command.include_directories) {
     add(renames, directory, fmt::format("{}/include{}", neutral::root, ++count));
   }

@@ -64,8 +64,7 @@ Result<int> try_step(const Program& tool, const StepContext& context) try {
   const auto read = step.read(tool);
   if (context.mode == StepMode::survey) {
     // A pass that cannot be read counts as one of another source, which voids the survey.
-    send_report(context,
-                read ? StepReport{step.source(), to_hex(step.code_digest())} : StepReport{});
+    send_report(context, read ? StepReport{step.source(), step.digest()} : StepReport{});
     return 0;
   }
   if (!read) return read.error();
@@ -82,7 +81,11 @@ Result<int> stand_in_for(const Program& tool) {
   const auto context = StepContext::from_environment();
   leave_steps_alone();
   if (!context) return tool.exec();
-  if (base_name(tool.file) == "fatbinary") return with_renamed_source(tool, *context).exec();
+  if (base_name(tool.file) == "fatbinary") {
+    // With --keep, nvcc would go on with the files of an earlier build.
+    if (context->mode == StepMode::survey) return EXIT_FAILURE;
+    return with_renamed_source(tool, *context).exec();
+  }
   auto status = try_step(tool, *context);
   if (status) return status;
   if (context->mode != StepMode::build) {

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "client/nvcc/line_markers.hpp"
+#include "core/base/codec.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
@@ -49,6 +50,10 @@ bool records_directory(std::string_view word) {
          (word.starts_with('-') && word.find("lto") != std::string::npos);
 }
 
+bool ends_in_number(std::string_view module_id) {
+  return parse_number<std::uint64_t>(trim(module_id.substr(module_id.rfind('_') + 1))).has_value();
+}
+
 Error unsupported(std::string reason) {
   return {ErrorCode::unsupported, std::move(reason)};
 }
@@ -72,6 +77,7 @@ Result<void> Step::read(const Program& tool) {
   for (std::size_t i = 0; i < words.size(); ++i) {
     KILN_TRY(read_argument(i == 0 ? "" : words[i - 1], setting_.arguments[i]));
   }
+  digest_ = to_hex(digest_of(encode(std::pair{setting_.arguments, code_digest_})));
   set_directory();
   if (has_option("--gen_module_id_file")) name_module();
   return names_.check_unambiguous();
@@ -90,6 +96,7 @@ Result<void> Step::read_argument(std::string_view option, std::string& word) {
     if (option == source_name_option) setting_.sources[word] = protocol::SourceStatus{};
     return {};
   }
+  if (option == "-o" && real == "-") return unsupported("it writes its code to stdout");
   const bool is_generated_code = contains(generated_code_options, option);
   const bool is_output = is_generated_code || contains(output_options, option) ||
                          (option == module_id_option && has_option("--gen_module_id_file"));
@@ -146,8 +153,9 @@ void Step::set_directory() {
   if (setting_.shell_directory == setting_.directory) setting_.shell_directory.clear();
 }
 
-/// The module id goes into the names of a unit's private symbols, and only the source's path sets
-/// it apart from that of another unit. A renamed path cannot, so a digest of the code joins it.
+/// The module id goes into the names of a unit's private symbols. The source's path sets it apart
+/// from that of another unit, and so does the process id if the unit defines nothing external. A
+/// renamed path cannot, nor can a process id that repeats, so a digest of the unit joins them.
 void Step::name_module() {
   const auto option = std::ranges::find(setting_.arguments, source_path_option);
   if (source_.empty() || option == setting_.arguments.end()) return;
@@ -155,11 +163,13 @@ void Step::name_module() {
   const bool is_relocatable = has_option("--device-c");
   if (is_relocatable && source_ != context_.surveyed_source) {
     path = source_;
-    setting_.seed = context_.command_digest;
-  } else if (rename_for(context_.renames, source_)) {
-    path = fmt::format("/{}{}", is_relocatable ? context_.unit_digest : to_hex(code_digest_), path);
+    needs_real_process_id_ = true;
+    return;
   }
-  if (is_relocatable && setting_.seed.empty()) setting_.seed = context_.unit_digest;
+  if (is_relocatable) setting_.seed = context_.unit_digest;
+  if (rename_for(context_.renames, source_)) {
+    path = fmt::format("/{}{}", is_relocatable ? setting_.seed : to_hex(code_digest_), path);
+  }
 }
 
 Result<void> Step::finish(const protocol::StepOutput& output, std::string_view log) const {
@@ -170,6 +180,10 @@ Result<void> Step::finish(const protocol::StepOutput& output, std::string_view l
   for (const auto& [seen, bytes] : output.files) {
     if (!contains(setting_.outputs, seen)) {
       return unsupported(fmt::format("the service sent {}, which is no output", quote(seen)));
+    }
+    if (needs_real_process_id_ && seen.ends_with(".module_id") && ends_in_number(bytes)) {
+      return unsupported(
+          "a relocatable unit that defines nothing external needs a command of its own");
     }
     if (setting_.directory == neutral::working &&
         bytes.find(neutral::working) != std::string::npos) {

@@ -21,8 +21,8 @@ class Step {
   const std::map<std::string, std::string>& inputs() const { return inputs_; }
   /// The real path of the source that it compiles. Empty for ptxas.
   const std::string& source() const { return source_; }
-  /// Of the preprocessed code or the PTX.
-  const BlobDigest& code_digest() const { return code_digest_; }
+  /// Of the arguments and the preprocessed code or PTX, whatever the module id.
+  const std::string& digest() const { return digest_; }
 
   /// Writes the outputs and prints the messages, with the caller's paths.
   Result<void> finish(const protocol::StepOutput& output, std::string_view log) const;
@@ -43,6 +43,8 @@ class Step {
   bool is_ptxas_ = false;
   std::string code_path_;
   BlobDigest code_digest_;
+  std::string digest_;
+  bool needs_real_process_id_ = false;  ///< If that goes into the module id.
   std::string source_;
 };
 

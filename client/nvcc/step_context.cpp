@@ -1,16 +1,18 @@
 #include "client/nvcc/step_context.hpp"
 
+#include <fcntl.h>
+
 #include "client/dropin/preload/nvcc_handover.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/files.hpp"
-#include "core/system/environment.hpp"
 
 namespace kiln::nvcc {
 
 std::optional<StepContext> StepContext::from_environment() {
-  const auto bytes = from_hex(environment_variable(context_variable));
-  return bytes && !bytes->empty() ? decode<StepContext>(*bytes) : std::nullopt;
+  const char* value = std::getenv(context_variable);
+  const auto bytes = value ? from_hex(value) : std::nullopt;
+  return bytes ? decode<StepContext>(*bytes) : std::nullopt;
 }
 
 void StepContext::put_into_environment() const {
@@ -18,7 +20,8 @@ void StepContext::put_into_environment() const {
 }
 
 void send_report(const StepContext& context, const StepReport& report) {
-  write_all(static_cast<int>(context.report_descriptor), to_hex(encode(report)) + '\n');
+  const Descriptor file{::open(context.report_file.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)};
+  write_all(file.get(), to_hex(encode(report)) + '\n');
 }
 
 std::vector<StepReport> read_reports(std::string_view sent) {

@@ -11,7 +11,7 @@ namespace kiln::nvcc {
 
 enum class StepMode : std::uint8_t {
   build,
-  survey,   ///< A step reports the digest of its input, and does nothing.
+  survey,   ///< A step reports its `Step::digest`, and does nothing.
   explain,  ///< A step reports whether it would hit. The first that would not stops nvcc.
 };
 
@@ -25,10 +25,9 @@ struct StepContext {
   Renames renames;
   /// With a prefix map, no file's time goes into a cubin, since a checkout does not keep it.
   bool has_prefix_map = false;
-  std::string command_digest;   ///< Of the working directory and the arguments.
-  std::string surveyed_source;  ///< The real path of the one source that was surveyed, if any.
-  std::string unit_digest;      ///< Of all that each of its passes compiles.
-  std::uint32_t report_descriptor = 0;  ///< Takes `StepReport`s, unless the mode is `build`.
+  std::string surveyed_source;  ///< The real path of the source that was surveyed, if any.
+  std::string unit_digest;      ///< Of all its passes, and of its object's name.
+  std::string report_file;      ///< Takes `StepReport`s, unless the mode is `build`.
 };
 
 struct StepReport {

@@ -42,6 +42,9 @@ std::string StepNames::name_source(std::string_view path) {
   if (const auto known = seen_sources_.find(path); known != seen_sources_.end()) {
     return known->second;
   }
+  if (const Rename* rename = rename_for(renames_, path)) {
+    ways_back_.emplace(rename->seen, rename->real);
+  }
   const std::string real{path};
   return seen_sources_[real] = name_file(real, seen_path(renames_, path));
 }
@@ -55,8 +58,12 @@ Result<void> StepNames::check_unambiguous() const {
 }
 
 std::string StepNames::real_path(std::string_view seen) const {
-  const auto file = real_files_.find(seen);
-  return file == real_files_.end() ? std::string{seen} : file->second;
+  if (const auto file = real_files_.find(seen); file != real_files_.end()) return file->second;
+  // cudafe++ garbles names that are not ASCII. In reverse order, the innermost directory is first.
+  for (auto way = ways_back_.rbegin(); way != ways_back_.rend(); ++way) {
+    if (const auto rest = path_below(way->first, seen)) return join_path(way->second, *rest);
+  }
+  return std::string{seen};
 }
 
 std::string StepNames::with_real_paths(std::string_view text) const {

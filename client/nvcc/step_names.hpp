@@ -37,6 +37,7 @@ class StepNames {
 
   const Renames& renames_;
   Names real_files_;    ///< By their seen names.
+  Names ways_back_;     ///< The same for the directories of the sources.
   Names seen_sources_;  ///< By their real paths, since markers name the same few again and again.
   std::string ambiguous_;
 };

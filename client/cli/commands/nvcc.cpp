@@ -21,7 +21,8 @@ Result<int> run_nvcc(const Arguments& arguments) {
   const std::string file = KILN_TRY(nvcc::find_nvcc());
   const nvcc::Program program{file, file, arguments.words};
   if (!arguments.stats) return nvcc::exec_nvcc(program);
-  return run_with_stats([&] { return print_error(nvcc::exec_nvcc(program), false); });
+  return run_with_stats([&] { return print_error(nvcc::exec_nvcc(program), false); },
+                        IfUnserved::stay_quiet);
 }
 
 /// As CMake calls a launcher: with the compiler's path, and then its arguments.

@@ -128,6 +128,19 @@ TEST_CASE("Commands that fail or have no steps end as nvcc's do", "[nvcc]") {
   CHECK(project.run({kiln(), "nvcc", "--version"}).out == project.plain({"--version"}).out);
 }
 
+TEST_CASE("Unusual commands do what they do without Kiln", "[nvcc]") {
+  const Project project;
+  project.write("self.cu",
+                "#ifndef AGAIN\n#define AGAIN\n#include __FILE__\n#else\n"
+                "extern \"C\" __global__ void f() {}\n#endif\n");
+  project.write("env.cpp",
+                "#include <cstdlib>\nint main() { return !!std::getenv(\"LD_PRELOAD\"); }");
+
+  check_alike(project, {"-ptx", "-arch=sm_90", project.here / "self.cu", "-o", "out/self.ptx"});
+  check_alike(project, words_of("-ptx -arch=sm_90 self.cu -o -"));
+  check_alike(project, words_of("-arch=sm_90 env.cpp --run"));
+}
+
 TEST_CASE("Several sources compile, device-link and link in one command", "[nvcc]") {
   Project project{GENERATE("12.9", "13.2")};
   project.write("main.cu", R"(#include <cstdio>

@@ -68,10 +68,11 @@ int main() {{ std::puts(__FILE__); std::puts("{0}/data"); std::puts(R"x(
 
 TEST_CASE("A host error under a prefix map names the caller's file", "[nvcc]") {
   Project project;
+  const std::string source = "é x/é.cu";
   project.write(
-      "k.cu", "#pragma GCC diagnostic error \"-Wunused-parameter\"\nint f(int x) { return 0; }\n");
+      source, "#pragma GCC diagnostic error \"-Wunused-parameter\"\nint f(int x) { return 0; }\n");
   project.environment["KILN_PREFIX_MAP"] = project.here.native() + "=.";
-  const Words arguments{"-arch=sm_90", "-c", project.here / "k.cu"};
+  const Words arguments{"-arch=sm_90", "-c", project.here / source};
 
   const Finished got = project.through_kiln(arguments);
 
@@ -89,6 +90,8 @@ TEST_CASE("A JIT's kernel hits in any directory, unasked", "[nvcc]") {
         {"-cubin", "-arch=sm_90", project.here / "k.cu", "-I", project.here / "inc", "-o", output});
     cubins.push_back(read(output));
   }
+  project.here = project.directory.path();
+  project.stats_of(words_of("-cubin -arch=sm_90 tmp1/k.cu -I tmp1/inc"));
   CHECK(project.service.stat("steps") == 2);
   CHECK((cubins[0] == cubins[1]));
   CHECK(cubins[0].find("/kiln/source/k.cu") != std::string::npos);
@@ -160,13 +163,51 @@ TEST_CASE("Without a map, one source built twice with other macros gets two modu
       "k.cu",
       "namespace { __global__ void f(int* x) {\n#ifdef __CUDA_ARCH__\n*x = V;\n#endif\n}\n"
       "struct L { L() { f<<<1, 1>>>(nullptr); } } l; }\n");
-  project.stats_of(words_of("-dc -arch=sm_90 k.cu -DV=0x11111111 -o 1.o"));
-  project.stats_of(words_of("-dc -arch=sm_90 k.cu -DV=0x22222222 -o 2.o"));
+  project.write("other.cu", "\n");
+  const Words sources = words_of(GENERATE("k.cu", "k.cu other.cu"));
+  for (const std::string value : {"0x11111111", "0x22222222"}) {
+    project.write("options", "-DV=" + value);
+    project.stats_of(words_of("-dc -arch=sm_90 -optf options") + sources);
+    fs::rename(project.here / "k.o", project.here / (value + ".o"));
+  }
 
-  REQUIRE(project.plain(words_of("-dlink -cubin -arch=sm_90 1.o 2.o -o both.cubin")).status == 0);
+  REQUIRE(
+      project.plain(words_of("-dlink -cubin -arch=sm_90 0x11111111.o 0x22222222.o -o both.cubin"))
+          .status == 0);
   const std::string both = read(project.here / "both.cubin");
   CHECK(both.find("\x11\x11\x11\x11") != std::string::npos);
   CHECK(both.find("\x22\x22\x22\x22") != std::string::npos);
+}
+
+TEST_CASE("Relocatable units that differ only in their options get two module ids", "[nvcc]") {
+  Project project;
+  project.environment["KILN_PREFIX_MAP"] = project.here.native() + "=/project";
+  const auto namespaces_with = [&](const char* option) {
+    project.stats_of({"-dc", "-arch=sm_90", "k.cu", "-no-compress", option});
+    return private_namespaces(read(project.here / "k.o"));
+  };
+  CHECK(namespaces_with("-ftz=true") != namespaces_with("-ftz=false"));
+}
+
+TEST_CASE("A failed relocatable compile makes no object from the files of an earlier one",
+          "[nvcc]") {
+  const Project project;
+  const Words arguments = words_of("-dc -arch=sm_90 --keep k.cu");
+  project.stats_of(arguments);
+  fs::remove(project.here / "k.o");
+  project.write("k.cu", "__global__ void f() { undeclared(); }\n");
+
+  CHECK(project.through_kiln(arguments).status != 0);
+  CHECK_FALSE(fs::exists(project.here / "k.o"));
+}
+
+TEST_CASE("A host compiler behind a wrapper that closes descriptors gets the renames", "[nvcc]") {
+  const Project project;
+  project.write("wrapper", "#!/bin/sh\nexec 3<&- 4<&- 5<&- 6<&- 7<&- " KILN_CXX " \"$@\"\n");
+  fs::permissions(project.here / "wrapper", fs::perms::owner_all);
+
+  project.stats_of({"-cubin", "-arch=sm_90", "-ccbin", "./wrapper", project.here / "k.cu"});
+  CHECK(read(project.here / "k.cubin").find("/kiln/source/k.cu") != std::string::npos);
 }
 
 TEST_CASE("A prefix map that is malformed is refused, and an ambiguous one costs only hits",
@@ -191,6 +232,8 @@ TEST_CASE("Only real line markers are renamed", "[nvcc]") {
   };
   CHECK(renamed("# 1 \"old\" 3 4\n#line 2 \"old\"\n#include \"old\"") ==
         "# 1 \"new\" 3 4\n#line 2 \"new\"\n#include \"new\"");
+  const auto doubled = [](std::string_view name) { return fmt::format("{0}{0}", name); };
+  CHECK(nvcc::with_renamed_files(R"(# 1 "\303\251\"\\")", doubled) == R"(# 1 "é\"\\é\"\\")");
   for (const std::string code :
        {"s = R\"(\n# 1 \"old\"\n)\";\n", "s = u8R\"x()\"\n# 1 \"old\"\n)x\";\n",
         "f(1'0, '\"', R\"(\n# 1 \"old\"\n)\");\n", "asm(\"\" : \"=R\"(x));\n", "s = NOT_R\"(\";\n",
