@@ -57,9 +57,9 @@ def nvcc_jit(harness: Harness) -> Iterator[Figure]:
         yield Figure("Eight processes ask for a new one at once", served, "nvcc", alone)
 
 
-def project(harness: Harness, first_serial: int, targets: list[str]) -> list[Arguments]:
-    """The commands for eight new files with a CUB kernel each."""
-    sources = [harness.kernel("cub", first_serial + number) for number in range(8)]
+def project(harness: Harness, count: int, targets: list[str]) -> list[Arguments]:
+    """The commands for that many files with a CUB kernel each."""
+    sources = [harness.kernel("cub", serial) for serial in range(count)]
     return [[require("nvcc"), "-c", *targets, each, "-o", f"{each}.o"] for each in sources]
 
 
@@ -68,7 +68,7 @@ def nvcc_cold(harness: Harness) -> Iterator[Figure]:
     rounds = []
     for _ in range(3):
         private: Variables = {"KILN_HOME": harness.directory()}
-        commands = project(harness, 0, [ARCH])
+        commands = project(harness, 8, [ARCH])
         served = seconds_of_all([[kiln, *each] for each in commands], private, len(CORES))
         if '"steps":24' not in run([kiln, "stats", "--json"], private):
             raise RuntimeError("the private service did not run every step")
@@ -92,7 +92,7 @@ def nvcc_client(harness: Harness) -> Iterator[Figure]:
         variables = service.variables | {"KILN_SERVER": service.url}
         rounds = [
             [processor_seconds(each, variables) for each in ([kiln, *command], command)]
-            for command in project(harness, 0, [ARCH])
+            for command in project(harness, 8, [ARCH])
         ]
     client, plain = map(median, zip(*rounds, strict=True))
     yield Figure("The client's processor time, cold CUB -c", client, "nvcc", plain, at_most=0.5)
@@ -104,7 +104,7 @@ def nvcc_farm(harness: Harness) -> Iterator[Figure]:
     held = 2 if len(CORES) >= 4 else 1
     own, other = CORES[:held], CORES[held:]
     taskset = [require("taskset"), "-c", ",".join(map(str, own))]
-    commands = project(harness, 0, THREE_TARGETS)
+    commands = project(harness, 8 * held, THREE_TARGETS)
 
     os.sched_setaffinity(0, other)  # The service inherits this.
     try:
@@ -118,7 +118,7 @@ def nvcc_farm(harness: Harness) -> Iterator[Figure]:
     finally:
         os.sched_setaffinity(0, CORES)
     plain = seconds_of_all([[*taskset, *each] for each in commands], {}, held)
-    work = f"8 CUB files, 3 architectures, cold, {held} + {len(other)} cores"
+    work = f"{len(commands)} CUB files, 3 architectures, cold, {held} + {len(other)} cores"
     yield Figure(
         work, served, f"nvcc on the {held}", plain, at_least=2 if len(other) >= 14 else None
     )

@@ -1,0 +1,47 @@
+// Steps' keys and results as release 0.4.0 stores them.
+
+#include <catch2/catch_test_macros.hpp>
+
+#include "core/base/codec.hpp"
+#include "service/kinds/job_request.hpp"
+#include "tests/support/files.hpp"
+
+namespace kiln::test {
+namespace {
+
+TEST_CASE("A step's key stays the same, wherever its tool lies", "[formats]") {
+  const TempDir directory;
+  const auto store = Store::open({directory / "data"}).value();
+  const auto key_with = [&](const std::string& tool_path) {
+    const protocol::StepRequest step{
+        .tool = {"ptxas", digest_of("tool"), tool_path},
+        .setting = {.arguments = {"-arch=sm_90", "k.ptx", "-o", "k.cubin"},
+                    .inputs = {{"k.ptx", digest_of("code")}},
+                    .outputs = {"k.cubin"},
+                    .sources = {{"/k.cu", protocol::SourceStatus{1, 2}}},
+                    .directory = "/kiln/cwd"}};
+    const JobKind& kind = job_kind("step");
+    const std::array tools{protocol::ToolkitInfo{.directory = tool_path}};
+    const auto plan = kind.read_request(kind, encode(step), Encoding::binary)
+                          ->plan({*store, nullptr, Tenant{}}, tools);
+    return to_hex(std::get<Task>(plan.value()).key);
+  };
+
+  CHECK(key_with("/a/ptxas") == "f300af3b9245fa26e4d9bb5017ac39e6a6057de4043ce96504c3da4268208972");
+  CHECK(key_with("/b/ptxas") == key_with("/a/ptxas"));
+}
+
+TEST_CASE("A step's stored output can still be read", "[formats]") {
+  const auto output = decode<protocol::StepOutput>(from_hex("0e0000000a000000010000006b0100000078"
+                                                            "010000006f"
+                                                            "050000000100000056")
+                                                       .value());
+
+  REQUIRE(output);
+  CHECK(output->files == std::map<std::string, std::string>{{"k", "x"}});
+  CHECK(output->standard_output == "o");
+  CHECK(output->variables == std::vector<std::string>{"V"});
+}
+
+}  // namespace
+}  // namespace kiln::test
