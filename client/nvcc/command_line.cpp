@@ -83,8 +83,8 @@ class Reader {
     // Reading a pipe would take its words from nvcc.
     const bool may_read = depth < deepest_response_file && fs::is_regular_file(path, absent);
     const auto text = may_read && command_.was_read_in_full ? read_file(path) : Error{};
-    if (text) return read_text(*text, depth + 1);
-    command_.was_read_in_full = false;
+    command_.was_read_in_full = text.has_value();
+    if (text) read_text(*text, depth + 1);
   }
 
   void read_option(std::string_view name, const std::string& value, unsigned depth) {

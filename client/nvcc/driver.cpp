@@ -99,8 +99,9 @@ Renames choose_renames(const CommandLine& command, const Renames& mapped) {
 Result<StepContext> prepare(Program& nvcc, const CommandLine& command,
                             const std::vector<std::string>& output_options = {}) try {
   const Renames mapped = KILN_TRY(mapped_renames(environment_variable("KILN_PREFIX_MAP")));
-  if (command.runs_program)
+  if (command.runs_program) {
     return Error{ErrorCode::unsupported, "with --run, the program would inherit Kiln's LD_PRELOAD"};
+  }
   const std::string preloaded = KILN_TRY(dropin::preloaded_libraries());
 
   StepContext context;
@@ -129,7 +130,7 @@ Error exec_nvcc(Program nvcc) {
   Program served = nvcc;
   const auto context = prepare(served, command);
   if (context) context->put_into_environment();
-  const Error failure = context ? served.exec() : context.error();
+  Error failure = context ? served.exec() : context.error();
   if (failure.code == ErrorCode::bad_option) return failure;
   dropin::log_event(environment_variable(dropin::event_log_variable), dropin::RunEvent::local_step,
                     failure.message);

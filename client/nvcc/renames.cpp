@@ -1,6 +1,7 @@
 #include "client/nvcc/renames.hpp"
 
 #include <filesystem>
+#include <ranges>
 
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
@@ -78,10 +79,10 @@ Renames neutral_renames(const CommandLine& command) {
 }
 
 const Rename* rename_for(const Renames& renames, std::string_view path) {
-  const auto found = std::find_if(renames.rbegin(), renames.rend(), [&](const Rename& rename) {
-    return path == rename.real || path_below(rename.real, path);
-  });
-  return found == renames.rend() ? nullptr : &*found;
+  for (const Rename& rename : std::views::reverse(renames)) {
+    if (path == rename.real || path_below(rename.real, path)) return &rename;
+  }
+  return nullptr;
 }
 
 std::string seen_path(const Renames& renames, std::string_view path) {

@@ -21,8 +21,9 @@ std::string name_of(const Program& tool) {
   std::string name{base_name(tool.file)};
   for (std::string_view word : tool.arguments) {
     if (word.starts_with("-arch=")) word.remove_prefix(std::string_view{"-arch="}.size());
-    if (word.starts_with("compute_") || word.starts_with("sm_"))
+    if (word.starts_with("compute_") || word.starts_with("sm_")) {
       return fmt::format("{} {}", name, word);
+    }
   }
   return name;
 }
@@ -31,8 +32,8 @@ std::string name_of(const Program& tool) {
 Program with_renamed_source(Program fatbinary, const StepContext& context) {
   const std::string option = "--ident=";
   for (std::string& word : fatbinary.arguments) {
-    if (word.starts_with(option))
-      word = option + seen_path(context.renames, word.substr(option.size()));
+    if (!word.starts_with(option)) continue;
+    word = fmt::format("{}{}", option, seen_path(context.renames, word.substr(option.size())));
   }
   return fatbinary;
 }

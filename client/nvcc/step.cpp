@@ -100,8 +100,9 @@ Result<void> Step::read_argument(std::string_view option, std::string& word) {
   const bool is_generated_code = contains(generated_code_options, option);
   const bool is_output = is_generated_code || contains(output_options, option) ||
                          (option == module_id_option && has_option("--gen_module_id_file"));
-  if (!is_output && option != module_id_option && real != code_path_ && !is_temporary(real))
+  if (!is_output && option != module_id_option && real != code_path_ && !is_temporary(real)) {
     return {};
+  }
 
   // JITs choose a new name for each output, and after -ptx, nvcc has ptxas check that file. But
   // under --keep the names count: with -G a cubin notes them, and only then do they repeat.

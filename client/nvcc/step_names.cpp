@@ -1,6 +1,7 @@
 #include "client/nvcc/step_names.hpp"
 
 #include <cctype>
+#include <ranges>
 
 #include "core/base/text.hpp"
 #include "core/source/paths.hpp"
@@ -60,8 +61,8 @@ Result<void> StepNames::check_unambiguous() const {
 std::string StepNames::real_path(std::string_view seen) const {
   if (const auto file = real_files_.find(seen); file != real_files_.end()) return file->second;
   // cudafe++ garbles names that are not ASCII. In reverse order, the innermost directory is first.
-  for (auto way = ways_back_.rbegin(); way != ways_back_.rend(); ++way) {
-    if (const auto rest = path_below(way->first, seen)) return join_path(way->second, *rest);
+  for (const auto& [directory, real] : std::views::reverse(ways_back_)) {
+    if (const auto rest = path_below(directory, seen)) return join_path(real, *rest);
   }
   return std::string{seen};
 }

@@ -9,7 +9,7 @@ std::unique_ptr<Command> make_kiln_command() {
   auto kiln = std::make_unique<Command>(
       "kiln", "Compile and link CUDA kernels through a caching service.", R"(Examples:
   kiln compile saxpy.cu -arch=sm_90 -o saxpy.cubin
-  kiln nvcc -c main.cu -arch=sm_90    (or: kiln /path/to/nvcc ...)
+  kiln nvcc [--stats] -c main.cu -arch=sm_90    (or: kiln /path/to/nvcc ...)
 
 Environment:
   KILN_SERVER    unix:PATH, http://HOST:PORT or https://HOST:PORT. Without it, a

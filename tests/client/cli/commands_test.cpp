@@ -26,6 +26,7 @@ TEST_CASE("Help and the version need no service, and misuse points to the help",
   REQUIRE_FALSE(commands.empty());
   for (const CLI::App* command : commands) {
     CHECK_THAT(overview, ContainsSubstring(command->get_name()));
+    if (command->get_name() == "nvcc") continue;  // Its --help is nvcc's own.
     const std::string help = shell.output({command->get_name(), "--help"});
     for (const CLI::Option* option : command->get_options()) {
       CHECK_THAT(help, ContainsSubstring(option->get_name()));

@@ -25,8 +25,9 @@ set_target_properties(scale PROPERTIES CUDA_SEPARABLE_COMPILATION ON))");
     project.environment["KILN_PREFIX_MAP"] = project.here.native() + "=.";
     const Finished configured =
         project.run(Words{KILN_CMAKE, "-B", "build", "-G", KILN_GENERATOR,
-                          "-DCMAKE_MAKE_PROGRAM=" KILN_MAKE_PROGRAM,
-                          "-DCMAKE_CUDA_HOST_COMPILER=" KILN_CXX, "-DCMAKE_CUDA_ARCHITECTURES=90"} +
+                          fmt::format("-DCMAKE_MAKE_PROGRAM={}", KILN_MAKE_PROGRAM),
+                          fmt::format("-DCMAKE_CUDA_HOST_COMPILER={}", KILN_CXX),
+                          "-DCMAKE_CUDA_ARCHITECTURES=90"} +
                     choice);
     INFO(configured.out << configured.err);
     REQUIRE(configured.status == 0);
