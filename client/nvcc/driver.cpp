@@ -12,6 +12,7 @@
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
+#include "core/source/paths.hpp"
 #include "core/system/child.hpp"
 #include "core/system/environment.hpp"
 
@@ -86,6 +87,14 @@ void survey(const Program& nvcc, const std::string& object, StepContext& context
   context.unit_digest = to_hex(unit.finish<BlobDigest>());
 }
 
+/// What sets apart two objects of one unit, less the directories that differ from build to build.
+std::string object_name(const CommandLine& command, const Renames& renames) {
+  if (command.makes_only_device_code) return {};
+  const std::string& path = command.output;
+  const bool is_outside_map = path.starts_with('/') && !rename_for(renames, path);
+  return is_outside_map ? std::string{base_name(path)} : seen_path(renames, path);
+}
+
 Renames choose_renames(const CommandLine& command, const Renames& mapped) {
   if (command.sources.empty() || !command.was_read_in_full) return {};
   // JITs build in a new directory each time.
@@ -112,8 +121,7 @@ Result<StepContext> prepare(Program& nvcc, const CommandLine& command,
   ::setenv("LD_PRELOAD", preloaded.c_str(), 1);
   nvcc.arguments.insert(nvcc.arguments.end(), output_options.begin(), output_options.end());
   if (command.is_relocatable && command.has_one_cuda_source && command.was_read_in_full) {
-    survey(nvcc, command.makes_only_device_code ? "" : seen_path(context.renames, command.output),
-           context);
+    survey(nvcc, object_name(command, context.renames), context);
   }
   return context;
 } catch (const std::system_error& error) {

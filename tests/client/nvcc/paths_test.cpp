@@ -43,6 +43,14 @@ TEST_CASE("With a prefix map, another checkout runs no step and keeps its own pa
   CHECK(steps[1] == steps[0]);
 }
 
+TEST_CASE("A relocatable object hits wherever it is written", "[nvcc]") {
+  const Project project;
+  const Words compile = words_of("-dc -arch=sm_90 k.cu -o");
+  project.stats_of(compile + Words{project.directory.write("build1/k.o", "")});
+  CHECK_THAT(project.stats_of(compile + Words{project.directory.write("build2/k.o", "")}),
+             ContainsSubstring("3 hits, 0 compiles"));
+}
+
 TEST_CASE("A prefix map renames __FILE__ and debug information, and no other text", "[nvcc]") {
   Project project;
   const std::string root = project.here;
