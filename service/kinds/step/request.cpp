@@ -44,10 +44,10 @@ Recipe recipe_of(const protocol::StepRequest& request, const std::string& label)
                 {"directory", "", setting.directory},
                 {"PWD", "", setting.shell_directory},
                 {"seed", "", to_hex(digest_of(setting.seed))}};
-  std::string option;  // A value is filed under the option before it.
+  std::string option;  // A value is filed under the option before it, but an input is not.
   for (const std::string& word : setting.arguments) {
     if (word.starts_with('-')) option = word.substr(0, word.find('='));
-    recipe.push_back({"option", option, word});
+    recipe.push_back({"option", setting.inputs.contains(word) ? "" : option, word});
   }
   for (const auto& [name, digest] : setting.inputs) {
     recipe.push_back({"input", name, to_hex(digest)});

@@ -228,7 +228,8 @@ TEST_CASE("kiln explain nvcc says which step misses and why, and leaves the outp
         "cicc compute_90: hit: the service has this result\n"
         "ptxas sm_90: hit: the service has this result\n");
   CHECK_THAT(explain(object + Words{"-Xptxas=-O1"}),
-             ContainsSubstring("ptxas sm_90: miss") && ContainsSubstring("added -O1"));
+             ContainsSubstring("ptxas sm_90: miss") &&
+                 ContainsSubstring("differs\n  option: added -O1\nany later"));
   project.write("inc/factor.h", "#define FACTOR 4\n");
   CHECK_THAT(explain(object),
              ContainsSubstring("cudafe++: miss") && ContainsSubstring("k.cpp4.ii: was"));

@@ -27,7 +27,7 @@ TEST_CASE("A step's key stays the same, wherever its tool lies", "[formats]") {
     return to_hex(std::get<Task>(plan.value()).key);
   };
 
-  CHECK(key_with("/a/ptxas") == "f300af3b9245fa26e4d9bb5017ac39e6a6057de4043ce96504c3da4268208972");
+  CHECK(key_with("/a/ptxas") == "71e698268afae6c213bc91b87fbe810e87a8e009f06ee3deac3df5f088ccc8c0");
   CHECK(key_with("/b/ptxas") == key_with("/a/ptxas"));
 }
 
