@@ -1,8 +1,8 @@
 #include "client/headers/path_map.hpp"
 
-#include <cctype>
 #include <filesystem>
 
+#include "client/headers/path_text.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/source/paths.hpp"
@@ -28,14 +28,9 @@ class RecordedNames {
       return Error{ErrorCode::bad_input, "cannot find the working directory: " + error.message()};
     }
     for (const std::string& pair : prefix_map) {
-      const std::size_t equals = pair.rfind('=');
-      if (equals == std::string::npos || equals == 0) {
-        return Error{ErrorCode::bad_option,
-                     fmt::format("the prefix map {} is not OLD=NEW", quote(pair))};
-      }
+      const auto [old_name, new_name] = KILN_TRY(parse_prefix_pair(pair));
       // The compiler would put its working directory in front of a relative name anyway.
-      names.renames_.emplace_back(names.absolute(pair.substr(0, equals)),
-                                  join_path(neutral::mapped, pair.substr(equals + 1)));
+      names.renames_.emplace_back(names.absolute(old_name), join_path(neutral::mapped, new_name));
     }
     return names;
   }
@@ -59,10 +54,6 @@ class RecordedNames {
   std::string working_directory_;
   std::vector<std::pair<std::string, std::string>> renames_;
 };
-
-bool can_be_in_a_path(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) || contains(std::string_view{"/._-"}, c);
-}
 
 }  // namespace
 

@@ -3,8 +3,10 @@
 #include <filesystem>
 #include <ranges>
 
+#include "client/headers/path_text.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "core/base/try.hpp"
 #include "core/source/paths.hpp"
 #include "core/system/environment.hpp"
 
@@ -51,13 +53,8 @@ Result<Renames> mapped_renames(std::string_view prefix_map) {
   Renames renames;
   const std::string shell = shell_directory();
   for (const std::string_view pair : split(prefix_map, ':')) {
-    const std::size_t equals = pair.rfind('=');
-    if (equals == std::string::npos || equals == 0) {
-      return Error{ErrorCode::bad_option,
-                   fmt::format("the prefix map {} is not OLD=NEW", quote(pair))};
-    }
-    const std::string_view new_name = pair.substr(equals + 1);
-    add(renames, tidy_path(fs::absolute(join_path(shell, pair.substr(0, equals))).native()),
+    const auto [old_name, new_name] = KILN_TRY(parse_prefix_pair(pair));
+    add(renames, tidy_path(fs::absolute(join_path(shell, old_name)).native()),
         new_name.empty() ? "." : std::string{new_name});
   }
   return renames;

@@ -1,8 +1,8 @@
 #include "client/nvcc/step_names.hpp"
 
-#include <cctype>
 #include <ranges>
 
+#include "client/headers/path_text.hpp"
 #include "core/base/text.hpp"
 #include "core/source/paths.hpp"
 
@@ -14,10 +14,6 @@ std::size_t temporary_prefix_size(std::string_view name) {
   constexpr std::size_t dash = std::string_view{"tmpxft_00004112_00000000"}.size();
   if (!name.starts_with(neutral::temporary) || name.find('-') != dash) return 0;
   return name.find('_', dash) + 1;
-}
-
-bool can_be_in_a_path(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) || contains(std::string_view{"/._-"}, c);
 }
 
 }  // namespace

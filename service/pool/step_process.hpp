@@ -7,8 +7,8 @@
 
 namespace kiln {
 
-/// Starts the program at `tool` with libkiln-step.so, which takes the job only once the process is
-/// in the sandbox. Blocks until it has replied, or is killed for passing its deadline or for no
+/// Starts the program at `tool` with libkiln-step.so, which enters the sandbox before it hands the
+/// tool its arguments. Blocks until it has replied, or is killed for passing its deadline or for no
 /// longer being wanted.
 std::variant<worker::StepReply, JobDeath> run_step_process(const std::string& tool,
                                                            const worker::StepJob& job,

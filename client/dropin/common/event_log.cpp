@@ -79,8 +79,8 @@ std::string why_nothing_was_served(std::string_view content) {
         some_of(events.at(RunEvent::loaded), " and "));
   }
   return "no process was seen to load NVRTC or nvJitLink, or to compile with nvcc; the program may "
-         "not use them, have them "
-         "linked in statically, or start its workers without LD_PRELOAD and KILN_RUN_TALLY";
+         "not use them, have them linked in statically, or start its workers without LD_PRELOAD "
+         "and KILN_RUN_TALLY";
 }
 
 std::string why_steps_ran_locally(std::string_view content) {

@@ -4,15 +4,14 @@
 
 #include "client/dropin/preload/nvcc_handover.hpp"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <climits>
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
+#include "client/dropin/preload/own_folder.hpp"
 #include "core/toolkit/step_tools.hpp"
 
 namespace kiln::nvcc {
@@ -33,12 +32,7 @@ bool is_handed_over(const char* path) {
   if (::readlink("/proc/self/exe", program.data(), program.size() - 1) < 0) return;
   if (!is_handed_over(program.data())) return;  // Such as a link named nvcc that leads to ccache.
 
-  Dl_info self{};
-  ::dladdr(reinterpret_cast<void*>(&hand_over), &self);
-  const auto folder_size = static_cast<int>(::basename(self.dli_fname) - self.dli_fname);
-  std::array<char, PATH_MAX> kiln{};
-  std::snprintf(kiln.data(), kiln.size(), "%.*s../../bin/kiln", folder_size, self.dli_fname);
-
+  auto kiln = dropin::in_own_folder("../../bin/kiln");
   const std::array first{kiln.data(), const_cast<char*>(handover_flag), program.data()};
   auto** words = static_cast<char**>(std::calloc(first.size() + count + 1, sizeof(char*)));
   if (!words) return;

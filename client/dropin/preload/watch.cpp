@@ -8,22 +8,17 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-#include <array>
-#include <climits>
 #include <cstdio>
 #include <cstring>
 
 #include "client/dropin/hooks/attach.hpp"
+#include "client/dropin/preload/own_folder.hpp"
 
 namespace kiln::dropin {
 namespace {
 
 decltype(&kiln_attach) load_hooks() {
-  Dl_info self{};
-  ::dladdr(reinterpret_cast<void*>(&load_hooks), &self);
-  const auto folder_size = static_cast<int>(::basename(self.dli_fname) - self.dli_fname);
-  std::array<char, PATH_MAX> path{};
-  std::snprintf(path.data(), path.size(), "%.*slibkiln-hooks.so", folder_size, self.dli_fname);
+  const auto path = in_own_folder("libkiln-hooks.so");
   void* hooks = ::dlopen(path.data(), RTLD_NOW | RTLD_LOCAL);
   return reinterpret_cast<decltype(&kiln_attach)>(hooks ? ::dlsym(hooks, "kiln_attach") : nullptr);
 }
