@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Kiln VERSION 0.4.0 LANGUAGES C CXX
+project(Kiln VERSION 0.5.0 LANGUAGES C CXX
         DESCRIPTION "A JIT kernel compilation service with a caching linker")
 
 option(KILN_BUILD_SERVICE "Build kilnd, not only the client" ${PROJECT_IS_TOP_LEVEL})

@@ -1,6 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Cli11.cmake)
 
-kiln_library(kiln_nvcc DIRECTORIES ../nvcc
+kiln_library(kiln_nvcc DIRECTORIES ../nvcc ../nvcc/whole
   PUBLIC kiln_client_static PRIVATE kiln_compression kiln_dropin_launch Boost::headers)
 kiln_library(kiln_cli DIRECTORIES ${CMAKE_CURRENT_SOURCE_DIR} commands
   PUBLIC kiln_client_static kiln_cli11 PRIVATE kiln_dropin_launch kiln_json kiln_nvcc)
@@ -14,4 +14,4 @@ set_target_properties(kiln PROPERTIES EXPORT_NAME command)
 file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/kiln/bin)
 file(CREATE_LINK ../../../bin/kiln ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/kiln/bin/nvcc SYMBOLIC)
 install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/kiln/bin DESTINATION lib/kiln)
-add_dependencies(kiln kiln_preload)
+add_dependencies(kiln kiln_preload kiln_recorder)

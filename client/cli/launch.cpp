@@ -60,9 +60,10 @@ int run_with_stats(const std::function<int()>& exec, IfUnserved if_unserved) {
       !why.empty() && if_unserved == IfUnserved::say_why) {
     print_note("nothing was served: " + why);
   }
-  if (const std::string why = content ? dropin::why_steps_ran_locally(*content) : "";
-      !why.empty()) {
-    print_note("ran locally: " + why);
+  for (const auto& [event, label] : {std::pair{dropin::RunEvent::local_step, "ran locally: "},
+                                     {dropin::RunEvent::not_whole, "not stored whole: "}}) {
+    const std::string why = content ? dropin::reasons_for(event, *content) : "";
+    if (!why.empty()) print_note(label + why);
   }
   print_note(content ? dropin::summarise_events(*content) : content.error().message);
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);

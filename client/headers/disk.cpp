@@ -18,14 +18,6 @@ std::int64_t nanoseconds_of(const timespec& time) {
   return static_cast<std::int64_t>(time.tv_sec * per_second + time.tv_nsec);
 }
 
-Stamp stamp_from(const struct stat& status) {
-  const Inode inode{status.st_dev, status.st_ino};
-  if (S_ISDIR(status.st_mode)) return {Stamp::Type::directory, inode};
-  if (!S_ISREG(status.st_mode)) return {Stamp::Type::other};
-  return {Stamp::Type::file, inode, status.st_size, nanoseconds_of(status.st_mtim),
-          nanoseconds_of(status.st_ctim)};
-}
-
 std::string cache_key(const Stamp& stamp) {
   return fmt::format("{}:{}", stamp.inode.first, stamp.inode.second);
 }
@@ -34,23 +26,33 @@ bool is_denied(int error) {
   return error == EACCES || error == EPERM;
 }
 
-struct Reading {
-  Stamp stamp;  ///< From before the bytes were read, so a change in between shows later.
-  std::string bytes;
-};
+}  // namespace
 
-Result<Reading> read_header(const std::string& path) {
+Result<Reading> read_with_stamp(const std::string& path, std::size_t limit) {
   // By now the path may be a pipe, which must not keep the caller waiting.
   const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
   struct stat status{};
   if (!file || ::fstat(file.get(), &status) != 0) {
     return Error{is_denied(errno) ? ErrorCode::forbidden : ErrorCode::bad_input, errno_text()};
   }
-  auto bytes = KILN_TRY(read_all(file.get(), path, limits::source_bytes));
-  return Reading{stamp_from(status), std::move(bytes)};
+  auto bytes = KILN_TRY(read_all(file.get(), path, limit));
+  return Reading{Stamp::from(status), std::move(bytes)};
 }
 
-}  // namespace
+Stamp Stamp::from(const struct stat& status) {
+  const Inode inode{status.st_dev, status.st_ino};
+  if (S_ISDIR(status.st_mode)) return {Type::directory, inode};
+  if (!S_ISREG(status.st_mode)) return {Type::other};
+  return {Type::file, inode, status.st_size, nanoseconds_of(status.st_mtim),
+          nanoseconds_of(status.st_ctim)};
+}
+
+Stamp Stamp::from_error(int error) {
+  if (is_denied(error)) return {Type::denied};
+  const bool is_absent =
+      error == ENOENT || error == ENOTDIR || error == ELOOP || error == ENAMETOOLONG;
+  return {is_absent ? Type::nothing : Type::unknown};
+}
 
 Stamp Stamp::of(const std::string& path) {
   return of(AT_FDCWD, path.empty() ? "." : path.c_str());
@@ -58,11 +60,7 @@ Stamp Stamp::of(const std::string& path) {
 
 Stamp Stamp::of(int directory, const char* path) {
   struct stat status{};
-  if (::fstatat(directory, path, &status, 0) == 0) return stamp_from(status);
-  if (is_denied(errno)) return {Type::denied};
-  const bool is_absent =
-      errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG;
-  return {is_absent ? Type::nothing : Type::unknown};
+  return ::fstatat(directory, path, &status, 0) == 0 ? from(status) : from_error(errno);
 }
 
 bool Stamp::is_settled() const {
@@ -77,7 +75,7 @@ Result<std::shared_ptr<const ScannedFile>> HeaderReader::scan(const std::string&
     return *std::move(known);
   }
   const bool was_settled = stamp.is_settled();
-  const auto reading = KILN_TRY(read_header(path));
+  const auto reading = KILN_TRY(read_with_stamp(path, limits::source_bytes));
   auto file = std::make_shared<const ScannedFile>(
       ScannedFile{reading.stamp, digest_of(reading.bytes), scan_directives(reading.bytes)});
 
@@ -88,7 +86,7 @@ Result<std::shared_ptr<const ScannedFile>> HeaderReader::scan(const std::string&
 }
 
 std::optional<std::string> HeaderReader::bytes(const std::string& path, const ScannedFile& file) {
-  auto reading = read_header(path);
+  auto reading = read_with_stamp(path, limits::source_bytes);
   if (reading && digest_of(reading->bytes) == file.digest) return std::move(reading->bytes);
   settled_.erase(cache_key(file.stamp));
   return std::nullopt;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -21,6 +23,9 @@ struct Stamp {
   static Stamp of(const std::string& path);
   /// `path` is relative to the open directory.
   static Stamp of(int directory, const char* path);
+  static Stamp from(const struct stat& status);
+  /// For a `stat` that failed with this `errno`.
+  static Stamp from_error(int error);
 
   /// Whether any later change is sure to give another stamp. File times are coarse, so a file that
   /// changed a moment ago can change again without a trace.
@@ -34,6 +39,14 @@ struct Stamp {
   std::int64_t modified = 0;
   std::int64_t changed = 0;
 };
+
+struct Reading {
+  Stamp stamp;  ///< From before the bytes were read, so a change in between shows later.
+  std::string bytes;
+};
+
+/// Never waits for a pipe. The error is `forbidden` if the file may not be read.
+Result<Reading> read_with_stamp(const std::string& path, std::size_t limit);
 
 struct ScannedFile {
   Stamp stamp;

@@ -30,4 +30,11 @@ inline bool can_be_in_a_path(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) || contains(std::string_view{"/._-"}, c);
 }
 
+/// Whether a path can start after `before`: as a word, or joined to an option such as -I.
+inline bool starts_path(std::string_view before) {
+  const auto last_gap = std::find_if_not(before.rbegin(), before.rend(), can_be_in_a_path);
+  const std::string_view word{last_gap.base(), before.end()};
+  return word.empty() || (word.starts_with('-') && !contains(word, '/'));
+}
+
 }  // namespace kiln

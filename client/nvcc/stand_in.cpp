@@ -1,20 +1,15 @@
 #include "client/nvcc/stand_in.hpp"
 
 #include "client/dropin/common/event_log.hpp"
-#include "client/nvcc/step_service.hpp"
+#include "client/nvcc/nvcc_service.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/source/paths.hpp"
-#include "core/system/environment.hpp"
 
 namespace kiln::nvcc {
 namespace {
 
 using dropin::RunEvent;
-
-void count(RunEvent event, std::string_view detail = {}) {
-  dropin::log_event(environment_variable(dropin::event_log_variable), event, detail);
-}
 
 /// Such as "cicc compute_90".
 std::string name_of(const Program& tool) {
@@ -38,21 +33,17 @@ Program with_renamed_source(Program fatbinary, const StepContext& context) {
   return fatbinary;
 }
 
-Result<int> serve(const Program& tool, const Step& step, StepService& service) {
-  using std::chrono::steady_clock;
-  const auto started = steady_clock::now();
+Result<int> serve(const Program& tool, const Step& step, NvccService& service) {
+  const auto started = std::chrono::steady_clock::now();
   const auto [output, answer] = KILN_TRY(service.run(tool, step));
   KILN_TRY(step.finish(output, answer.log));
-  const auto waited = (steady_clock::now() - started) / std::chrono::milliseconds{1};
-  count(answer.cached ? RunEvent::hit : RunEvent::compiled,
-        answer.cached ? std::to_string(answer.job_milliseconds - waited) : "");
+  count_answer(answer, started);
   return 0;
 }
 
 /// A hit writes its outputs, since the keys of later steps depend on them.
 Result<int> explain(const Program& tool, const Step& step, const StepContext& context) {
-  ::unsetenv("KILN_RECACHE");
-  StepService service;
+  NvccService service;
   const auto explanation = KILN_TRY(service.explain(tool, step));
   if (explanation.would_hit) KILN_TRY(serve(tool, step, service));
   send_report(context, {.name = name_of(tool), .explanation = explanation});
@@ -69,8 +60,9 @@ Result<int> try_step(const Program& tool, const StepContext& context) try {
     return 0;
   }
   if (!read) return read.error();
+  step.note_dependencies();
   if (context.mode == StepMode::explain) return explain(tool, step, context);
-  StepService service;
+  NvccService service;
   return serve(tool, step, service);
 } catch (const std::exception& fault) {
   return Error{.message = printable(fault.what())};
@@ -93,6 +85,7 @@ Result<int> stand_in_for(const Program& tool) {
     send_report(*context, {.name = name_of(tool), .why_local = status.error().message});
     return 1;
   }
+  note_for_step(trace::Event::local_step);
   count(RunEvent::local_step, fmt::format("{}: {}", base_name(tool.file), status.error().message));
   return tool.exec();
 }

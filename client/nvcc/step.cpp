@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "client/nvcc/line_markers.hpp"
+#include "client/nvcc/whole/trace_file.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
@@ -26,10 +27,6 @@ constexpr std::array output_options{"-o", "-olto"};
 constexpr std::string_view module_id_option = "--module_id_file_name";
 constexpr std::string_view source_name_option = "--orig_src_file_name";
 constexpr std::string_view source_path_option = "--orig_src_path_name";
-
-/// They act on a tool's own temporary files, memory and colours.
-constexpr std::array harmless_variables{"TMPDIR",  "TMP",         "TEMP",           "TEMPDIR",
-                                        "NOCOLOR", "MALLOC_CONF", "OPENSSL_ia32cap"};
 
 /// The main input. It comes last but for `-o` and its like, and PTX may have any name.
 auto find_code(const Program& tool) {
@@ -173,8 +170,17 @@ void Step::name_module() {
   }
 }
 
+void Step::note_dependencies() const {
+  if (setting_.directory != neutral::working) note_for_step(trace::Event::working_directory);
+  if (needs_real_process_id_) note_for_step(trace::Event::local_step);
+  for (const auto& [path, status] : setting_.sources) {
+    if (is_ptxas_ && !context_.has_prefix_map) note_for_step(trace::Event::file_time, path);
+  }
+}
+
 Result<void> Step::finish(const protocol::StepOutput& output, std::string_view log) const {
   for (const std::string& name : output.variables) {
+    note_for_step(trace::Event::variable, name);
     if (!std::getenv(name.c_str()) || contains(harmless_variables, name)) continue;
     return unsupported(fmt::format("{} is set, which no job would see", printable(name)));
   }
@@ -196,6 +202,7 @@ Result<void> Step::finish(const protocol::StepOutput& output, std::string_view l
 
   const auto real_path = [&](std::string_view seen) { return names_.real_path(seen); };
   for (const auto& [seen, bytes] : output.files) {
+    note_for_step(trace::Event::write, real_path(seen));
     KILN_TRY(write_output(real_path(seen), contains(generated_code_, seen)
                                                ? with_renamed_files(bytes, real_path)
                                                : bytes));

@@ -7,6 +7,10 @@
 
 namespace kiln::nvcc {
 
+/// They act on a tool's own temporary files, memory and colours.
+constexpr std::array harmless_variables{"TMPDIR",  "TMP",         "TEMP",           "TEMPDIR",
+                                        "NOCOLOR", "MALLOC_CONF", "OPENSSL_ia32cap"};
+
 /// One run of a tool, put into the names that the service sees. Any error means that the step has
 /// to run locally, and says why.
 class Step {
@@ -24,6 +28,8 @@ class Step {
   /// Of the arguments and the preprocessed code or PTX, whatever the module id.
   const std::string& digest() const { return digest_; }
 
+  /// Tells the trace of a whole command what the step depends on, beyond its inputs.
+  void note_dependencies() const;
   /// Writes the outputs and prints the messages, with the caller's paths.
   Result<void> finish(const protocol::StepOutput& output, std::string_view log) const;
 

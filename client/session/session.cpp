@@ -6,6 +6,7 @@
 #include "core/base/codec.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
+#include "core/system/environment.hpp"
 
 namespace kiln {
 namespace {
@@ -109,9 +110,20 @@ class LinkCall {
   std::unordered_map<BlobDigest, const std::string*> files_;
 };
 
-bool is_switched_on(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value && !contains(std::array{"", "0", "false", "no", "off"}, lower_case(value));
+/// For a command: adds to its file table for as long as the service asks about paths.
+template <class Wanted>
+Result<std::variant<Wanted, protocol::Need>> answer_needs(Connection& connection, const char* route,
+                                                          protocol::CommandRequest request,
+                                                          const Session::AnswerPaths& answer) {
+  // Only a result that is published meanwhile makes a third round.
+  constexpr int most_rounds = 8;
+  for (int round = 1;; ++round) {
+    auto reply = fetch<std::variant<Wanted, protocol::Need>>(
+        connection, {Method::post, route, encode(request)});
+    const auto* need = reply ? std::get_if<protocol::Need>(&*reply) : nullptr;
+    if (!need || need->paths.empty() || round == most_rounds) return reply;
+    answer(need->paths, request.files);
+  }
 }
 
 Error too_large(std::string_view what, std::size_t limit) {
@@ -254,7 +266,7 @@ Result<protocol::Answer> Session::link(const LinkRequest& request, Purpose purpo
 
 Result<protocol::Answer> Session::step(protocol::StepRequest request,
                                        const CompressInputs& compress) {
-  request.envelope = {.wants_bytes = true, .set = settings_.set, .recache = recaches_};
+  request.envelope = envelope_for_nvcc();
   const auto post = [&] {
     return fetch<protocol::Reply>(connection_, {Method::post, "/v1/step", encode(request)});
   };
@@ -271,6 +283,31 @@ Result<protocol::Answer> Session::step(protocol::StepRequest request,
 Result<Explanation> Session::explain(const protocol::StepRequest& request) {
   auto reply = KILN_TRY(fetch<protocol::ExplainReply>(
       connection_, {Method::post, "/v1/explain/step", encode(request)}));
+  auto* explanation = std::get_if<Explanation>(&reply);
+  if (!explanation) return damaged(connection_);
+  return std::move(*explanation);
+}
+
+Result<protocol::Reply> Session::look_up(const protocol::CommandInputs& command,
+                                         const AnswerPaths& answer_paths) {
+  auto reply = answer_needs<protocol::Answer>(connection_, "/v1/command",
+                                              {command, {}, envelope_for_nvcc()}, answer_paths);
+  const auto* answer = reply ? std::get_if<protocol::Answer>(&*reply) : nullptr;
+  if (answer && !has_intact_bytes(*answer)) return damaged(connection_);
+  return reply;
+}
+
+Result<void> Session::publish(const protocol::CommandInputs& command,
+                              protocol::CommandResult result) {
+  const protocol::Publication publication{{command, {}, envelope_for_nvcc()}, std::move(result)};
+  KILN_TRY(connection_.call({Method::post, "/v1/publish", encode(publication)}));
+  return {};
+}
+
+Result<Explanation> Session::explain(const protocol::CommandInputs& command,
+                                     const AnswerPaths& answer_paths) {
+  auto reply = KILN_TRY(
+      answer_needs<Explanation>(connection_, "/v1/explain/command", {command}, answer_paths));
   auto* explanation = std::get_if<Explanation>(&reply);
   if (!explanation) return damaged(connection_);
   return std::move(*explanation);

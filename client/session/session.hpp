@@ -8,6 +8,7 @@
 #include "client/session/compile_call.hpp"
 #include "client/session/prefetch.hpp"
 #include "client/transport/connection.hpp"
+#include "core/protocol/command.hpp"
 #include "core/protocol/step.hpp"
 #include "kiln/requests.hpp"
 
@@ -53,6 +54,15 @@ class Session {
   Result<protocol::Answer> step(protocol::StepRequest request, const CompressInputs& compress);
   Result<Explanation> explain(const protocol::StepRequest& request);
 
+  /// Adds the caller's answers for these paths of a read set to the table.
+  using AnswerPaths = std::function<void(const std::vector<std::string>&, FileTable&)>;
+  /// A `Need` is a miss.
+  Result<protocol::Reply> look_up(const protocol::CommandInputs& command,
+                                  const AnswerPaths& answer_paths);
+  Result<void> publish(const protocol::CommandInputs& command, protocol::CommandResult result);
+  Result<Explanation> explain(const protocol::CommandInputs& command,
+                              const AnswerPaths& answer_paths);
+
   Result<Product> product(const Handle& handle);
   Result<Record> record(const Handle& handle);
 
@@ -67,6 +77,9 @@ class Session {
   }
   std::optional<protocol::Answer> prefetched(const InputsDigest& inputs,
                                              const Prefetch::Check& agrees);
+  protocol::Envelope envelope_for_nvcc() const {
+    return {.wants_bytes = true, .set = settings_.set, .recache = recaches_};
+  }
   protocol::ToolkitChoice toolkit_choice(const std::string& named) const;
 
   const ClientSettings settings_;

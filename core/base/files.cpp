@@ -104,6 +104,10 @@ Descriptor memory_file(std::string_view bytes) {
   return file;
 }
 
+std::string path_for_children(const Descriptor& file) {
+  return fmt::format("/proc/{}/fd/{}", ::getpid(), file.get());
+}
+
 std::string stamp_of(const std::string& path) {
   struct stat file{};
   if (::stat(path.c_str(), &file) != 0) return {};

@@ -46,6 +46,9 @@ class MappedFile {
 
 /// A file that is only in memory, holds `bytes`, and is closed by `exec`. Throws `system_error`.
 Descriptor memory_file(std::string_view bytes = {});
+/// A path by which this process's children can open the file, even if a wrapper between them
+/// closes the descriptors that it got.
+std::string path_for_children(const Descriptor& file);
 
 /// Changes whenever the file at `path` does. Empty if there is none.
 std::string stamp_of(const std::string& path);

@@ -125,6 +125,7 @@ struct Need {
   std::vector<std::string> paths;  ///< To be answered in the file table.
   std::vector<BlobDigest> blobs;
   bool ran_job = false;
+  bool wants_result = false;  ///< A command has missed, and this caller may publish its result.
 };
 
 using Reply = std::variant<Answer, Need>;

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+
 namespace kiln {
 namespace {
 
@@ -24,6 +27,22 @@ class IdentityMatcher {
 };
 
 }  // namespace
+
+Result<void> check_file_states(const FileStates& files) {
+  if (files.size() > limits::table_entries) {
+    return Error{
+        ErrorCode::too_large,
+        fmt::format("the includes lead to more paths than the limit of {}", limits::table_entries)};
+  }
+  for (const auto& [path, file] : files) {
+    if (file.status > Status::withheld ||
+        (file.status == Status::found) != file.digest.has_value()) {
+      return Error{ErrorCode::bad_request,
+                   fmt::format("the file table is wrong about {}", quote(path))};
+    }
+  }
+  return {};
+}
 
 const FileState* FileTable::find(const std::string& path) const {
   if (const auto entry = files.find(path); entry != files.end()) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/digest.hpp"
+#include "kiln/result.hpp"
 
 namespace kiln {
 
@@ -29,6 +30,9 @@ struct FileState {
 
 /// Paths are as the compiler sees them: absolute, under neutral names, and as `tidy_path` gives.
 using FileStates = std::map<std::string, FileState>;
+
+/// Refuses too many paths, and a state that contradicts itself.
+Result<void> check_file_states(const FileStates& files);
 
 /// What a client says about its files.
 struct FileTable {

@@ -3,11 +3,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
-
 #include "core/base/files.hpp"
 
 namespace kiln {
+
+BlockedSignals::BlockedSignals() {
+  sigset_t all;
+  ::sigfillset(&all);
+  ::sigprocmask(SIG_BLOCK, &all, &before_);
+}
+
+BlockedSignals::~BlockedSignals() {
+  ::sigprocmask(SIG_SETMASK, &before_, nullptr);
+}
 
 ChildEnding run_child_and_wait(const std::function<int()>& body) {
   sigset_t handled;

@@ -1,8 +1,21 @@
 #pragma once
 
+#include <csignal>
 #include <functional>
 
 namespace kiln {
+
+/// While this lives, the thread's signals wait. Threads and children that it starts inherit that.
+class BlockedSignals {
+ public:
+  BlockedSignals();
+  ~BlockedSignals();
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+
+ private:
+  sigset_t before_{};
+};
 
 struct ChildEnding {
   int status = 0;        ///< Of `waitpid`.
@@ -10,7 +23,7 @@ struct ChildEnding {
 };
 
 /// Forks, has the child call `body` and exit with its result, and passes signals on to the child
-/// until it ends. Only for a process without threads.
+/// until it ends. Any other threads must block all signals.
 ChildEnding run_child_and_wait(const std::function<int()>& body);
 
 }  // namespace kiln

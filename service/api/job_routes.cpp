@@ -1,6 +1,7 @@
 #include "service/api/binary_replies.hpp"
 #include "service/api/respond.hpp"
 #include "service/api/routes.hpp"
+#include "service/kinds/command/publication.hpp"
 
 namespace kiln::api {
 namespace {
@@ -8,19 +9,23 @@ namespace {
 using boost::asio::awaitable;
 using boost::asio::thread_pool;
 
-/// Frees the body once it is read.
-awaitable<std::unique_ptr<JobRequest>> read_job(const JobKind& kind, Backend& backend,
-                                                thread_pool& pool, Request& request) {
+/// Calls `read` with the body, which that frees, and its encoding.
+template <class Read>
+auto read_body(Backend& backend, thread_pool& pool, Request& request, Read read) {
   const std::size_t size = request.body.size();
   thread_pool& threads = size > large_body_bytes ? backend.writer.threads() : pool;
-  return offload_unless_small(threads, size, [&kind, &request] {
-    return kind.read_request(kind, std::move(request.body),
-                             request.is_binary() ? Encoding::binary : Encoding::json);
+  return offload_unless_small(threads, size, [read, &request] {
+    return read(std::move(request.body), request.is_binary() ? Encoding::binary : Encoding::json);
   });
 }
 
+auto read_job(const JobKind& kind, Backend& backend, thread_pool& pool, Request& request) {
+  return read_body(backend, pool, request, std::bind_front(kind.read_request, std::cref(kind)));
+}
+
 Requester requester_of(const Request& request) {
-  return {request.caller.tenant, request.toolkit_places, request.server.body_memory};
+  return {request.caller.tenant, request.toolkit_places, request.server.body_memory,
+          request.caller.role >= Role::publish};
 }
 
 awaitable<Response> post_job(const JobKind& kind, Backend& backend, thread_pool& pool,
@@ -46,6 +51,15 @@ awaitable<Response> post_explain(const JobKind& kind, Backend& backend, thread_p
   co_return respond(request, co_await backend.resolver.explain(requester, *job));
 }
 
+awaitable<Response> post_publication(Backend& backend, thread_pool& pool, Request& request) {
+  Publication sent = co_await read_body(backend, pool, request, read_publication);
+  const Requester requester = requester_of(request);
+  const auto stored =
+      co_await backend.resolver.publish(requester, *sent.request, std::move(sent.output));
+  co_return stored ? Response{.media_type = protocol::media_type, .is_notable = true}
+                   : problem(request, stored.error());
+}
+
 awaitable<Response> get_artifact(HandleReader& handles, Request& request) {
   const Handle handle = parse_handle(request.parameter).value();
   const auto found =
@@ -67,10 +81,12 @@ Routes job_routes(Backend& backend, thread_pool& pool) {
   using std::bind_front;
   using std::ref;
   Routes routes;
-  for (const JobKind& kind : job_kinds) {
+  const auto add_kind = [&](const JobKind& kind) {
     routes.push_back({"POST", fmt::format("/v1/{}", kind.name), Role::compile,
                       bind_front(post_job, std::cref(kind), ref(backend), ref(pool))});
-  }
+  };
+  std::ranges::for_each(job_kinds, add_kind);
+  add_kind(command_kind);
   const auto explain = [&](const JobKind& kind) {
     return bind_front(post_explain, std::cref(kind), ref(backend), ref(pool));
   };
@@ -80,7 +96,10 @@ Routes job_routes(Backend& backend, thread_pool& pool) {
         bind_front(get_artifact, ref(backend.handles))},
        {"GET", "/v1/records/{handle}", Role::read, bind_front(get_record, ref(backend.handles))},
        {"POST", "/v1/explain", Role::compile, explain(job_kind("compile"))},
-       {"POST", "/v1/explain/step", Role::compile, explain(job_kind("step"))}});
+       {"POST", "/v1/explain/step", Role::compile, explain(job_kind("step"))},
+       {"POST", "/v1/explain/command", Role::compile, explain(command_kind)},
+       {"POST", "/v1/publish", Role::publish,
+        bind_front(post_publication, ref(backend), ref(pool))}});
   return routes;
 }
 

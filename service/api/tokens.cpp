@@ -39,10 +39,10 @@ Result<Caller> parse_entry(const std::vector<std::string>& words) {
     return wrong(
         fmt::format("a tenant is at most {} letters, digits, '-', '_' or '.'", longest_tenant));
   }
-  for (const Role role : {Role::read, Role::compile, Role::admin}) {
+  for (const Role role : {Role::read, Role::compile, Role::publish, Role::admin}) {
     if (words[2] == name_of(role)) return Caller{{tenant}, role};
   }
-  return wrong("the role must be read, compile or admin");
+  return wrong("the role must be read, compile, publish or admin");
 }
 
 }  // namespace

@@ -10,10 +10,11 @@
 namespace kiln::api {
 
 /// Each role may do what the roles before it may.
-enum class Role : std::uint8_t { anyone, read, compile, admin };
+enum class Role : std::uint8_t { anyone, read, compile, publish, admin };
 
 constexpr std::string_view name_of(Role role) {
-  return std::array{"anyone", "read", "compile", "admin"}.at(static_cast<std::size_t>(role));
+  return std::array{"anyone", "read", "compile", "publish", "admin"}.at(
+      static_cast<std::size_t>(role));
 }
 
 struct Caller {

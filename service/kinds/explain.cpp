@@ -17,12 +17,12 @@ using Values = std::map<std::pair<std::string, std::string>, std::string>;
 constexpr std::size_t recipes_per_note = 8;
 constexpr std::size_t largest_recipe = 64 * 1024;
 
-/// A compile is filed under its source and under its program's base name, and a step under its
-/// label.
+/// A compile is filed under its source and under its program's base name, a command likewise,
+/// and a step under its label.
 std::vector<NoteKey> notes_of(const Recipe& recipe) {
   std::vector<NoteKey> keys;
   for (const auto& [what, subject, value] : recipe) {
-    if (what != "source" && what != "program" && what != "step") continue;
+    if (!contains(std::array{"source", "program", "step", "command"}, what)) continue;
     keys.push_back(
         KeyBuilder{}.add("recipes by", what).add("of", base_name(value)).finish<NoteKey>());
   }

@@ -33,13 +33,14 @@ struct JobKind {
   /// Whether its jobs' labels may hold handles, which a `read` token must not learn.
   bool label_has_handles;
   ReadRequest* read_request;
-  MakeRunner* make_runner;
+  MakeRunner* make_runner;  ///< Null if callers bring the results.
 
+  bool runs_jobs() const { return make_runner != nullptr; }
   /// Its row in `job_kinds`.
   std::size_t index() const;
 };
 
-ReadRequest read_compile_request, read_link_request, read_step_request;
+ReadRequest read_compile_request, read_link_request, read_step_request, read_command_request;
 MakeRunner make_compile_runner, make_link_runner, make_step_runner;
 
 inline constexpr std::array job_kinds{
@@ -49,6 +50,11 @@ inline constexpr std::array job_kinds{
             read_link_request, make_link_runner},
     JobKind{"step", "steps", "1", "nvcc", nullptr, false, read_step_request, make_step_runner},
 };
+
+/// A whole nvcc command is looked up as the others are. But no job runs on a miss, so it is not in
+/// the table.
+inline constexpr JobKind command_kind{"command", "commands",           "1",    "nvcc", nullptr,
+                                      false,     read_command_request, nullptr};
 
 inline std::size_t JobKind::index() const {
   return this - job_kinds.data();

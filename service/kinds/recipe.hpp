@@ -16,9 +16,18 @@ struct Ingredient {
   bool operator==(const Ingredient&) const = default;
 };
 
-/// Everything that can change the result of a compile or a step, apart from a compile's read set.
-/// The key is its digest, and `kiln explain` is the difference between two.
+/// Everything that can change the result of a compile, a step or a command, apart from its read
+/// set. The key is its digest, and `kiln explain` is the difference between two.
 using Recipe = std::vector<Ingredient>;
+
+/// Files each word of a command line under the option before it, unless it is an input.
+void add_options(Recipe& recipe, const std::vector<std::string>& words, const auto& is_input) {
+  std::string option;
+  for (const std::string& word : words) {
+    if (word.starts_with('-')) option = word.substr(0, word.find('='));
+    recipe.push_back({"option", is_input(word) ? "" : option, word});
+  }
+}
 
 inline ResultKey key_of(const JobKind& kind, const Recipe& recipe) {
   KeyBuilder key;

@@ -14,6 +14,14 @@ Message read_body(std::string body, Encoding encoding, Message (*from_json)(std:
   return decode_in_full<Message>(body, "the request").value();
 }
 
+/// For the kinds that only `kiln nvcc` sends.
+template <class Message>
+Message read_binary_body(const JobKind& kind, std::string body, Encoding encoding) {
+  if (encoding == Encoding::binary) return read_body<Message>(std::move(body), encoding, nullptr);
+  throw Failure{{ErrorCode::bad_request, fmt::format("a {} has no JSON form; `kiln nvcc` sends {}",
+                                                     kind.name, kind.plural)}};
+}
+
 inline std::optional<Kind> read_emit(const JsonFields& fields) {
   const auto name = fields.text("emit");
   return name ? std::optional{parse_kind(*name).value()} : std::nullopt;

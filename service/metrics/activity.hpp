@@ -30,6 +30,8 @@ struct EventCounter {
 };
 
 inline constexpr auto event_counters = std::to_array<EventCounter>({
+    {"command_hits", "Whole nvcc commands that were hits."},
+    {"commands_published", "Results of whole nvcc commands that callers sent."},
     {"worker_deaths", "Jobs and fork servers that ended without a reply."},
     {"pch_made", "Precompiled headers made."},
     {"pch_declined", "Prefixes that were tried, and are compiled plainly."},

@@ -23,6 +23,10 @@ std::optional<Result<Resolution>> check_read_set(const Task& task, const JobResu
                            quote(comparison.withheld.front()))};
 }
 
+boost::asio::awaitable<Result<Toolkits::List>> no_toolkits() {
+  co_return std::make_shared<Toolkits::List::element_type>();
+}
+
 /// Puts the caller's own names for the inputs into a log or an error.
 Result<Resolution> with_input_labels(Result<Resolution> resolution, const JobRequest& request) {
   auto* answer = resolution ? std::get_if<protocol::Answer>(&resolution->reply) : nullptr;
@@ -61,6 +65,7 @@ Resolver::Awaitable<Result<Resolution>> Resolver::resolve(const Requester& reque
 
 Resolver::Awaitable<Result<Toolkits::List>> Resolver::toolkits_for(const Requester& requester,
                                                                    const JobRequest& request) {
+  if (!request.kind.runs_jobs()) return no_toolkits();
   if (const auto* tool = request.step_tool()) return offer_.toolkit_with(*tool);
   return offer_.toolkits_for(requester.toolkit_places, request.toolkit_name());
 }
@@ -92,6 +97,8 @@ Resolver::Awaitable<std::optional<Result<Resolution>>> Resolver::look_up_or_run(
     if (!hit->is_most_recent) writer_.touch_later(task, hit->output);
     output = std::move(hit->output);
     tier = hit->tier;
+  } else if (!task.kind->runs_jobs()) {
+    co_return Resolution{protocol::Need{.wants_result = round.requester.may_publish}};
   } else {
     JobResult result = co_await scheduler_.run(round.task);
     if (result.ran_job) activity_.miss(std::get<MissReason>(*lookup));
@@ -161,6 +168,31 @@ void Resolver::count_hit(const Round& round, std::optional<Tier> tier,
                          std::uint32_t job_milliseconds) {
   if (!tier || round.request.envelope.after_job) return;
   activity_.hit(*tier, std::chrono::milliseconds{job_milliseconds});
+  if (&round.request.kind == &command_kind) activity_.count("command_hits");
+}
+
+Resolver::Awaitable<Result<void>> Resolver::publish(const Requester& requester, JobRequest& request,
+                                                    JobOutput output) {
+  if (const std::string& set = request.envelope.set; !set.empty()) {
+    if (auto checked = check_set_name(set); !checked) co_return checked.error();
+  }
+  Round round{requester, request, *co_await no_toolkits()};
+  if (auto planned = co_await search_.search(round); !planned) co_return planned.error();
+  const Task& task = *round.task;
+  const auto store = [&] {
+    // Of two outcomes with one read set, the first stays unless it is retired.
+    Retirements& retirements = tiers_.store().retirements();
+    const bool replaces =
+        task.recache &&
+        std::ranges::count(tiers_.all_outcomes(task), output.outcome.reads, &Outcome::reads) > 0;
+    output.outcome.epoch =
+        replaces ? retirements.retire(task.tenant, task.key) : retirements.epoch(task.tenant);
+    remember_recipe(tiers_.store(), task.tenant, task.recipe);
+    return tiers_.put(task, std::move(output)).outcome;
+  };
+  join_working_set(round, co_await offload(writer_.threads(), store));
+  activity_.count("commands_published");
+  co_return Result<void>{};
 }
 
 Resolver::Awaitable<Result<protocol::ExplainReply>> Resolver::explain(const Requester& requester,

@@ -35,7 +35,10 @@ class Resolver {
         activity_{activity} {}
 
   Awaitable<Result<Resolution>> resolve(const Requester& requester, JobRequest& request);
-  /// Tells whether a compile or a step would hit, and what differs if not. Runs no job.
+  /// Stores a command's output as its caller gives it, in every tier.
+  Awaitable<Result<void>> publish(const Requester& requester, JobRequest& request,
+                                  JobOutput output);
+  /// Tells whether a request would hit, and what differs if not. Runs no job.
   Awaitable<Result<protocol::ExplainReply>> explain(const Requester& requester,
                                                     JobRequest& request);
 

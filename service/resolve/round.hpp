@@ -11,6 +11,7 @@ struct Requester {
   Tenant tenant;
   std::string_view toolkit_places;  ///< The value of `toolkit_places_header`, if there is one.
   BodyMemory& memory;  ///< A reply's products count against this, and may wait for room in it.
+  bool may_publish = false;
 };
 
 /// One round of a request, with what the stages so far have found out.

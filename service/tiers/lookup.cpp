@@ -63,7 +63,7 @@ Lookup find_outcome(Source& source, const Task& task) {
 
 std::vector<BlobDigest> missing_contents(const Task& task) {
   std::set<BlobDigest> missing;
-  if (!task.files) return {};
+  if (!task.files || !task.kind->runs_jobs()) return {};
   for (const auto& [path, file] : task.files->files) {
     if (file.digest && !task.blobs->has(*file.digest)) missing.insert(*file.digest);
   }

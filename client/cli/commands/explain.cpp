@@ -3,7 +3,7 @@
 #include "client/cli/commands/commands.hpp"
 #include "client/cli/compile_arguments.hpp"
 #include "client/cli/print.hpp"
-#include "client/nvcc/driver.hpp"
+#include "client/nvcc/explain.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/json/objects.hpp"
@@ -14,8 +14,8 @@ namespace {
 std::string difference_text(const Difference& difference) {
   const auto& [what, subject, before, now] = difference;
   // An option such as -DN=1 already starts with its subject.
-  const bool omit_subject =
-      subject.empty() || (what != "header" && (now.empty() ? before : now).starts_with(subject));
+  const bool omit_subject = subject.empty() || (what != "header" && what != "file" &&
+                                                (now.empty() ? before : now).starts_with(subject));
   const std::string name = omit_subject ? what : fmt::format("{} {}", what, subject);
   if (before.empty() == now.empty()) {
     return before.empty() ? name + " differs"
@@ -40,7 +40,13 @@ void print_explanation(const std::string& label, const Explanation& explanation)
 
 Result<int> explain_nvcc(const Words& words) {
   const std::string file = KILN_TRY(nvcc::find_nvcc());
-  const auto [steps, succeeded, log] = KILN_TRY(nvcc::explain_nvcc({file, file, words}));
+  const auto [whole, why_not_stored, run] = KILN_TRY(nvcc::explain_nvcc({file, file, words}));
+  if (whole) print_explanation("whole command: ", *whole);
+  if (whole && whole->would_hit) return 0;
+  if (!why_not_stored.empty()) {
+    print_line("whole command: served by steps, and not stored: " + printable(why_not_stored));
+  }
+  const auto& [steps, succeeded, log] = run;
   bool all_hit = true;
   for (const nvcc::StepReport& step : steps) {
     const std::string label = printable(step.name) + ": ";
@@ -85,7 +91,7 @@ Examples:
   auto& arguments = command.set_handler(explain);
   arguments.add_options(command);
 
-  Command& of_nvcc = command.add_command("nvcc", "The same for each step of an nvcc command");
+  Command& of_nvcc = command.add_command("nvcc", "The same for an nvcc command and its steps");
   of_nvcc.pass_on_all_words(of_nvcc.set_handler(explain_nvcc));
 }
 

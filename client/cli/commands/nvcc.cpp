@@ -20,16 +20,19 @@ struct Arguments {
 Result<int> run_nvcc(const Arguments& arguments) {
   const std::string file = KILN_TRY(nvcc::find_nvcc());
   const nvcc::Program program{file, file, arguments.words};
-  if (!arguments.stats) return nvcc::exec_nvcc(program);
-  return run_with_stats([&] { return print_error(nvcc::exec_nvcc(program), false); },
-                        IfUnserved::stay_quiet);
+  if (!arguments.stats) return nvcc::run_nvcc(program);
+  const auto run = [&] {
+    const auto status = nvcc::run_nvcc(program);
+    return status ? *status : print_error(status.error(), false);
+  };
+  return run_with_stats(run, IfUnserved::stay_quiet);
 }
 
 /// As CMake calls a launcher: with the compiler's path, and then its arguments.
 Result<int> launch_compiler(const Words& words) {
   const std::string& file = words.front();
   if (base_name(file) == "nvcc") {
-    return nvcc::exec_nvcc({file, file, {words.begin() + 1, words.end()}});
+    return nvcc::run_nvcc({file, file, {words.begin() + 1, words.end()}});
   }
   // Another compiler runs as it is. If it is a wrapper, the nvcc that it starts comes back here.
   if (const auto preloaded = dropin::preloaded_libraries()) {
@@ -42,9 +45,10 @@ Result<int> launch_compiler(const Words& words) {
 
 void add_nvcc(Command& kiln) {
   Command& command =
-      kiln.add_command("nvcc", "Run nvcc, with its device compiles done and cached by the service");
+      kiln.add_command("nvcc", "Run nvcc, with whole commands and their device compiles cached");
   auto& arguments = command.set_handler(run_nvcc);
-  command.add_flag("--stats", arguments.stats, "First word only: end with counts of the steps");
+  command.add_flag("--stats", arguments.stats,
+                   "First word only: end with counts of hits and compiles");
   command.pass_on_all_words(arguments.words);
 }
 
@@ -52,7 +56,7 @@ std::optional<Result<int>> run_as_compiler(std::string_view own_name, const Word
   if (base_name(own_name) == "nvcc") return run_nvcc({words});
   if (words.size() >= 3 && words[0] == nvcc::handover_flag) {
     const nvcc::Program program{words[1], words[2], {words.begin() + 3, words.end()}};
-    if (base_name(program.file) == "nvcc") return nvcc::exec_nvcc(program);
+    if (base_name(program.file) == "nvcc") return nvcc::run_nvcc(program);
     return nvcc::stand_in_for(program);
   }
   if (!words.empty() && !words[0].starts_with('-') && contains(words[0], '/')) {

@@ -7,7 +7,7 @@ namespace kiln::dropin {
 bool is_dropin(std::string_view file) {
   const std::string_view name = base_name(file);
   return base_name(parent_of(file)) == dropin_folder &&
-         (name == "libkiln-run.so" || name.starts_with(nvrtc.stem) ||
+         (name == "libkiln-run.so" || name == "libkiln-record.so" || name.starts_with(nvrtc.stem) ||
           name.starts_with(nvjitlink.stem));
 }
 

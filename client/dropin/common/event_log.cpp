@@ -83,8 +83,8 @@ std::string why_nothing_was_served(std::string_view content) {
          "and KILN_RUN_TALLY";
 }
 
-std::string why_steps_ran_locally(std::string_view content) {
-  return some_of(events_in(content)[RunEvent::local_step], " | ");
+std::string reasons_for(RunEvent event, std::string_view content) {
+  return some_of(events_in(content)[event], " | ");
 }
 
 }  // namespace kiln::dropin

@@ -17,6 +17,7 @@ enum class RunEvent : char {
   error = 'e',
   fallback = 'f',    ///< The reason.
   local_step = 's',  ///< Which tool of nvcc's, and why it ran in the caller's process.
+  not_whole = 'w',   ///< Why an nvcc command that was recorded was not stored.
   loaded = 'l',      ///< Which of NVIDIA's libraries.
   unreached = 'u',   ///< Why Kiln could not attach to one.
 };
@@ -27,7 +28,7 @@ void log_event(const std::string& path, RunEvent event, std::string_view detail 
 std::string summarise_events(std::string_view content);
 /// Why the service did nothing for the program. Empty if it did something.
 std::string why_nothing_was_served(std::string_view content);
-/// The first few reasons. Empty if every step was served.
-std::string why_steps_ran_locally(std::string_view content);
+/// The first few reasons that came with the event. Empty if it did not occur.
+std::string reasons_for(RunEvent event, std::string_view content);
 
 }  // namespace kiln::dropin

@@ -5,13 +5,12 @@
 #include "core/base/try.hpp"
 
 namespace kiln::dropin {
-namespace {
 
 namespace fs = std::filesystem;
 
-Result<std::string> library_to_preload() {
+Result<std::string> library_to_preload(std::string_view name) {
   const fs::path prefix = fs::canonical("/proc/self/exe").parent_path().parent_path();
-  std::string file = prefix / "lib" / dropin_folder / "libkiln-run.so";
+  std::string file = prefix / "lib" / dropin_folder / name;
   if (!fs::exists(file)) {
     return Error{ErrorCode::unsupported, fmt::format("Kiln has no {}", quote(file))};
   }
@@ -25,16 +24,18 @@ Result<std::string> library_to_preload() {
   return file;
 }
 
-}  // namespace
-
-Result<std::string> preloaded_libraries() {
-  const auto library = KILN_TRY(library_to_preload());
+std::string foreign_preloads() {
   std::string present = environment_variable("LD_PRELOAD");
   std::ranges::replace(present, ' ', ':');
   std::vector<std::string_view> preloaded = split(present, ':');
   std::erase_if(preloaded, is_dropin);
-  preloaded.emplace_back(library);
   return join(preloaded, ":");
+}
+
+Result<std::string> preloaded_libraries() {
+  const std::string library = KILN_TRY(library_to_preload("libkiln-run.so"));
+  const std::string others = foreign_preloads();
+  return others.empty() ? library : others + ':' + library;
 }
 
 Result<Variables> dropin_variables() {

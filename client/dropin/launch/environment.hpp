@@ -10,6 +10,10 @@ namespace kiln::dropin {
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
 
+/// The path of one of this installation's libraries, if LD_PRELOAD can name it.
+Result<std::string> library_to_preload(std::string_view name);
+/// The present LD_PRELOAD without Kiln's libraries.
+std::string foreign_preloads();
 /// The present LD_PRELOAD, with libkiln-run.so of this installation.
 Result<std::string> preloaded_libraries();
 /// The variables that put Kiln into a program and its children, given the present ones.

@@ -11,7 +11,7 @@
 namespace kiln {
 
 /// An artifact's format. Host objects and libraries are only ever inputs of a link.
-/// `files` is what one of nvcc's steps wrote, which only `kiln nvcc` reads.
+/// `files` is what nvcc or one of its steps wrote, which only `kiln nvcc` reads.
 enum class Kind : std::uint8_t { cubin, ptx, ltoir, fatbin, object, library, optixir, files };
 
 /// Empty for a value that is not one of the above.

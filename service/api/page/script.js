@@ -69,7 +69,8 @@ function showStats(stats) {
   const { hits, misses, store } = stats;
   setText("node", `version ${stats.version}, up for ${duration(1000 * stats.uptime_seconds)}`);
   setText("hit-rate", hits + misses ? percent(hits / (hits + misses)) : "–");
-  setText("hit-counts", `${count(hits, "hit")}, ${count(misses, "miss", "misses")}`);
+  const whole = stats.command_hits > 0 ? ` (${count(stats.command_hits, "nvcc command")})` : "";
+  setText("hit-counts", `${count(hits, "hit")}${whole}, ${count(misses, "miss", "misses")}`);
   setText("saved", duration(1000 * stats.saved_seconds));
   const jobs = [count(stats.compiles, "compile"), count(stats.links, "link")];
   if (stats.steps > 0) jobs.push(count(stats.steps, "nvcc step"));

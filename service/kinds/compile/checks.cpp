@@ -109,18 +109,4 @@ Result<CompileJob> check_compile(protocol::CompileInputs inputs) {
                               .named_headers = std::move(inputs.named_headers)}};
 }
 
-Result<void> check_file_table(const FileTable& table) {
-  if (table.files.size() > limits::table_entries) {
-    return past_limit("the includes lead to more paths than", limits::table_entries);
-  }
-  for (const auto& [path, file] : table.files) {
-    if (file.status > FileState::Status::withheld ||
-        (file.status == FileState::Status::found) != file.digest.has_value()) {
-      return Error{ErrorCode::bad_request,
-                   fmt::format("the file table is wrong about {}", quote(path))};
-    }
-  }
-  return {};
-}
-
 }  // namespace kiln

@@ -9,6 +9,4 @@ namespace kiln {
 /// names by digest.
 Result<CompileJob> check_compile(protocol::CompileInputs inputs);
 
-Result<void> check_file_table(const FileTable& table);
-
 }  // namespace kiln

@@ -33,7 +33,7 @@ class CompileJobRequest final : public JobRequest {
     if (request_.file_table) {
       if (const auto bytes = blobs.get(*request_.file_table)) {
         auto table = KILN_TRY(decode_in_full<FileTable>(*bytes, "the file table"));
-        KILN_TRY(check_file_table(table));
+        KILN_TRY(check_file_states(table.files));
         files = std::make_shared<const FileTable>(std::move(table));
       } else {
         need.blobs.push_back(*request_.file_table);

@@ -44,11 +44,8 @@ Recipe recipe_of(const protocol::StepRequest& request, const std::string& label)
                 {"directory", "", setting.directory},
                 {"PWD", "", setting.shell_directory},
                 {"seed", "", to_hex(digest_of(setting.seed))}};
-  std::string option;  // A value is filed under the option before it, but an input is not.
-  for (const std::string& word : setting.arguments) {
-    if (word.starts_with('-')) option = word.substr(0, word.find('='));
-    recipe.push_back({"option", setting.inputs.contains(word) ? "" : option, word});
-  }
+  add_options(recipe, setting.arguments,
+              [&](const auto& word) { return setting.inputs.contains(word); });
   for (const auto& [name, digest] : setting.inputs) {
     recipe.push_back({"input", name, to_hex(digest)});
   }
@@ -90,15 +87,12 @@ class StepJobRequest final : public JobRequest {
   std::shared_ptr<const protocol::StepRequest> request_;
 };
 
-protocol::StepRequest refuse_json(std::string) {  // NOLINT(performance-unnecessary-value-param)
-  throw Failure{{ErrorCode::bad_request, "a step has no JSON form; `kiln nvcc` sends steps"}};
-}
-
 }  // namespace
 
 std::unique_ptr<JobRequest> read_step_request(const JobKind& kind, std::string body,
                                               Encoding encoding) {
-  return std::make_unique<StepJobRequest>(kind, read_body(std::move(body), encoding, refuse_json));
+  return std::make_unique<StepJobRequest>(
+      kind, read_binary_body<protocol::StepRequest>(kind, std::move(body), encoding));
 }
 
 }  // namespace kiln

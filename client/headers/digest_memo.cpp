@@ -1,0 +1,76 @@
+#include "client/headers/digest_memo.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "core/base/text.hpp"
+#include "core/base/try.hpp"
+
+namespace kiln {
+namespace {
+
+struct Slot {
+  BlobDigest digest;
+  BlobDigest checksum;  ///< Of the stamp and the digest. It also tells a bucket's slots apart.
+  std::uint64_t inode = 0;
+};
+
+using Bucket = std::array<Slot, 7>;
+constexpr std::size_t bucket_bytes = 512;
+constexpr std::size_t buckets = 16'384;
+static_assert(sizeof(Bucket) <= bucket_bytes);
+
+off_t place_of(const Stamp& stamp) {
+  // Neighbours in a directory have neighbouring numbers, and so share a page.
+  return static_cast<off_t>((stamp.inode.first * 8191 + stamp.inode.second) % buckets *
+                            bucket_bytes);
+}
+
+Bucket read_bucket(const Descriptor& file, const Stamp& stamp) {
+  Bucket bucket{};
+  std::ignore = ::pread(file.get(), &bucket, sizeof bucket, place_of(stamp));
+  return bucket;
+}
+
+BlobDigest checksum_of(const Stamp& stamp, const BlobDigest& digest) {
+  return digest_of(fmt::format("{} {} {} {} {} {}", stamp.inode.first, stamp.inode.second,
+                               stamp.size, stamp.modified, stamp.changed, digest.view()));
+}
+
+}  // namespace
+
+DigestMemo::DigestMemo(const std::string& path)
+    : file_{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR)} {}
+
+std::optional<BlobDigest> DigestMemo::recall(const Stamp& stamp) const {
+  for (const auto& [digest, checksum, inode] : read_bucket(file_, stamp)) {
+    if (inode == stamp.inode.second && checksum == checksum_of(stamp, digest)) return digest;
+  }
+  return std::nullopt;
+}
+
+void DigestMemo::remember(const Stamp& stamp, const BlobDigest& digest) const {
+  Bucket bucket = read_bucket(file_, stamp);
+  // The newest goes first. It pushes out its file's earlier version, or else the oldest.
+  auto* const last =
+      std::ranges::find(bucket.begin(), bucket.end() - 1, stamp.inode.second, &Slot::inode);
+  std::shift_right(bucket.begin(), last + 1, 1);
+  bucket.front() = {digest, checksum_of(stamp, digest), stamp.inode.second};
+  std::ignore = ::pwrite(file_.get(), &bucket, sizeof bucket, place_of(stamp));
+}
+
+Result<BlobDigest> DigestMemo::digest_of_file(const std::string& path, const Stamp& stamp) const {
+  if (const auto known = recall(stamp)) return *known;
+  const bool was_settled = stamp.is_settled();
+  const auto [opened, bytes] = KILN_TRY(read_with_stamp(path, limits::blob_bytes));
+  if (opened != stamp || Stamp::of(path) != stamp) {
+    return Error{ErrorCode::bad_input, quote(path) + " is being changed"};
+  }
+  const BlobDigest digest = digest_of(bytes);
+  if (was_settled) remember(stamp, digest);
+  return digest;
+}
+
+}  // namespace kiln

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "client/headers/disk.hpp"
+#include "core/base/files.hpp"
+
+namespace kiln {
+
+/// The digests of settled files by their stamps, in a file of 8 MiB that a user's processes share.
+/// Hashing a compiler takes ten times as long as the rest of a hit. It needs no lock, since each
+/// entry has a checksum. Safe to share between threads.
+class DigestMemo {
+ public:
+  /// Remembers nothing if `path` is empty or cannot be written.
+  explicit DigestMemo(const std::string& path);
+
+  /// `stamp` is that of `path` just now. Fails if the file changes meanwhile.
+  Result<BlobDigest> digest_of_file(const std::string& path, const Stamp& stamp) const;
+
+ private:
+  std::optional<BlobDigest> recall(const Stamp& stamp) const;
+  void remember(const Stamp& stamp, const BlobDigest& digest) const;
+
+  Descriptor file_;
+};
+
+}  // namespace kiln
