@@ -7,9 +7,9 @@
 
 namespace kiln::nvcc {
 
-/// They act on a tool's own temporary files, memory and colours.
-constexpr std::array harmless_variables{"TMPDIR",  "TMP",         "TEMP",           "TEMPDIR",
-                                        "NOCOLOR", "MALLOC_CONF", "OPENSSL_ia32cap"};
+/// They act on a tool's own temporary files, memory, colours and share of make's job slots.
+constexpr std::array harmless_variables{
+    "TMPDIR", "TMP", "TEMP", "TEMPDIR", "NOCOLOR", "MALLOC_CONF", "OPENSSL_ia32cap", "MAKEFLAGS"};
 
 /// One run of a tool, put into the names that the service sees. Any error means that the step has
 /// to run locally, and says why.
