@@ -7,6 +7,10 @@ kiln_library(kiln_cli DIRECTORIES ${CMAKE_CURRENT_SOURCE_DIR} commands
 
 kiln_program(kiln SOURCES main.cpp LINK kiln_cli)
 kiln_static_runtime(kiln)
+# As compilers are: relocating OpenSSL's tables at each start would take a sixth of a hit.
+if(KILN_STATIC_RUNTIME)
+  target_link_options(kiln PRIVATE -no-pie LINKER:--gc-sections)
+endif()
 add_executable(kiln::command ALIAS kiln)
 set_target_properties(kiln PROPERTIES EXPORT_NAME command)
 

@@ -18,6 +18,14 @@ std::optional<JobOutput> output_for_hit(SharedTier& tier, const Tenant& tenant, 
   return tier.with_products(tenant, std::move(outcome));
 }
 
+std::vector<std::string> united(std::vector<std::string> one, std::vector<std::string> other) {
+  std::vector<std::string> both;
+  std::set_union(std::move_iterator{one.begin()}, std::move_iterator{one.end()},
+                 std::move_iterator{other.begin()}, std::move_iterator{other.end()},
+                 std::back_inserter(both));
+  return both;
+}
+
 }  // namespace
 
 std::size_t weight_of(const JobOutput& output) {
@@ -44,12 +52,14 @@ template <class Source>
 Lookup find_outcome(Source& source, const Task& task) {
   std::vector<Outcome> outcomes = source.outcomes(task.tenant, task.key);
   MissReason reason = outcomes.empty() ? MissReason::new_inputs : MissReason::headers_changed;
-  std::set<std::string> unanswered;
+  std::vector<std::string> unanswered;  // Sorted, as each comparison's are.
   for (Outcome& outcome : outcomes) {
-    const Comparison comparison = compare(outcome.reads, task.files.get());
+    Comparison comparison = compare(outcome.reads, task.files.get());
     if (!comparison.may_agree()) continue;
-    unanswered.insert(comparison.unanswered.begin(), comparison.unanswered.end());
-    if (!comparison.agrees()) continue;
+    if (!comparison.agrees()) {
+      unanswered = united(std::move(unanswered), std::move(comparison.unanswered));
+      continue;
+    }
 
     const bool is_first = &outcome == &outcomes.front();
     if (auto output = output_for_hit(source, task.tenant, std::move(outcome))) {
@@ -57,7 +67,7 @@ Lookup find_outcome(Source& source, const Task& task) {
     }
     reason = MissReason::evicted;
   }
-  if (!unanswered.empty()) return protocol::Need{.paths = {unanswered.begin(), unanswered.end()}};
+  if (!unanswered.empty()) return protocol::Need{.paths = std::move(unanswered)};
   return reason;
 }
 

@@ -16,9 +16,9 @@ namespace {
 using trace::Event;
 using namespace std::chrono_literals;
 
-/// The first three count as facts of their own. The others act on colours and make's job slots.
-constexpr std::array variables_left_out{"PATH",    "LD_LIBRARY_PATH", "PWD",      "TERM",
-                                        "COLUMNS", "COLORTERM",       "MAKEFLAGS"};
+/// The first three count as facts of their own. The others act on how messages look.
+constexpr std::array variables_left_out{"PATH", "LD_LIBRARY_PATH", "PWD",
+                                        "TERM", "COLUMNS",         "COLORTERM"};
 
 Error unsupported(std::string reason) {
   return {ErrorCode::unsupported, std::move(reason)};

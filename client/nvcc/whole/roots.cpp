@@ -19,10 +19,10 @@ std::string replace_directories(std::string_view text, const Replacements& repla
     result.append(text.substr(0, slash));
     text.remove_prefix(slash);
     const auto fits = [&](const auto& pair) { return path_below(pair.first, text).has_value(); };
-    const auto found =
-        starts_path(result) ? std::ranges::find_if(replacements, fits) : replacements.end();
-    result += found == replacements.end() ? "/" : found->second;
-    text.remove_prefix(found == replacements.end() ? 1 : found->first.size());
+    const auto found = std::ranges::find_if(replacements, fits);
+    const bool replaces = found != replacements.end() && starts_path(result);
+    result += replaces ? found->second : "/";
+    text.remove_prefix(replaces ? found->first.size() : 1);
   }
   return result.append(text);
 }
