@@ -16,6 +16,7 @@ TEST_CASE("CMake builds through Kiln as its launcher or as its compiler", "[nvcc
                      "-DCMAKE_CUDA_COMPILER_LAUNCHER=" + kiln()},
                Words{"-DCMAKE_CUDA_COMPILER=" + nvcc_link()});
   std::vector<std::uint64_t> steps;
+  std::vector<std::uint64_t> whole_hits;
   for (const char* name : {"a", "b"}) {
     project.check_out(name);
     project.write("CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.25)
@@ -32,12 +33,15 @@ set_target_properties(scale PROPERTIES CUDA_SEPARABLE_COMPILATION ON))");
     INFO(configured.out << configured.err);
     REQUIRE(configured.status == 0);
     const std::uint64_t before = project.service.stat("steps");
+    const std::uint64_t hits_before = project.service.stat("command_hits");
     const Finished built = project.run({KILN_CMAKE, "--build", "build"});
     INFO(built.out << built.err);
     REQUIRE(built.status == 0);
     steps.push_back(project.service.stat("steps") - before);
+    whole_hits.push_back(project.service.stat("command_hits") - hits_before);
   }
   CHECK(steps == std::vector<std::uint64_t>{3, 0});
+  CHECK(whole_hits == std::vector<std::uint64_t>{0, 1});
 }
 
 TEST_CASE("kiln run serves whichever nvcc the program starts, and leaves its toolkit as it is",

@@ -197,6 +197,7 @@ TEST_CASE("Under a link to the working directory, debug information is nvcc's", 
 
 TEST_CASE("A step that needs more than its inputs runs locally, and says why", "[nvcc]") {
   Project project;
+  project.serve_steps_only();
   const Words arguments = words_of("-ptx -arch=sm_90 -lineinfo k.cu -o out/k.ptx");
 
   SECTION("a source") {

@@ -20,6 +20,7 @@ std::set<std::string> private_namespaces(const std::string& bytes) {
 
 TEST_CASE("With a prefix map, another checkout runs no step and keeps its own paths", "[nvcc]") {
   Project project{GENERATE("12.9", "13.2")};
+  project.serve_steps_only();
   const Words mode =
       words_of(GENERATE("-c -G -g", "-dc -lineinfo -gencode arch=compute_90,code=[sm_90,lto_90]"));
   std::vector<std::uint64_t> steps;
@@ -44,7 +45,8 @@ TEST_CASE("With a prefix map, another checkout runs no step and keeps its own pa
 }
 
 TEST_CASE("A relocatable object hits wherever it is written", "[nvcc]") {
-  const Project project;
+  Project project;
+  project.serve_steps_only();
   const Words compile = words_of("-dc -arch=sm_90 k.cu -o");
   project.stats_of(compile + Words{project.directory.write("build1/k.o", "")});
   CHECK_THAT(project.stats_of(compile + Words{project.directory.write("build2/k.o", "")}),
@@ -90,6 +92,7 @@ TEST_CASE("A host error under a prefix map names the caller's file", "[nvcc]") {
 
 TEST_CASE("A JIT's kernel hits in any directory, unasked", "[nvcc]") {
   Project project{GENERATE("12.9", "13.2")};
+  project.serve_steps_only();
   std::vector<std::string> cubins;
   for (const char* name : {"tmp1", "deeper/tmp2"}) {
     project.check_out(name);

@@ -40,6 +40,24 @@ __global__ void scale(int* x) { int unused; assert(x); *x = scaled(*x); }
 int main() { scale<<<1, 1>>>(nullptr); }
 )";
 
+/// Takes cicc long enough for a test to stop it.
+inline const std::string slow_source =
+    R"(constexpr long spin(long n) { long sum = 0; for (long i = 0; i < n; ++i) sum += i; return sum; }
+template <int N> struct Slow { static constexpr long value = spin(20000 + N) + Slow<N - 1>::value; };
+template <> struct Slow<0> { static constexpr long value = 0; };
+__global__ void f(long* x) { *x = Slow<DEPTH>::value; }
+)";
+
+/// nvcc names an object's source after its own process id, as in tmpxft_00004112_00000000-6_k.cpp.
+inline std::string without_process_id(std::string object) {
+  constexpr std::string_view start = "tmpxft_";
+  for (std::size_t at = 0; (at = object.find(start, at)) != std::string::npos;) {
+    at += start.size();
+    object.replace(at, 8, 8, '0');
+  }
+  return object;
+}
+
 /// Directories with k.cu in them, and a service that has one real nvcc and no NVRTC.
 struct Project {
   explicit Project(const std::string& version = "13.2", const Words& flags = {})
@@ -59,6 +77,14 @@ struct Project {
     directory.write((here / name).native(), text);
   }
 
+  /// Reads and removes a file.
+  std::string take(const std::string& name) const {
+    std::string bytes = read(here / name);
+    fs::remove(here / name);
+    return bytes;
+  }
+  void serve_steps_only() { environment["KILN_WHOLE_COMMANDS"] = "off"; }
+
   Command command(Words words) const { return {std::move(words), environment, here}; }
   Finished run(Words words) const { return test::run(command(std::move(words))); }
   Finished plain(const Words& arguments) const { return run(Words{nvcc} + arguments); }
@@ -72,6 +98,16 @@ struct Project {
     INFO(finished.err);
     REQUIRE(finished.status == 0);
     return finished.err.substr(finished.err.find("kiln: "));
+  }
+
+  /// Whether a command that must succeed is a hit as a whole.
+  bool hits(const Words& arguments) const {
+    const std::uint64_t before = service.stat("command_hits");
+    UNSCOPED_INFO(stats_of(arguments));
+    return service.stat("command_hits") > before;
+  }
+  std::string explain(const Words& arguments) const {
+    return run(Words{kiln(), "explain", "nvcc"} + arguments).out;
   }
 
   const TempDir directory;

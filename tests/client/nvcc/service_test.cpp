@@ -17,14 +17,6 @@ namespace {
 const Words cubin = words_of("-cubin -arch=sm_90 k.cu");
 const Words ptx = words_of("-ptx -arch=sm_90 k.cu");
 
-/// Takes cicc long enough for a test to stop it.
-const std::string slow_source =
-    R"(constexpr long spin(long n) { long sum = 0; for (long i = 0; i < n; ++i) sum += i; return sum; }
-template <int N> struct Slow { static constexpr long value = spin(20000 + N) + Slow<N - 1>::value; };
-template <> struct Slow<0> { static constexpr long value = 0; };
-__global__ void f(long* x) { *x = Slow<DEPTH>::value; }
-)";
-
 /// A request that no `kiln nvcc` would make.
 Result<protocol::Answer> ask(const Project& project, const std::string& tool,
                              const Words& arguments, const Words& outputs = {"out"}) {
@@ -111,6 +103,7 @@ TEST_CASE("Eight processes that ask at once run each step once", "[nvcc]") {
 TEST_CASE("Steps reach other nodes through Valkey and through a working set", "[nvcc]") {
   const ValkeyServer valkey;
   Project project{"13.2", {"--shared", valkey.url()}};
+  project.serve_steps_only();
   project.environment["KILN_SET"] = "build";
   project.stats_of(cubin);
   REQUIRE(project.run({kiln(), "set", "export", "build", "-o", "set"}).status == 0);
@@ -132,6 +125,7 @@ TEST_CASE("Steps run again for another tenant, after kiln clear and with KILN_RE
   Project project{
       "13.2",
       {"--tokens", secrets.write("tokens", red + " red admin\n" + blue + " blue compile\n")}};
+  project.serve_steps_only();
   project.environment["KILN_TOKEN"] = red;
   project.stats_of(ptx);
   REQUIRE_THAT(project.stats_of(ptx), ContainsSubstring("2 hits, 0 compiles"));
@@ -212,26 +206,26 @@ TEST_CASE("A private service takes its owner's nvcc, also in place of a service 
 
 TEST_CASE("kiln explain nvcc says which step misses and why, and leaves the outputs alone",
           "[nvcc]") {
-  const Project project;
+  Project project;
+  project.serve_steps_only();
   const Words object = words_of("-c -arch=sm_90 k.cu -o k.o -MD -MF k.d");
-  const auto explain = [&](const Words& arguments) {
-    return project.run(Words{kiln(), "explain", "nvcc"} + arguments).out;
-  };
-  CHECK_THAT(explain(object), ContainsSubstring("cudafe++: miss: the service has no result like"));
+  CHECK_THAT(project.explain(object),
+             ContainsSubstring("cudafe++: miss: the service has no result like"));
   CHECK(project.service.stat("steps") == 0);
   project.stats_of(object);
   project.write("k.o", "old");
   project.write("k.d", "old");
 
-  CHECK(explain(object) ==
+  CHECK(project.explain(object) ==
+        "whole command: served by steps, and not stored: KILN_WHOLE_COMMANDS is off\n"
         "cudafe++: hit: the service has this result\n"
         "cicc compute_90: hit: the service has this result\n"
         "ptxas sm_90: hit: the service has this result\n");
-  CHECK_THAT(explain(object + Words{"-Xptxas=-O1"}),
+  CHECK_THAT(project.explain(object + Words{"-Xptxas=-O1"}),
              ContainsSubstring("ptxas sm_90: miss") &&
                  ContainsSubstring("differs\n  option: added -O1\nany later"));
   project.write("inc/factor.h", "#define FACTOR 4\n");
-  CHECK_THAT(explain(object),
+  CHECK_THAT(project.explain(object),
              ContainsSubstring("cudafe++: miss") && ContainsSubstring("k.cpp4.ii: was"));
 
   CHECK(read(project.here / "k.o") + read(project.here / "k.d") == "oldold");
