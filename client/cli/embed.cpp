@@ -37,22 +37,27 @@ std::string embedding_source(std::string_view variable, std::string_view bytes,
                              const LoweredNames& names) {
   std::string text = "// Written by kiln. Edits will be lost.\n#include <kiln/embedded.hpp>\n\n";
 
-  text += "static const ::kiln::Embedded::Name kiln_names[] = {\n";
+  const std::size_t colons = variable.rfind("::");
+  const bool in_namespace = colons != std::string_view::npos;
+  // In the file-scope names too, so that the files of one namespace can share a translation unit.
+  const std::string_view name = variable.substr(in_namespace ? colons + 2 : 0);
+
+  text += fmt::format("static const ::kiln::Embedded::Name kiln_names_of_{}[] = {{\n", name);
   for (const auto& [expression, symbol] : names) {
     text += fmt::format("    {{{}, {}}},\n", literal(expression), literal(symbol));
   }
-  text += "    {nullptr, nullptr}};\n\nstatic const char kiln_bytes[] = \"\"";
+  text += fmt::format("    {{nullptr, nullptr}}}};\n\nstatic const char kiln_bytes_of_{}[] = \"\"",
+                      name);
   constexpr std::size_t bytes_a_line = 64;
   for (std::size_t at = 0; at < bytes.size(); at += bytes_a_line) {
     text.append("\n    ").append(literal(bytes.substr(at, bytes_a_line)));
   }
   text += ";\n\n";
 
-  const std::size_t colons = variable.rfind("::");
-  const bool in_namespace = colons != std::string_view::npos;
   if (in_namespace) text += fmt::format("namespace {} {{\n", variable.substr(0, colons));
-  text += fmt::format("extern const ::kiln::Embedded {}{{::kiln_bytes, {}, ::kiln_names, {}}};\n",
-                      variable.substr(in_namespace ? colons + 2 : 0), bytes.size(), names.size());
+  text += fmt::format(
+      "extern const ::kiln::Embedded {0}{{::kiln_bytes_of_{0}, {1}, ::kiln_names_of_{0}, {2}}};\n",
+      name, bytes.size(), names.size());
   if (in_namespace) text += "}\n";
   return text;
 }

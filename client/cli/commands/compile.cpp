@@ -5,16 +5,15 @@
 #include <filesystem>
 #include <map>
 #include <mutex>
-#include <sstream>
 #include <thread>
 
 #include "client/cli/commands/commands.hpp"
 #include "client/cli/compile_arguments.hpp"
 #include "client/cli/print.hpp"
+#include "client/cli/word_file.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
-#include "core/source/source_text.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -22,6 +21,7 @@ namespace {
 struct Arguments {
   CompileArguments common;  ///< With a list, what all its lines share.
   std::string list;
+  std::string options_file;
   std::string jobs = "32";
 };
 
@@ -31,45 +31,18 @@ struct ListLine {
   Result<Artifact> result{};
 };
 
-Error with_place(std::string_view place, Error error) {
-  error.message = fmt::format("{}: {}", place, error.message);
-  return error;
-}
-
-/// Reads quotes, backslashes and comments as a shell does. Unlike `wordexp`, it expands nothing.
-Result<Words> split_words(std::string_view line) {
-  Words words;
-  bool in_word = false;
-  char open_quote = 0;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    const char c = line[i];
-    if (!open_quote && (c == ' ' || c == '\t')) {
-      in_word = false;
-      continue;
-    }
-    if (!in_word && c == '#') break;
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    if (c == '\\' && open_quote != '\'') {
-      if (++i == line.size()) return usage_error("a compile cannot go on in the next line");
-      if (open_quote && line[i] != '"' && line[i] != '\\') words.back() += c;
-      words.back() += line[i];
-    } else if (open_quote ? c == open_quote : (c == '"' || c == '\'')) {
-      open_quote = open_quote ? '\0' : c;
-    } else {
-      words.back() += c;
-    }
-  }
-  if (open_quote) return usage_error("a quote is not closed");
-  return words;
+/// False if the words ask for help.
+Result<bool> add_words(const Words& words, CompileArguments& arguments) {
+  Command command{"kiln compile", ""};
+  command.run = [] { return 0; };  // `parse` refuses a command that cannot run.
+  arguments.add_options(command);
+  return KILN_TRY(parse(command, words)) != nullptr;
 }
 
 Result<CompileArguments> parse_line(const Words& words, CompileArguments arguments) {
   const bool json = arguments.output.json;
-  Command command{"kiln compile", ""};
-  command.run = [] { return 0; };  // `parse` refuses a command that cannot run.
-  arguments.add_options(command);
-  const auto parsed = KILN_TRY(parse(command, words));
-  if (!parsed || arguments.sources.empty()) return usage_error("no source is given");
+  if (!KILN_TRY(add_words(words, arguments)) || arguments.sources.empty())
+    return usage_error("no source is given");
   if (contains(arguments.sources, "-") || arguments.output.path == "-" ||
       arguments.output.json != json) {
     return usage_error("a line cannot use stdin, stdout or --json");
@@ -77,20 +50,21 @@ Result<CompileArguments> parse_line(const Words& words, CompileArguments argumen
   return arguments;
 }
 
-Result<std::vector<ListLine>> read_list(const std::string& path, const CompileArguments& common) {
-  const auto bytes = KILN_TRY(read_source(path));
+Result<CompileArguments> with_options_file(const std::string& path, CompileArguments arguments) {
+  Words words;
+  for (WordLine& line : KILN_TRY(read_lines(path))) {
+    std::ranges::move(line.words, std::back_inserter(words));
+  }
+  const auto added = add_words(words, arguments);
+  if (!added) return with_place(printable(path), added.error());
+  return arguments;
+}
 
+Result<std::vector<ListLine>> read_list(const std::string& path, const CompileArguments& common) {
   std::vector<ListLine> list;
   std::map<std::filesystem::path, std::size_t> line_of_output;
-  std::istringstream lines{decode_text(bytes)};
-  std::string line;
-  for (std::size_t number = 1; std::getline(lines, line); ++number) {
-    const std::string place = fmt::format("{}:{}", path == "-" ? "stdin" : printable(path), number);
-    if (contains(line, '\0')) return with_place(place, usage_error("the line holds a NUL"));
-    const auto words = split_words(line);
-    if (!words) return with_place(place, words.error());
-    if (words->empty()) continue;
-    auto arguments = parse_line(*words, common);
+  for (const auto& [number, place, words] : KILN_TRY(read_lines(path))) {
+    auto arguments = parse_line(words, common);
     if (!arguments) return with_place(place, arguments.error());
 
     const auto output = std::filesystem::path{arguments->output.path}.lexically_normal();
@@ -193,10 +167,14 @@ Result<int> compile(const Arguments& arguments) {
     return usage_error(
         fmt::format("--jobs takes a number from 1 to 1024, not {}", quote(arguments.jobs)));
   }
-  if (!arguments.list.empty()) return compile_list(arguments.list, arguments.common, *jobs);
+  CompileArguments common = arguments.common;
+  if (!arguments.options_file.empty()) {
+    common = KILN_TRY(with_options_file(arguments.options_file, common));
+  }
+  if (!arguments.list.empty()) return compile_list(arguments.list, common, *jobs);
 
-  const auto artifact = KILN_TRY(arguments.common.run(Client{}));
-  arguments.common.output.print(artifact);
+  const auto artifact = KILN_TRY(common.run(Client{}));
+  common.output.print(artifact);
   return 0;
 }
 
@@ -216,6 +194,8 @@ Examples:
   kiln compile --list kernels.txt -arch=sm_90 -Iinclude)");
   auto& arguments = command.set_handler(compile);
   arguments.common.add_options(command);
+  command.add_value("--options-file", "FILE", arguments.options_file,
+                    "Read further options from it, quoted as for a shell");
   command.add_value("--list", "FILE", arguments.list,
                     "Build many: each line has one compile's sources and own options");
   command.add_value("--jobs", "N", arguments.jobs,

@@ -302,6 +302,22 @@ TEST_CASE("A list builds every line that can be built, and reports them in order
   CHECK_THAT(read(shell.directory / "2.ptx"), ContainsSubstring(", 42;"));
 }
 
+TEST_CASE("An options file adds its words, and its faults are named", "[cli]") {
+  const Service service;
+  const Shell shell{service.address()};
+  shell.directory.write("k.cu", "__global__ void k(int* x) { *x = BASE; }");
+  const auto compile_with = [&](const std::string& options) {
+    shell.directory.write("options", options);
+    return shell.kiln({"compile", "k.cu", "--options-file", "options", "-o", "-"});
+  };
+
+  CHECK_THAT(compile_with("\xEF\xBB\xBF'-DBASE=40 + 2'  # A comment\r\n--emit\r\nptx").out,
+             ContainsSubstring(", 42;"));
+  CHECK_THAT(compile_with("\n'-DBASE").err, ContainsSubstring("options:2: a quote is not closed"));
+  CHECK_THAT(compile_with("--emit exe").err,
+             ContainsSubstring("options: ") && ContainsSubstring("exe"));
+}
+
 TEST_CASE("A list with a faulty line builds nothing", "[cli]") {
   const auto [line, cause] = GENERATE(table<std::string, std::string>({
       {"'b.cu", "quote"},

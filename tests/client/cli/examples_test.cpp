@@ -166,6 +166,33 @@ TEST_CASE("Kernels take generator expressions and the settings of targets, in ea
   }
 }
 
+TEST_CASE("More kernels than share a translation unit are all embedded, from any number of calls",
+          "[cmake]") {
+  const InstalledKiln kiln;
+  const TempDir& files = kiln.shell.directory;
+  write_project(files, R"cmake(
+    foreach(number RANGE 16)
+      configure_file(k.cu copy${number}.cu COPYONLY)
+      list(APPEND copies ${CMAKE_BINARY_DIR}/copy${number}.cu)
+    endforeach()
+    kiln_add_kernels(p SOURCES ${copies} ARCHITECTURES 90-virtual INCLUDE_DIRECTORIES . DEFINITIONS A=7)
+    kiln_add_kernels(p SOURCES k.cu ARCHITECTURES 90-virtual INCLUDE_DIRECTORIES . DEFINITIONS "A=' '+'\\\\'"))cmake");
+  files.write("p/value.h", "#define VALUE 1000 + A\n");
+  files.write("p/main.cpp", R"(#include <cstdio>
+    #include "kernels.hpp"
+    int main() { for (auto code : {kernels::copy0, kernels::copy16, kernels::k}) std::puts(code.bytes); })");
+  kiln.configure("p");
+  const auto printed = [&] {
+    succeed(kiln.shell, InstalledKiln::build("p"));
+    return succeed(kiln.shell, {files / "p/build/p"});
+  };
+
+  CHECK(occurrences(printed(), "1007;") == 2);
+  CHECK(occurrences(printed(), "1124;") == 1);
+  files.write("p/value.h", "#define VALUE 2000 + A\n");
+  CHECK(occurrences(printed(), "2007;") == 2);
+}
+
 TEST_CASE("Kernels without ARCHITECTURES follow CMAKE_CUDA_ARCHITECTURES", "[cmake]") {
   const InstalledKiln kiln;
   const Shell& shell = kiln.shell;

@@ -1,13 +1,8 @@
-# A script for kiln_add_kernels: runs `kiln compile` for one source. The file SETTINGS has the
-# arguments of the call, with their generator expressions evaluated.
+# A script for kiln_add_kernels: writes the options that the sources of one call share to OUTPUT, for
+# `kiln compile --options-file`. The file SETTINGS has the call's arguments, with their generator
+# expressions evaluated.
 cmake_minimum_required(VERSION 3.22)
 include("${SETTINGS}")
-# A multi-config generator runs this script in every configuration, even one that omits the source.
-if(NOT condition)
-  file(WRITE "${output}" "")
-  file(WRITE "${output}.d" "")
-  return()
-endif()
 foreach(list architectures include_directories definitions options names)
   list(FILTER ${list} EXCLUDE REGEX "^$")
 endforeach()
@@ -43,7 +38,9 @@ list(TRANSFORM definitions PREPEND "-D")
 list(TRANSFORM definitions REPLACE "^-D-D" "-D")
 list(TRANSFORM names PREPEND "${name_option}=")
 
-execute_process(
-  COMMAND "${kiln}" compile "${source}" ${arguments} ${definitions} ${options} ${names} --quiet
-          --embed "${variable}" -o "${output}" --depfile "${output}.d" --depfile-style gcc
-  COMMAND_ERROR_IS_FATAL ANY)
+set(text "")
+foreach(word IN LISTS arguments definitions options names)
+  string(REPLACE "'" "'\\''" word "${word}")
+  string(APPEND text "'${word}'\n")
+endforeach()
+file(WRITE "${OUTPUT}" "${text}")
