@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from bench import builds, chart, growth, hits, misses, nvcc_steps
+from bench import builds, chart, growth, hits, misses, nvcc_commands, nvcc_steps
 from bench.figures import TABLE_HEAD, Figure, table_line
 from bench.harness import Harness
 from bench.processes import Skip, run
@@ -21,6 +21,7 @@ Row = Callable[[Harness], Iterator[Figure]]
 BESIDE_PEERS: list[Row] = [
     *(misses.cub, misses.cute, misses.tiny, misses.many_cub, misses.many_tiny, misses.function),
     *(misses.cupy, hits.repeat, hits.hit, hits.fetch, builds.command, builds.cmake),
+    *(nvcc_commands.nvcc_hit, nvcc_commands.nvcc_cmake, nvcc_commands.nvcc_record),
     *(nvcc_steps.nvcc_jit, nvcc_steps.nvcc_cold, nvcc_steps.nvcc_client, nvcc_steps.nvcc_farm),
 ]
 BESIDE_ITSELF: list[Row] = [

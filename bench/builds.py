@@ -6,7 +6,7 @@ from statistics import median
 
 from bench.figures import Figure
 from bench.harness import ARCH, ROOT, Harness, Service
-from bench.processes import Arguments, require, run, seconds_of
+from bench.processes import Arguments, Variables, require, run, seconds_of
 
 
 def command(harness: Harness) -> Iterator[Figure]:
@@ -25,7 +25,9 @@ def command(harness: Harness) -> Iterator[Figure]:
             yield Figure(work, kiln, "ccache over nvcc -c", ccache, at_most=1)
 
 
-def build_new_checkout(harness: Harness, service: Service, project: str) -> float:
+def build_new_checkout(
+    harness: Harness, service: Service, project: str, more: Variables | None = None
+) -> float:
     """The seconds that a build takes after its configuration. Host code goes through ccache."""
     checkout = harness.directory()
     for folder in ("examples", "bench/nvcc_project"):
@@ -37,6 +39,8 @@ def build_new_checkout(harness: Harness, service: Service, project: str) -> floa
         "CMAKE_CUDA_COMPILER_LAUNCHER": require("ccache"),
         "CMAKE_PREFIX_PATH": harness.programs.parent,
         "CUDACXX": require("nvcc"),
+        "KILN_PREFIX_MAP": f"{checkout}=/src",
+        **(more or {}),
     }
     run([require("cmake"), "-GNinja", "-S", project, "-B", "build"], variables, checkout)
     return seconds_of([require("ninja"), "-C", checkout / "build"], variables)
@@ -44,10 +48,14 @@ def build_new_checkout(harness: Harness, service: Service, project: str) -> floa
 
 def cmake(harness: Harness) -> Iterator[Figure]:
     with harness.service() as service:
-        for when in ("first build", "new checkout"):
-            kiln = build_new_checkout(harness, service, "examples/cmake_project")
-            nvcc = build_new_checkout(harness, service, "bench/nvcc_project")
-            if service.stat("compiles") != 100:
-                raise RuntimeError(f"{service.stat('compiles')} compiles, for 100 cubins")
-            work = f"CMake, 50 kernels, 2 architectures, {when}"
-            yield Figure(work, kiln, "nvcc with ccache", nvcc)
+        projects = ("examples/cmake_project", "bench/nvcc_project")
+        first, *later = [
+            [build_new_checkout(harness, service, project) for project in projects]
+            for _ in range(8)
+        ]
+        if service.stat("compiles") != 100:
+            raise RuntimeError(f"{service.stat('compiles')} compiles, for 100 cubins")
+    work = "CMake, 50 kernels, 2 architectures"
+    yield Figure(f"{work}, first build", first[0], "nvcc with ccache", first[1])
+    kiln, nvcc = map(median, zip(*later, strict=True))
+    yield Figure(f"{work}, new checkout", kiln, "nvcc with ccache", nvcc, at_most=1)

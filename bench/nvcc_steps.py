@@ -40,13 +40,16 @@ def nvcc_jit(harness: Harness) -> Iterator[Figure]:
     kiln = harness.programs / "kiln"
     with harness.service(*toolkit_flags()) as service:
         run(in_new_directory(0, kiln), service.variables)
+        steps_only = service.variables | {"KILN_WHOLE_COMMANDS": "off"}
+        sides = (([kiln], service.variables), ([kiln], steps_only), ([], service.variables))
         rounds = [
-            [seconds_of(in_new_directory(0, *via), service.variables) for via in ([kiln], [])]
+            [seconds_of(in_new_directory(0, *via), variables) for via, variables in sides]
             for _ in range(5)
         ]
-        hit, plain = map(median, zip(*rounds, strict=True))
+        whole, steps, plain = map(median, zip(*rounds, strict=True))
         work = "CUTLASS -cubin that was built in another directory"
-        yield Figure(work, hit, "nvcc", plain, at_least=4)
+        yield Figure(work, whole, "nvcc", plain, at_least=4)
+        yield Figure(f"{work}, by steps alone", steps, "nvcc", plain, at_least=4)
 
         served, alone = (
             seconds_of_all([in_new_directory(1, *via) for _ in range(8)], service.variables, 8)
