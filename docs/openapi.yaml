@@ -86,6 +86,57 @@ paths:
             application/vnd.kiln.v1: {}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/command:
+    post:
+      operationId: command
+      summary: Get the stored result of a whole nvcc command
+      description: For `kiln nvcc`. It has no JSON form; core/protocol/command.hpp describes the messages.
+      x-role: compile
+      requestBody:
+        required: true
+        content:
+          application/vnd.kiln.v1: {}
+      responses:
+        "200":
+          description: The result, a question about paths, or a miss.
+          content:
+            application/vnd.kiln.v1: {}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/explain/command:
+    post:
+      operationId: explainCommand
+      summary: Say why a whole nvcc command would miss
+      description: For `kiln nvcc`. It has no JSON form; core/protocol/command.hpp describes the messages.
+      x-role: compile
+      requestBody:
+        required: true
+        content:
+          application/vnd.kiln.v1: {}
+      responses:
+        "200":
+          description: How the command differs from the nearest stored result.
+          content:
+            application/vnd.kiln.v1: {}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/publish:
+    post:
+      operationId: publish
+      summary: Store the result of a whole nvcc command that the caller ran
+      description: For `kiln nvcc`. It has no JSON form; core/protocol/command.hpp describes the messages.
+      x-role: publish
+      requestBody:
+        required: true
+        content:
+          application/vnd.kiln.v1: {}
+      responses:
+        "200":
+          description: It is stored. The body is empty.
+          content:
+            application/vnd.kiln.v1: {}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/artifacts/{handle}:
     get:
       operationId: getArtifact
@@ -535,6 +586,8 @@ components:
         queued: {$ref: "#/components/schemas/Count"}
         workers: {$ref: "#/components/schemas/Count"}
         queue_capacity: {$ref: "#/components/schemas/Count", description: For each tenant.}
+        command_hits: {$ref: "#/components/schemas/Count", description: Hits of whole nvcc commands.}
+        commands_published: {$ref: "#/components/schemas/Count"}
         worker_deaths: {$ref: "#/components/schemas/Count"}
         pch_made: {$ref: "#/components/schemas/Count", description: Precompiled headers made.}
         pch_declined: {$ref: "#/components/schemas/Count", description: Prefixes unfit for one.}

@@ -22,7 +22,7 @@ import yaml
 HERE = Path(__file__).parent
 RECORDED = HERE / "recorded/exchanges.json"
 HANDLE = re.compile(r"kiln:[0-9a-f]{64}")
-ROLES = ["read", "compile", "admin"]
+ROLES = ["read", "compile", "publish", "admin"]
 # Values that follow the toolkit, the machine or the clock. Only their presence is promised.
 VARYING = {
     *("toolkit", "version", "fingerprint", "directory", "build_id", "architectures", "sha256"),
