@@ -52,6 +52,7 @@ std::optional<BlobDigest> DigestMemo::recall(const Stamp& stamp) const {
 }
 
 void DigestMemo::remember(const Stamp& stamp, const BlobDigest& digest) const {
+  if (!may_write_file_of(buckets * bucket_bytes)) return;
   Bucket bucket = read_bucket(file_, stamp);
   // The newest goes first. It pushes out its file's earlier version, or else the oldest.
   auto* const last =

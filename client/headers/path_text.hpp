@@ -30,11 +30,14 @@ inline bool can_be_in_a_path(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) || contains(std::string_view{"/._-"}, c);
 }
 
-/// Whether a path can start after `before`: as a word, or joined to an option such as -I.
+/// Whether a path can start after `before`: as a word, joined to an option such as -I, or after a
+/// terminal's escape sequence such as ESC [ 01 m.
 inline bool starts_path(std::string_view before) {
   const auto last_gap = std::find_if_not(before.rbegin(), before.rend(), can_be_in_a_path);
   const std::string_view word{last_gap.base(), before.end()};
-  return word.empty() || (word.starts_with('-') && !contains(word, '/'));
+  if (word.empty() || (word.starts_with('-') && !contains(word, '/'))) return true;
+  before.remove_suffix(1);
+  return before.substr(0, before.find_last_not_of("0123456789;") + 1).ends_with("\x1b[");
 }
 
 }  // namespace kiln

@@ -22,13 +22,14 @@ auto caught(const auto& call) -> decltype(call()) {
 
 Result<int> record(const Program& nvcc, const WholeCommand& whole, const StepContext& context,
                    NvccService& service) {
-  Recording recording;
+  Recording recording{whole};
   const int status = recording.run(nvcc);
   if (status != 0) return status;
   const auto published = caught([&]() -> Result<void> {
     std::set<std::string> facts;
+    // The host compiler could not rename, so the outputs have the real paths.
     if (context.renames.empty() && !whole.roots().is_empty()) facts.insert(name_of(Fact::place));
-    return service.publish(whole, KILN_TRY(recording.result_for(whole, std::move(facts))));
+    return service.publish(whole, KILN_TRY(recording.result(std::move(facts))));
   });
   if (!published) count(RunEvent::not_whole, published.error().message);
   return 0;

@@ -1,5 +1,6 @@
 #include "client/nvcc/explain.hpp"
 
+#include <boost/algorithm/string/erase.hpp>
 #include <filesystem>
 
 #include "client/nvcc/nvcc_service.hpp"
@@ -30,10 +31,10 @@ Result<void> add_trial_run(Program nvcc, const CommandLine& command, const Renam
   }
   const auto whole = KILN_TRY(WholeCommand::make(nvcc, diverted, renames, digests));
   const TraceFile trace;
-  trace.put_into_environment();
+  trace.put_into_environment(diverted);
   explanation.run = run_with_reports(nvcc, context, StepMode::explain);
-  if (const auto reads = whole.reads_of(trace); !reads) {
-    explanation.why_not_stored = reads.error().message;
+  if (const auto recordable = whole.check_recordable(trace); !recordable) {
+    explanation.why_not_stored = boost::erase_all_copy(recordable.error().message, directory + '/');
   }
   return {};
 }

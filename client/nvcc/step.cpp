@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "client/nvcc/line_markers.hpp"
+#include "client/nvcc/unsupported.hpp"
 #include "client/nvcc/whole/trace_file.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/files.hpp"
@@ -49,10 +50,6 @@ bool records_directory(std::string_view word) {
 
 bool ends_in_number(std::string_view module_id) {
   return parse_number<std::uint64_t>(trim(module_id.substr(module_id.rfind('_') + 1))).has_value();
-}
-
-Error unsupported(std::string reason) {
-  return {ErrorCode::unsupported, std::move(reason)};
 }
 
 /// In place, as the tool would: a file of Kiln's own could outlast an interrupt.

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -106,6 +107,11 @@ Descriptor memory_file(std::string_view bytes) {
 
 std::string path_for_children(const Descriptor& file) {
   return fmt::format("/proc/{}/fd/{}", ::getpid(), file.get());
+}
+
+bool may_write_file_of(std::size_t bytes) {
+  rlimit limit{};
+  return ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes <= limit.rlim_cur;
 }
 
 std::string stamp_of(const std::string& path) {

@@ -50,6 +50,9 @@ Descriptor memory_file(std::string_view bytes = {});
 /// closes the descriptors that it got.
 std::string path_for_children(const Descriptor& file);
 
+/// False if the process's limits would end it for a file of that size.
+bool may_write_file_of(std::size_t bytes);
+
 /// Changes whenever the file at `path` does. Empty if there is none.
 std::string stamp_of(const std::string& path);
 

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "client/dropin/recorder/outputs.hpp"
 #include "client/dropin/recorder/recorder.hpp"
 
 namespace kiln::trace {
@@ -52,7 +53,8 @@ int note_unusual(const char* call, const char* path, long result) {
 // are the same as the others.
 
 KILN_REPLACE(int, openat, int directory, const char* path, int flags, mode_t mode) {
-  const auto file = static_cast<int>(::syscall(SYS_openat, directory, path, flags, mode));
+  int file = directory == AT_FDCWD && (flags & O_TRUNC) ? create_output(path, flags, mode) : -1;
+  if (file < 0) file = static_cast<int>(::syscall(SYS_openat, directory, path, flags, mode));
   note_open(directory, path, (flags & O_ACCMODE) != O_RDONLY, file);
   return file;
 }
@@ -68,7 +70,10 @@ KILN_ALSO(__open_2, open);
 KILN_ALSO(__open64_2, open);
 
 KILN_REPLACE(FILE*, fopen, const char* path, const char* mode) {
-  return note_stream(path, mode, next<decltype(replaced_fopen)>("fopen")(path, mode));
+  const int output = *mode == 'w' ? create_output(path, O_RDWR, DEFFILEMODE) : -1;
+  FILE* stream =
+      output < 0 ? next<decltype(replaced_fopen)>("fopen")(path, mode) : ::fdopen(output, mode);
+  return note_stream(path, mode, stream);
 }
 KILN_ALSO(fopen64, fopen);
 

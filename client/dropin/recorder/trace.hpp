@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
@@ -22,6 +23,8 @@ namespace kiln::trace {
 
 /// The path of the shared memory.
 constexpr const char* trace_variable = "KILN_NVCC_TRACE";
+/// The paths of the command's code and of its depfile.
+constexpr std::array output_variables{"KILN_NVCC_CODE", "KILN_NVCC_DEPFILE"};
 constexpr std::size_t trace_bytes = std::size_t{128} << 20U;
 
 /// The comments say what an entry's first text is, and then its second.
@@ -35,6 +38,7 @@ enum class Event : std::uint8_t {
   read,         ///< A path that was opened to read.
   probe,        ///< A path that was only asked about.
   write,        ///< A path that was opened to write.
+  output,       ///< One of `output_variables`, as its writer left it.
   real_path,    ///< A path, and the same without links.
   variable,     ///< Its name.
   listing,      ///< A directory whose names were read.
@@ -120,7 +124,7 @@ class Writer {
     // A raw call, since an allocator may have replaced `mmap`.
     const long start =
         ::syscall(SYS_mmap, nullptr, trace_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    ::close(file);
+    ::syscall(SYS_close, file);
     errno = saved;
     if (start == -1) return;
     head_ = reinterpret_cast<Head*>(start);  // NOLINT(performance-no-int-to-ptr)

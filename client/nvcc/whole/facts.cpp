@@ -17,10 +17,10 @@ namespace fs = std::filesystem;
 using Status = FileState::Status;
 
 // Stored read sets hold these words.
-constexpr std::array<std::string_view, 9> fact_words{
-    "variable ", "program ",        "library ",          "real path of ",
-    "time of ",  "temporary file ", "working directory", "place of the checkout",
-    "terminal"};
+constexpr auto fact_words = std::to_array<std::string_view>(
+    {"variable ", "program ", "library ", "real path of ", "time of ", "temporary file ",
+     "working directory", "place of the checkout", "terminal"});
+static_assert(fact_words.size() == static_cast<std::size_t>(Fact::terminal) + 1);
 
 bool is_path_fact(std::string_view name) {
   return name.starts_with('/') || name.starts_with("./");
@@ -55,6 +55,10 @@ std::string path_fact(std::string_view path) {
 Difference for_caller(Difference difference, const Roots& roots) {
   auto& [what, subject, before, now] = difference;
   if (what != "header") return difference;
+  if (subject.starts_with(name_of(Fact::real_path)) ||
+      subject == name_of(Fact::working_directory)) {
+    return {roots.with_real_paths(subject) + ", which KILN_PREFIX_MAP can rename,"};
+  }
   if (!is_path_fact(subject)) return {roots.with_real_paths(subject)};
   what = "file";
   subject = subject.starts_with('/') ? roots.real(subject) : subject.substr(2);
@@ -62,7 +66,8 @@ Difference for_caller(Difference difference, const Roots& roots) {
 }
 
 std::string temporary_directory() {
-  const std::string named = environment_variable("TMPDIR");
+  std::string named = environment_variable("TMPDIR");
+  named.erase(named.find_last_not_of('/') + 1);
   return named.empty() ? "/tmp" : named;
 }
 

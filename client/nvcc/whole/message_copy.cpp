@@ -1,6 +1,8 @@
 #include "client/nvcc/whole/message_copy.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
@@ -37,7 +39,9 @@ Ends make_terminal_like(int stream) {
 
 }  // namespace
 
-MessageCopy::MessageCopy(int stream) : stream_{stream} {
+MessageCopy::MessageCopy(int stream)
+    : stream_{stream}, child_has_ended_{::eventfd(0, EFD_CLOEXEC)} {
+  if (!child_has_ended_) throw_system_error("eventfd");
   std::tie(reading_, writing_) = ::isatty(stream) ? make_terminal_like(stream) : make_pipe();
   const BlockedSignals left_to_main_thread;
   copier_ = std::thread{&MessageCopy::copy, this};
@@ -49,13 +53,18 @@ void MessageCopy::redirect() const {
 
 const std::string& MessageCopy::finish() {
   writing_ = {};
+  ::eventfd_write(child_has_ended_.get(), 1);
   if (copier_.joinable()) copier_.join();
   return text_;
 }
 
 void MessageCopy::copy() {
   std::array<char, 16384> buffer{};
-  for (ssize_t count = 0; (count = ::read(reading_.get(), buffer.data(), buffer.size())) > 0;) {
+  std::array events{pollfd{reading_.get(), POLLIN}, pollfd{child_has_ended_.get(), POLLIN}};
+  ::fcntl(reading_.get(), F_SETFL, O_NONBLOCK);
+  while (TEMP_FAILURE_RETRY(::poll(events.data(), events.size(), -1)) > 0) {
+    const ssize_t count = ::read(reading_.get(), buffer.data(), buffer.size());
+    if (count <= 0) return;
     const std::string_view piece{buffer.data(), static_cast<std::size_t>(count)};
     write_all(stream_, piece);
     if (text_.size() <= limits::blob_bytes) text_ += piece;

@@ -19,7 +19,7 @@ class MessageCopy {
 
   /// For the child to call.
   void redirect() const;
-  /// Waits until the child and its own children have closed the stream.
+  /// For when the child has ended. It does not wait for processes that the child left behind.
   const std::string& finish();
 
  private:
@@ -28,6 +28,7 @@ class MessageCopy {
   const int stream_;
   Descriptor reading_;
   Descriptor writing_;
+  Descriptor child_has_ended_;
   std::string text_;
   std::thread copier_;
 };

@@ -4,11 +4,13 @@
 
 #include "client/dropin/common/dropin_files.hpp"
 #include "client/nvcc/step.hpp"
+#include "client/nvcc/unsupported.hpp"
 #include "client/nvcc/whole/facts.hpp"
 #include "client/nvcc/whole/path_search.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/source/paths.hpp"
+#include "core/system/environment.hpp"
 
 namespace kiln::nvcc {
 namespace {
@@ -16,13 +18,9 @@ namespace {
 using trace::Event;
 using namespace std::chrono_literals;
 
-/// The first three count as facts of their own. The others act on how messages look.
+/// Other facts cover what these change, or they only change how messages look.
 constexpr std::array variables_left_out{"PATH", "LD_LIBRARY_PATH", "PWD",
                                         "TERM", "COLUMNS",         "COLORTERM"};
-
-Error unsupported(std::string reason) {
-  return {ErrorCode::unsupported, std::move(reason)};
-}
 
 Stamp stamp_of(const trace::Finding& finding) {
   return finding.error == 0 ? Stamp::from(finding.status) : Stamp::from_error(finding.error);
@@ -37,11 +35,12 @@ bool is_too_new(const trace::Entry& entry) {
   return since_1970(changed) + (changed.tv_nsec == 0 ? 2s : 0s) >= since_1970(entry.time);
 }
 
-/// Debug information and GCC's own LTO hold the working directory.
-bool records_working_directory(std::string_view options) {
-  return std::ranges::any_of(split(options, '\''), [](std::string_view option) {
-    return option.starts_with("-g") || option.starts_with("--g") || option.starts_with("-flto");
-  });
+/// Programs differ in whether they keep doubled slashes.
+std::string with_single_slashes(std::string_view path) {
+  std::string single;
+  std::ranges::unique_copy(path, std::back_inserter(single),
+                           [](char a, char b) { return a == '/' && b == '/'; });
+  return single;
 }
 
 class Observer {
@@ -58,7 +57,7 @@ class Observer {
   Result<void> take(const TracedCall& call) {
     const ProgramKind kind = kinds_[call.entry.process];
     const std::string text{call.first};
-    if (kind == ProgramKind::kiln) return {};
+    if (kind == ProgramKind::kiln && call.entry.event != Event::output) return {};
     switch (call.entry.event) {
       case Event::start:
       case Event::library:
@@ -66,19 +65,22 @@ class Observer {
       case Event::probe:
         return take_lookup(call, kind);
       case Event::write:
-        return take_write(text);
+        return take_write(with_single_slashes(text));
+      case Event::output:
+        seen_.outputs[text] = stamp_of(call.entry.finding);
+        break;
       case Event::real_path:
-        if (!is_special_path(text)) seen_.real_paths[text] = call.second;
+        if (!is_special_path(text)) seen_.real_paths[with_single_slashes(text)] = call.second;
         break;
       case Event::argument:
-        seen_.uses_working_directory |=
-            kind == ProgramKind::host && records_working_directory(text);
+        if (is_host(kind)) take_host_options(text);
         break;
       case Event::search_path:
         searches_[call.entry.process] = PathSearch{text};
         if (!searches_[call.entry.process].ends_with_callers()) seen_.variables.insert("PATH");
         break;
       case Event::variable:
+        if (text == "PWD") checks_shell_directory_.insert(call.entry.process);
         if (!text.starts_with("KILN_") && !contains(variables_left_out, text) &&
             !contains(harmless_variables, text)) {
           seen_.variables.insert(text);
@@ -88,7 +90,7 @@ class Observer {
         if (kind == ProgramKind::nvidia) break;
         return unsupported(fmt::format("it lists the directory {}", quote(text)));
       case Event::clock:
-        if (kind != ProgramKind::host) break;
+        if (!is_host(kind)) break;
         return unsupported("it uses the clock, as __DATE__, __TIME__ and __TIMESTAMP__ do");
       case Event::unusual:
         return unsupported(fmt::format("it calls {} for {}", text, quote(call.second)));
@@ -116,8 +118,21 @@ class Observer {
   }
 
  private:
+  /// GCC's driver hands all its options down in one text, each in quotes.
+  void take_host_options(std::string_view options) {
+    for (const std::string_view option : split(options, '\'')) {
+      // Debug information and GCC's own LTO hold the working directory.
+      seen_.uses_working_directory |=
+          option.starts_with("-g") || option.starts_with("--g") || option.starts_with("-flto");
+      const std::size_t equals = option.find('=');
+      if (equals != std::string_view::npos && option.substr(0, equals).ends_with("-prefix-map")) {
+        seen_.mapped_prefixes.emplace(option.substr(equals + 1, option.rfind('=') - equals - 1));
+      }
+    }
+  }
+
   Result<void> take_write(const std::string& path) {
-    if (is_special_path(path)) return check_special(path, ProgramKind::host);
+    if (is_special_path(path)) return check_special(path);
     const auto earlier = seen_.paths.find(path);
     if (seen_.written.insert(path).second && earlier != seen_.paths.end() &&
         earlier->second.was_opened) {
@@ -128,9 +143,13 @@ class Observer {
 
   Result<void> take_lookup(const TracedCall& call, ProgramKind kind) {
     const trace::Entry& entry = call.entry;
-    const std::string path{call.first};
+    const std::string path = with_single_slashes(call.first);
     const Stamp stamp = stamp_of(entry.finding);
-    if (is_special_path(path)) return check_special(path, kind);
+    // NVIDIA's tools ask about their own file and the machine's memory.
+    if (is_special_path(path))
+      return kind == ProgramKind::nvidia ? Result<void>{} : check_special(path);
+    // A program that reads PWD next checks that it names the working directory.
+    if (checks_shell_directory_.erase(entry.process) && call.first == shell_variable_) return {};
     if (seen_.written.contains(path) || is_of_no_account(path, stamp, kind)) return {};
     if (entry.event == Event::library) seen_.libraries.emplace(base_name(path));
 
@@ -151,16 +170,16 @@ class Observer {
   /// Kiln's own files, names that differ in each run, and a program's checks of where it is.
   bool is_of_no_account(const std::string& path, const Stamp& stamp, ProgramKind kind) const {
     if (stamp.type == Stamp::Type::directory) {
-      return kind == ProgramKind::shell || contains(own_directories_, path);
+      return kind == ProgramKind::shell ||
+             (kind != ProgramKind::compiler && contains(own_directories_, path));
     }
     if (stamp.type == Stamp::Type::nothing) return base_name(path).starts_with(neutral::temporary);
     return stamp.inode == own_file_ || dropin::is_dropin(path);
   }
 
-  Result<void> check_special(const std::string& path, ProgramKind kind) const {
-    // NVIDIA's tools ask about their own file and the machine's memory.
+  Result<void> check_special(const std::string& path) const {
     constexpr std::array harmless{"/dev/null", "/dev/tty", "/dev/urandom"};
-    if (kind == ProgramKind::nvidia || contains(harmless, path) || path.starts_with(own_files_)) {
+    if (contains(harmless, path) || path.starts_with(own_files_)) {
       return {};
     }
     return unsupported(fmt::format("it uses {}, which is no plain file", quote(path)));
@@ -173,6 +192,8 @@ class Observer {
   const std::string own_files_ = fmt::format("/proc/{}/fd/", ::getpid());
   const std::array<std::string, 3> own_directories_{std::filesystem::current_path(),
                                                     shell_directory(), temporary_directory()};
+  const std::string shell_variable_ = environment_variable("PWD");
+  std::set<std::uint32_t> checks_shell_directory_;  // Processes.
   Observations seen_;
 };
 

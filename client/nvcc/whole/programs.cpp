@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "client/nvcc/unsupported.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/source/paths.hpp"
@@ -16,8 +17,7 @@ namespace {
 using trace::Event;
 
 Error unwatched(std::string_view program) {
-  return {ErrorCode::unsupported,
-          fmt::format("it runs {}, which Kiln cannot watch", quote(program))};
+  return unsupported(fmt::format("it runs {}, which Kiln cannot watch", quote(program)));
 }
 
 /// "gcc" for "x86_64-linux-gnu-gcc-12".
@@ -37,8 +37,9 @@ Result<ProgramKind> kind_of(const TracedCall& start, std::string_view own_file) 
   }
   // A script was started by its own path.
   if (start.second == "/bin/sh") return ProgramKind::shell;
-  constexpr std::array host_programs{"gcc", "g++", "cc", "c++", "cc1", "cc1plus", "as"};
-  if (contains(host_programs, without_target_and_version(name))) return ProgramKind::host;
+  constexpr std::array host_programs{"gcc", "g++", "cc", "c++", "as"};
+  if (name == "cc1" || name == "cc1plus") return ProgramKind::compiler;
+  if (contains(host_programs, without_target_and_version(name))) return ProgramKind::driver;
   return unwatched(start.second);
 }
 
@@ -48,19 +49,18 @@ Result<void> check_argument(ProgramKind kind, std::string_view text) {
     // A shell reads its variables without asking libc. This one is nvcc's own.
     const std::string rest = boost::erase_all_copy(std::string{text}, "$CICC_PATH/");
     if (!contains(rest, '$') && !has("`") && !has(" ~")) return {};
-    return Error{ErrorCode::unsupported, "an option has a $, ` or ~, which nvcc's shell expands"};
+    return unsupported("an option has a $, ` or ~, which nvcc's shell expands");
   }
-  if (kind != ProgramKind::host) return {};
+  if (!is_host(kind)) return {};
   // GCC's driver hands all its options down in one text, those of response files too.
   for (const std::string_view option : split(text, '\'')) {
     if (option.starts_with("-m") && option.ends_with("=native")) {
-      return Error{ErrorCode::unsupported, quote(option) + " depends on the processor"};
+      return unsupported(quote(option) + " depends on the processor");
     }
     for (const char* start :
          {"-fprofile", "-fauto-profile", "-fbranch-prob", "-fplugin", "-coverage", "--coverage"}) {
       if (!option.starts_with(start)) continue;
-      return Error{ErrorCode::unsupported,
-                   quote(option) + " has effects that Kiln does not follow"};
+      return unsupported(quote(option) + " has effects that Kiln does not follow");
     }
   }
   return {};
@@ -91,8 +91,7 @@ Result<std::vector<ProgramKind>> check_programs(std::span<const TracedCall> call
   for (const auto& [program, count] : unseen_runs) {
     if (count > 0) return unwatched(program);
     if (count < 0 && !started_by_kiln.contains(program)) {
-      return Error{ErrorCode::unsupported,
-                   fmt::format("a program that Kiln cannot watch starts {}", quote(program))};
+      return unsupported(fmt::format("a program that Kiln cannot watch starts {}", quote(program)));
     }
   }
   return kinds;

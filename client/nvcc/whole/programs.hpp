@@ -11,8 +11,13 @@ enum class ProgramKind : std::uint8_t {
   step,    ///< Process 0.
   nvidia,  ///< nvcc and its tools.
   shell,
-  host,  ///< GCC and the assembler.
+  driver,    ///< GCC's, and the assembler.
+  compiler,  ///< cc1 or cc1plus, which GCC's driver runs.
 };
+
+constexpr bool is_host(ProgramKind kind) {
+  return kind == ProgramKind::driver || kind == ProgramKind::compiler;
+}
 
 /// The kind of each process of a trace, by its number.
 ///

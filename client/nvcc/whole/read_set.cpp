@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "client/nvcc/unsupported.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/source/paths.hpp"
@@ -61,17 +62,23 @@ std::string fact_of(const std::string& path, const Roots& roots) {
 }
 
 /// Whether the command was led into a root other than by its arguments, as by an `#include` of an
-/// absolute path. Another checkout's nvcc would go to that same directory, and not to its own.
-bool names_a_root(const Observations& seen, const Roots& roots) {
+/// absolute path, or from a directory above it. Another checkout's nvcc would not go to its own.
+bool is_tied_to_a_root(const Observations& seen, const Roots& roots) {
   const auto variable_does = [&](const std::string& name) {
     return roots.is_named_by_input(environment_variable(name.c_str()));
   };
   const auto file_does = [&](const auto& entry) {
-    if (!entry.second.was_opened) return false;
-    const auto bytes = read_file(entry.first);
+    const auto& [path, observed] = entry;
+    if (observed.stamp.type == Stamp::Type::directory)
+      return roots.is_entered_from(join_path(path, ""));
+    if (!observed.was_opened) return false;
+    if (path.starts_with('/') && roots.is_entered_from(join_path(parent_of(path), ""))) return true;
+    const auto bytes = read_file(path);
     return !bytes || roots.is_named_by_input(*bytes);
   };
-  return std::ranges::any_of(seen.variables, variable_does) ||
+  const auto prefix_does = [&](const std::string& prefix) { return roots.is_entered_from(prefix); };
+  return std::ranges::any_of(seen.mapped_prefixes, prefix_does) ||
+         std::ranges::any_of(seen.variables, variable_does) ||
          std::ranges::any_of(seen.paths, file_does);
 }
 
@@ -91,7 +98,7 @@ Result<ReadSet> make_read_set(const Observations& seen, std::set<std::string> fa
     facts.insert(name_of(Fact::file_time, roots.portable(path)));
   }
   if (seen.uses_working_directory) facts.insert(name_of(Fact::working_directory));
-  if (!roots.is_empty() && (seen.has_local_step || names_a_root(seen, roots))) {
+  if (!roots.is_empty() && (seen.has_local_step || is_tied_to_a_root(seen, roots))) {
     facts.insert(name_of(Fact::place));
   }
 
@@ -107,9 +114,8 @@ Result<ReadSet> make_read_set(const Observations& seen, std::set<std::string> fa
   }
   for (const auto& [name, state] : reads.files) {
     if (state.status != Status::withheld) continue;
-    return Error{ErrorCode::unsupported,
-                 fmt::format("{} is no plain file of at most {} MiB that Kiln may read",
-                             quote(roots.real(name)), limits::blob_bytes / limits::mib)};
+    return unsupported(fmt::format("{} is no plain file of at most {} MiB that Kiln may read",
+                                   quote(roots.real(name)), limits::blob_bytes / limits::mib));
   }
   return reads;
 }

@@ -16,7 +16,7 @@ int Recording::run(const Program& nvcc) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // The one signal that cannot be passed on.
     standard_output_.redirect();
     standard_error_.redirect();
-    trace_.put_into_environment();
+    trace_.put_into_environment(command_.command_line());
     tell_user(nvcc.exec().message);
     return EXIT_FAILURE;
   };
@@ -26,13 +26,12 @@ int Recording::run(const Program& nvcc) {
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-Result<protocol::CommandResult> Recording::result_for(const WholeCommand& command,
-                                                      std::set<std::string> facts) {
+Result<protocol::CommandResult> Recording::result(std::set<std::string> facts) {
   const protocol::CommandOutput messages{.standard_output = standard_output_.finish(),
                                          .standard_error = standard_error_.finish()};
-  auto result = command.result_of(trace_, messages, std::move(facts));
-  if (result) result->milliseconds = static_cast<std::uint32_t>(took_.count());
-  return result;
+  auto made = command_.result_of(trace_, messages, std::move(facts));
+  if (made) made->milliseconds = static_cast<std::uint32_t>(took_.count());
+  return made;
 }
 
 }  // namespace kiln::nvcc

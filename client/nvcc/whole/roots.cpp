@@ -27,6 +27,11 @@ std::string replace_directories(std::string_view text, const Replacements& repla
   return result.append(text);
 }
 
+std::string under_root(const Renames& renames, std::string_view path) {
+  const Rename* rename = rename_for(renames, path);
+  return rename ? rename->root + std::string{path.substr(rename->real.size())} : std::string{path};
+}
+
 std::string spelled(const std::string& path, Roots::Blanks blanks) {
   return blanks == Roots::Blanks::plain ? path : boost::replace_all_copy(path, " ", "\\ ");
 }
@@ -42,7 +47,7 @@ bool names_directory(std::string_view bytes, const std::string& directory) {
 
 }  // namespace
 
-Roots::Roots(const Renames& renames) {
+Roots::Roots(const Renames& renames, std::span<const std::string> arguments) {
   for (const Rename& rename : renames) {
     // A relative path is portable as it is. And the host compiler looks under /usr unasked, so an
     // -I of a directory there does not stand for another caller's -I.
@@ -51,25 +56,29 @@ Roots::Roots(const Renames& renames) {
       continue;
     }
     renames_.push_back(rename);
-    spellings_.emplace(rename.root, rename.real);
+  }
+  std::map<std::string_view, const Rename*> chosen;
+  for (const std::string& path : arguments) {
+    if (const Rename* rename = rename_for(renames_, path)) chosen.emplace(rename->root, rename);
+  }
+  for (const Rename& rename : renames_) {
+    if (chosen.emplace(rename.root, &rename).first->second == &rename) spellings_.push_back(rename);
   }
 }
 
 std::string Roots::portable(std::string_view path) const {
-  const Rename* rename = rename_for(renames_, path);
-  return rename ? rename->root + std::string{path.substr(rename->real.size())} : std::string{path};
+  return under_root(renames_, path);
 }
 
-std::string Roots::portable_argument(std::string_view path) {
-  if (const Rename* rename = rename_for(renames_, path)) spellings_[rename->root] = rename->real;
-  return portable(path);
+std::string Roots::portable_argument(std::string_view path) const {
+  return under_root(spellings_, path);
 }
 
 std::string Roots::real(std::string_view portable) const {
   const std::string_view root = portable.substr(0, portable.find('/', neutral::root.size() + 1));
-  const auto spelling = spellings_.find(root);
+  const auto spelling = std::ranges::find(spellings_, root, &Rename::root);
   if (spelling == spellings_.end()) return std::string{portable};
-  return spelling->second + std::string{portable.substr(root.size())};
+  return spelling->real + std::string{portable.substr(root.size())};
 }
 
 std::string_view Roots::root_of(std::string_view path) const {
@@ -79,7 +88,7 @@ std::string_view Roots::root_of(std::string_view path) const {
 
 std::string Roots::with_portable_paths(std::string_view text, Blanks blanks) const {
   Replacements replacements;
-  for (const Rename& rename : std::views::reverse(renames_)) {
+  for (const Rename& rename : std::views::reverse(spellings_)) {
     replacements.emplace_back(spelled(rename.real, blanks), rename.root);
   }
   return replace_directories(text, replacements);
@@ -87,8 +96,9 @@ std::string Roots::with_portable_paths(std::string_view text, Blanks blanks) con
 
 std::string Roots::with_real_paths(std::string_view text, Blanks blanks) const {
   Replacements replacements;
-  for (const auto& [root, real] : spellings_)
-    replacements.emplace_back(root, spelled(real, blanks));
+  for (const Rename& rename : spellings_) {
+    replacements.emplace_back(rename.root, spelled(rename.real, blanks));
+  }
   return replace_directories(text, replacements);
 }
 
@@ -102,6 +112,12 @@ std::string Roots::without_directories(std::string text) const {
 bool Roots::is_named_by_input(std::string_view bytes) const {
   return std::ranges::any_of(
       renames_, [&](const Rename& rename) { return names_directory(bytes, rename.real); });
+}
+
+bool Roots::is_entered_from(std::string_view prefix) const {
+  return root_of(prefix).empty() && std::ranges::any_of(renames_, [&](const Rename& rename) {
+           return rename.real.starts_with(prefix);
+         });
 }
 
 bool Roots::is_named_by_output(std::string_view bytes) const {
@@ -128,7 +144,7 @@ std::map<std::string, std::string> Roots::layout() const {
 
 std::string Roots::directories() const {
   std::string text;
-  for (const Rename& rename : renames_) text += rename.real + '\0';
+  for (const Rename& rename : spellings_) text += rename.real + '\0';
   return text;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -13,12 +14,14 @@ namespace kiln::nvcc {
 /// that as the same path inside its own directory.
 class Roots {
  public:
-  explicit Roots(const Renames& renames);
+  /// A directory behind a link has two spellings. Its root takes that of the first of `arguments`
+  /// inside it. In arguments and texts the other one stays as it is, since Make tells them apart.
+  Roots(const Renames& renames, std::span<const std::string> arguments);
 
   bool is_empty() const { return renames_.empty(); }
   std::string portable(std::string_view path) const;
-  /// The same, and from now on the root is spelled as in this path.
-  std::string portable_argument(std::string_view path);
+  /// The same, but only for the root's own spelling.
+  std::string portable_argument(std::string_view path) const;
   std::string real(std::string_view portable) const;
   /// Empty for a path outside of all roots.
   std::string_view root_of(std::string_view path) const;
@@ -33,6 +36,9 @@ class Roots {
 
   /// Whether an input names a root's directory. It would lead any caller there, not to its own.
   bool is_named_by_input(std::string_view bytes) const;
+  /// Whether paths that start with this text lead from outside into a root, as with -I of a
+  /// checkout's parent. They would lead any caller to this one's directory.
+  bool is_entered_from(std::string_view prefix) const;
   /// Whether an output names one, other than as it was asked to.
   bool is_named_by_output(std::string_view bytes) const;
 
@@ -43,7 +49,7 @@ class Roots {
 
  private:
   Renames renames_;
-  std::map<std::string, std::string, std::less<>> spellings_;  // By root.
+  Renames spellings_;  // One of `renames_` for each root.
 };
 
 }  // namespace kiln::nvcc

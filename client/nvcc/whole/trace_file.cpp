@@ -1,6 +1,7 @@
 #include "client/nvcc/whole/trace_file.hpp"
 
 #include "client/dropin/launch/environment.hpp"
+#include "client/nvcc/unsupported.hpp"
 #include "core/base/text.hpp"
 #include "core/system/environment.hpp"
 
@@ -8,6 +9,8 @@ namespace kiln::nvcc {
 namespace {
 
 Descriptor make_memory() {
+  if (!may_write_file_of(trace::trace_bytes))
+    throw Failure{unsupported("`ulimit -f` leaves no room to record")};
   Descriptor file = memory_file();
   if (::ftruncate(file.get(), trace::trace_bytes) != 0) throw_system_error("ftruncate");
   return file;
@@ -20,7 +23,9 @@ TraceFile::TraceFile()
       file_{make_memory()},
       path_{path_for_children(file_)} {}
 
-void TraceFile::put_into_environment() const {
+void TraceFile::put_into_environment(const CommandLine& command) const {
+  ::setenv(trace::output_variables[0], command.code_path().c_str(), 1);
+  ::setenv(trace::output_variables[1], command.depfile_path().c_str(), 1);
   ::setenv(trace::trace_variable, path_.c_str(), 1);
   ::setenv("LD_PRELOAD", (environment_variable("LD_PRELOAD") + ':' + recorder_).c_str(), 1);
 }
@@ -39,7 +44,7 @@ Result<std::vector<TracedCall>> TraceFile::calls() const {
   while (!rest.empty()) {
     const auto& entry = *reinterpret_cast<const trace::Entry*>(rest.data());
     if (entry.event == trace::Event::none) {
-      return Error{ErrorCode::unsupported, "one of its processes was cut short"};
+      return unsupported("one of its processes was cut short");
     }
     const std::string_view texts = rest.substr(sizeof entry);
     calls.push_back({entry, texts.substr(0, entry.first_size),

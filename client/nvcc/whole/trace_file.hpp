@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "client/dropin/recorder/trace.hpp"
+#include "client/nvcc/command_line.hpp"
 #include "core/base/files.hpp"
 
 namespace kiln::nvcc {
@@ -21,7 +22,7 @@ class TraceFile {
   TraceFile();
 
   /// Has the programs that this process starts record themselves.
-  void put_into_environment() const;
+  void put_into_environment(const CommandLine& command) const;
   /// In the order in which they were made. Fails if the memory ran out.
   Result<std::vector<TracedCall>> calls() const;
 

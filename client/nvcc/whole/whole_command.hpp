@@ -4,7 +4,7 @@
 
 #include "client/nvcc/program.hpp"
 #include "client/nvcc/whole/facts.hpp"
-#include "client/nvcc/whole/trace_file.hpp"
+#include "client/nvcc/whole/observations.hpp"
 #include "core/protocol/command.hpp"
 
 namespace kiln::nvcc {
@@ -18,6 +18,7 @@ class WholeCommand {
                                    const Renames& renames, const DigestMemo& digests);
 
   const protocol::CommandInputs& inputs() const { return inputs_; }
+  const CommandLine& command_line() const { return command_; }
   const Roots& roots() const { return roots_; }
   /// It must not outlive this.
   FactFinder fact_finder() const { return {roots_, digests_, command_.code_path()}; }
@@ -25,9 +26,9 @@ class WholeCommand {
   /// Writes the outputs and prints the messages, with the caller's paths.
   Result<void> restore(const protocol::CommandOutput& output) const;
 
-  /// What the run in `trace` depended on, with `facts` added.
-  Result<ReadSet> reads_of(const TraceFile& trace, std::set<std::string> facts = {}) const;
-  /// For a run that succeeded, and printed the messages in `output`.
+  /// For a run that may have been cut short.
+  Result<void> check_recordable(const TraceFile& trace) const;
+  /// For a run that succeeded, and printed the messages in `output`. `facts` join its read set.
   Result<protocol::CommandResult> result_of(const TraceFile& trace, protocol::CommandOutput output,
                                             std::set<std::string> facts) const;
 
@@ -35,15 +36,15 @@ class WholeCommand {
   WholeCommand(const Program& nvcc, const CommandLine& command, const Renames& renames,
                const DigestMemo& digests);
 
-  std::string portable_word(const CommandLine::Word& word);
-  Result<void> check_written(const std::set<std::string>& written) const;
+  std::string portable_word(const CommandLine::Word& word) const;
+  Result<Observations> observations_in(const TraceFile& trace) const;
+  Result<ReadSet> reads_of(const Observations& seen, std::set<std::string> facts) const;
 
   const CommandLine& command_;
   const DigestMemo& digests_;
   std::string nvcc_name_;
   Roots roots_;
   protocol::CommandInputs inputs_;
-  bool argument_names_root_ = false;  // Other than as a path, so the key has its real name.
 };
 
 }  // namespace kiln::nvcc

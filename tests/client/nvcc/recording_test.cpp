@@ -2,6 +2,7 @@
 // compiler, so their source is plain C++, which nvcc compiles in a tenth of the time.
 
 #include <csignal>
+#include <list>
 
 #include "tests/client/nvcc/project.hpp"
 #include "tests/support/process_tree.hpp"
@@ -161,28 +162,73 @@ TEST_CASE("A command that cannot be recorded exactly is served by steps, and say
   CHECK_THAT(project.explain(arguments), ContainsSubstring(reason));
 }
 
-TEST_CASE("A header that changes during the compile leaves no result, even if it changes back",
+TEST_CASE("A file that changes during the compile leaves no result, even if it changes back",
           "[nvcc]") {
+  const auto [file, reason] = GENERATE(
+      table<std::string, std::string>({{"inc/factor.h", "factor.h\" changed during the compile"},
+                                       {"k.d", "another command also wrote \"k.d\""}}));
   Project project{"13.2", {"--workers", "1"}};
   project.write("slow.cu", slow_source);
   const Words slow{kiln(), "nvcc", "-ptx", "-arch=sm_90", "slow.cu", "-DDEPTH=190"};
-  Process blocker{project.command(slow)};
+  Command of_blocker = project.command(slow);
+  of_blocker.environment["KILN_WHOLE_COMMANDS"] = "off";
+  const Process blocker{of_blocker};
   REQUIRE(eventually([&] { return children_of(project.service.pid()).size() == 1; }));
   const pid_t job = children_of(project.service.pid()).front();
   ::kill(job, SIGSTOP);
 
   Process build{
-      project.command(Words{kiln(), "nvcc", "--stats"} + words_of("-ptx -arch=sm_90 k.cu"))};
+      project.command(Words{kiln(), "nvcc", "--stats"} + words_of("-ptx -arch=sm_90 k.cu -MD"))};
   REQUIRE(eventually([&] { return project.service.stat("queued") == 1; }));
-  const std::string original = read(project.here / "inc/factor.h");
-  project.write("inc/factor.h", "#define FACTOR 4\n");
-  project.write("inc/factor.h", original);
-  ::kill(-blocker.pid(), SIGINT);
+  const std::string original = read(project.here / file);
+  project.write(file, "#define FACTOR 4\n");
+  project.write(file, original);
+  ::kill(job, SIGCONT);
 
   const Finished finished = build.wait();
   CHECK(finished.status == 0);
-  CHECK_THAT(finished.err, ContainsSubstring("factor.h\" changed during the compile"));
+  CHECK_THAT(finished.err, ContainsSubstring(reason));
   CHECK(project.service.stat("commands_published") == 0);
+}
+
+TEST_CASE("An output that the command did not write is not stored", "[nvcc]") {
+  const Project project;
+  project.write("k.cpp", "int x;\n");
+  project.write("k.o", "of an earlier build");
+
+  CHECK_THAT(project.stats_of(host_only + Words{GENERATE("-M", "-E", "-Xcompiler=-fsyntax-only")}),
+             ContainsSubstring("it does not write \"k.o\""));
+}
+
+TEST_CASE("Commands that write one output at once each store their own bytes or none", "[nvcc]") {
+  const Project project;
+  project.write("k.cpp", "char name[] = NAME;\n");
+  const auto arguments = [](int number) {
+    return host_only + Words{fmt::format("-DNAME=\"<{}>\"", number)};
+  };
+  constexpr int commands = 12;
+  std::list<Process> builds;
+  for (int i = 0; i < commands; ++i)
+    builds.emplace_back(project.command(Words{kiln(), "nvcc"} + arguments(i)));
+  for (Process& build : builds) CHECK(build.wait().status == 0);
+
+  for (int i = 0; i < commands; ++i) {
+    project.stats_of(arguments(i));
+    CHECK(project.take("k.o").find(fmt::format("<{}>", i)) != std::string::npos);
+  }
+}
+
+TEST_CASE("Recording gives way to a limit on file sizes, and waits for no stray process",
+          "[nvcc]") {
+  Project project;
+  project.write("k.cpp", "int x;\n");
+  CHECK(project.run({"sh", "-c", "ulimit -f 2000; exec \"$0\" nvcc -c k.cpp", kiln()}).status == 0);
+
+  project.write("g++",
+                fmt::format("#!/bin/sh\nsleep 1000 >/dev/null &\nexec {} \"$@\"\n", KILN_CXX));
+  fs::permissions(project.here / "g++", fs::perms::owner_all);
+  project.environment["NVCC_CCBIN"] = project.here / "g++";
+  CHECK(project.through_kiln(host_only).status == 0);
 }
 
 TEST_CASE("A command whose step ran locally is stored, but only for its own place", "[nvcc]") {

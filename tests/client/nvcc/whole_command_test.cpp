@@ -32,7 +32,6 @@ TEST_CASE("A whole hit starts no compiler, and restores the object, depfile and 
   CHECK(project.take("kept.o") == "old");
   CHECK_THAT(project.run({kiln(), "stats", "--json"}).out,
              ContainsSubstring("\"command_hits\":1,"));
-  CHECK(project.through_kiln(object + words_of("-o missing/k.o -MF k.d -MT k.o")).status != 0);
 }
 
 TEST_CASE("Another checkout, with other search paths, hits and gets its own paths", "[nvcc]") {
@@ -46,7 +45,7 @@ TEST_CASE("Another checkout, with other search paths, hits and gets its own path
     project.environment["LD_LIBRARY_PATH"] = here + "/venv/lib";
     project.environment["MAKEFLAGS"] = name;
     project.environment["TMPDIR"] =
-        project.directory.write("tmp" + name.substr(0, 1) + "/x", "").parent_path();
+        project.directory.write("tmp" + name.substr(0, 1) + "/x", "").parent_path() / "";
     return Words{"-c",  "-arch=sm_90", here + "/k.cu",   "-o",       here + "/k.o",
                  "-MD", "-MP",         "--options-file", "flags.rsp"};
   };
@@ -89,11 +88,25 @@ TEST_CASE("A command that names its own checkout is not served to another", "[nv
   const std::string first = project.here;
   std::string source = "#include <factor.h>\n";
   Words arguments = words_of("-c k.cpp");
+  bool is_shared = false;
+  SECTION("but one that does not is") {
+    arguments.emplace_back("-Iinc");
+    is_shared = true;
+  }
   SECTION("in an #include") {
     source = fmt::format("#include \"{}/inc/factor.h\"\n", first);
   }
   SECTION("in an option of the host compiler") {
     arguments.push_back(fmt::format("-Xcompiler=-I{}/inc", first));
+  }
+  SECTION("from the directory above it") {
+    source = "#include <a/inc/factor.h>\n";
+    arguments.push_back("-I" + project.directory.path().native());
+  }
+  SECTION("in a prefix map of the directory above it") {
+    source = "#include \"inc/factor.h\"\n";
+    arguments.push_back(
+        fmt::format("-Xcompiler=-ffile-prefix-map={}=/top", project.directory.path().native()));
   }
   SECTION("in a variable") {
     project.environment["CPATH"] = first + "/inc";
@@ -110,7 +123,49 @@ TEST_CASE("A command that names its own checkout is not served to another", "[nv
   // The copy is as the original was, but it is the original that nvcc reads.
   project.write("inc/factor.h", "#define FACTOR 4\n");
   project.check_out("b");
-  CHECK_FALSE(hits_in("b"));
+  CHECK(hits_in("b") == is_shared);
+}
+
+TEST_CASE("A hit spells each path as its caller does, also behind a link and in colours",
+          "[nvcc]") {
+  Project project;
+  const auto check_in = [&](const std::string& name, const std::string& output_directory,
+                            bool hits) {
+    project.check_out(name);
+    project.write("k.cpp", "#include <factor.h>\n#warning look\n");
+    const std::string link = project.here.native() + "-link";
+    if (!fs::exists(link)) fs::create_symlink(project.here, link);
+    project.environment["KILN_PREFIX_MAP"] = link + "=/src";
+    const Words arguments{"-c",
+                          link + "/k.cpp",
+                          "-I" + link + "/inc",
+                          "-MD",
+                          "-o",
+                          project.directory / output_directory / "k.o",
+                          "-Xcompiler=-fdiagnostics-color=always"};
+    const Finished expected = project.plain(arguments);
+    const std::string depfile = project.take("k.d");
+    const std::uint64_t before = project.service.stat("command_hits");
+
+    CHECK(project.through_kiln(arguments).err == expected.err);
+    CHECK(project.take("k.d") == depfile);
+    CHECK(project.service.stat("command_hits") - before == hits);
+  };
+  check_in("a", "a-link", false);
+  check_in("b", "b-link", true);
+  check_in("a", "a", false);
+  check_in("a", "a", true);
+}
+
+TEST_CASE("A hit does not do what nvcc would refuse", "[nvcc]") {
+  const Project project;
+  project.write("k.cpp", "int x;\n");
+  REQUIRE_FALSE(project.hits(words_of("-c k.cpp -o k.o")));
+
+  CHECK(project.through_kiln(words_of("-c k.cpp -o k.cpp")).status != 0);
+  CHECK(read(project.here / "k.cpp") == "int x;\n");
+  CHECK(project.through_kiln(words_of("-c k.cpp -o missing/k.o")).status != 0);
+  CHECK_FALSE(project.hits(words_of("-c k.cpp -o k$UNSET.o")));
 }
 
 TEST_CASE("Only the publish and admin roles write a command's result, which any builder reads",

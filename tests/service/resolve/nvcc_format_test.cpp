@@ -1,8 +1,9 @@
-// Steps' keys and results as release 0.4.0 stores them.
+// The keys and results of steps as release 0.4.0 stores them, and of whole commands as 0.5.0 does.
 
 #include <catch2/catch_test_macros.hpp>
 
 #include "core/base/codec.hpp"
+#include "core/protocol/command.hpp"
 #include "service/kinds/job_request.hpp"
 #include "tests/support/files.hpp"
 
@@ -41,6 +42,27 @@ TEST_CASE("A step's stored output can still be read", "[formats]") {
   CHECK(output->files == std::map<std::string, std::string>{{"k", "x"}});
   CHECK(output->standard_output == "o");
   CHECK(output->variables == std::vector<std::string>{"V"});
+}
+
+TEST_CASE("A whole command's key stays the same, and its stored output can still be read",
+          "[formats]") {
+  const TempDir directory;
+  const auto store = Store::open({directory / "data"}).value();
+  const protocol::CommandRequest command{
+      {"k.cu", digest_of("code"), digest_of("nvcc"), {"-c", "k.cu"}, {{"object", "k.o"}}}};
+  const auto plan = command_kind.read_request(command_kind, encode(command), Encoding::binary)
+                        ->plan({*store, nullptr, Tenant{}}, {});
+  const auto output = decode<protocol::CommandOutput>(from_hex("0100000063"
+                                                               "0100000064"
+                                                               "010000006f"
+                                                               "0100000065")
+                                                          .value());
+
+  CHECK(to_hex(std::get<Task>(plan.value()).key) ==
+        "42be557af9aa01ecce4609f3a213995636557eb00f982ee403c9b1748848b917");
+  REQUIRE(output);
+  CHECK(output->code + output->depfile + output->standard_output + output->standard_error ==
+        "cdoe");
 }
 
 }  // namespace
