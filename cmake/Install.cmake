@@ -17,7 +17,7 @@ install(DIRECTORY docs DESTINATION share/doc/kiln)
 
 # The build directory is a package too, so a project can try Kiln without installing it.
 set(package_files cmake/KilnConfig.cmake cmake/KilnKernels.cmake
-  cmake/KilnOptions.cmake cmake/KilnCheckNames.cmake)
+  cmake/KilnCompile.cmake cmake/KilnCheckNames.cmake)
 set(package_directory lib/cmake/Kiln)
 foreach(file IN LISTS package_files)
   cmake_path(GET file FILENAME name)

@@ -24,7 +24,7 @@ function(_kiln_parse_source entry out_path out_condition)
   set(${out_condition} "${condition}" PARENT_SCOPE)
 endfunction()
 
-# Writes the caller's variables that ARGN names to `file`, for KilnOptions.cmake. Generator
+# Writes the caller's variables that ARGN names to `file`, for KilnCompile.cmake. Generator
 # expressions are evaluated as for a CUDA source of `target`, or a C++ one if CUDA is not enabled.
 function(_kiln_generate_settings file target)
   set(content "")
@@ -63,33 +63,6 @@ namespace ${namespace} {
 ${start}$<JOIN:$<TARGET_PROPERTY:${target},${property}>,;\n${start}>;
 }
 ")
-endfunction()
-
-# Has `target` compile the files in ARGN, which `kiln compile --embed` writes beside `base`. Sixteen
-# share a translation unit, since starting the host's compiler takes longer than reading one.
-function(_kiln_compile_embedded target base suffix)
-  set(files "${ARGN}")
-  set(count 0)
-  while(files)
-    list(SUBLIST files 0 16 group)
-    list(REMOVE_ITEM files ${group})
-    set(content "// Written by kiln_add_kernels. Edits will be lost.\n")
-    foreach(file IN LISTS group)
-      string(APPEND content "#include \"${file}\"\n")
-    endforeach()
-    math(EXPR count "${count} + 1")
-    set(unit "${base}-${count}")
-    file(GENERATE OUTPUT "${unit}${suffix}.cpp" CONTENT "${content}")
-    target_sources(${target} PRIVATE "${unit}${suffix}.cpp")
-    set(units "${unit}.cpp")
-    if(suffix)
-      list(TRANSFORM CMAKE_CONFIGURATION_TYPES PREPEND "${unit}." OUTPUT_VARIABLE units)
-      list(TRANSFORM units APPEND .cpp)
-    endif()
-    # Two namespaces may have sources of one name, whose files use the same file-scope names.
-    set_source_files_properties(${units} PROPERTIES
-      SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
-  endwhile()
 endfunction()
 
 # kiln_add_kernels(TARGET SOURCES file... [ARCHITECTURES arch...] [NAMES expression...]
@@ -153,52 +126,61 @@ function(kiln_add_kernels target)
   endif()
   set(root "${CMAKE_CURRENT_BINARY_DIR}/kiln-kernels/${target}")
   string(REPLACE "::" "/" namespace_path "${arg_NAMESPACE}")
-  set(directory "${root}/${namespace_path}")
-  file(MAKE_DIRECTORY "${directory}")
-  get_property(calls TARGET ${target} PROPERTY KILN_CALLS)
-  math(EXPR calls "0${calls} + 1")
-  set_property(TARGET ${target} PROPERTY KILN_CALLS ${calls})
-
-  set(options_file "${directory}/call-${calls}${suffix}.options")
-  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/KilnOptions.cmake")
-  _kiln_generate_settings("${options_file}.cmake" ${target}
-    source_directory architectures cuda_architectures default_cuda_architectures
-    include_directories definitions options name_option names)
-  add_custom_command(OUTPUT "${options_file}"
-    COMMAND "${CMAKE_COMMAND}" "-DSETTINGS=${options_file}.cmake" "-DOUTPUT=${options_file}"
-            -P "${script}"
-    DEPENDS "${options_file}.cmake" "${script}"
-    COMMENT "Writing the kernel options of ${target}"
-    VERBATIM)
-
-  set(files)
+  file(MAKE_DIRECTORY "${root}/${namespace_path}")
+  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/KilnCompile.cmake")
+  # Sixteen sources share a command and a C++ file: on a hit, starting CMake, kiln and the host's
+  # compiler is nearly all of the work.
   set(outputs)
-  foreach(entry IN LISTS arg_SOURCES)
-    _kiln_parse_source("${entry}" source condition)
-    cmake_path(GET source STEM LAST_ONLY stem)
-    string(MAKE_C_IDENTIFIER "${stem}" identifier)
-    _kiln_declare(${target} ${arg_NAMESPACE} ${identifier} "${directory}.hpp")
-    set(variable ${arg_NAMESPACE}::${identifier})
-    set(output "${directory}/${identifier}${suffix}.inc")
-    set(program "${kiln}")
-    if(NOT condition STREQUAL "1")
-      # The command runs even in a configuration that omits the source, and then leaves empty files.
-      set(program cp /dev/null "${output}" COMMAND cp /dev/null "${output}.d"
-          COMMAND "$<${condition}:${kiln}>$<$<NOT:${condition}>:true>")
-    endif()
+  set(left ${source_count})
+  # How many of its sources a command asks for at once. With many commands, the build's own -j fills
+  # the service, and more would overflow its queue.
+  math(EXPR jobs "1 + 512 / ${source_count}")
+  if(jobs GREATER 8)
+    set(jobs 8)
+  endif()
+  while(left GREATER 0)
+    set(sources)
+    set(variables)
+    set(identifiers)
+    foreach(unused RANGE 15)
+      list(POP_FRONT arg_SOURCES entry)
+      _kiln_parse_source("${entry}" source condition)
+      cmake_path(GET source STEM LAST_ONLY stem)
+      string(MAKE_C_IDENTIFIER "${stem}" identifier)
+      _kiln_declare(${target} ${arg_NAMESPACE} ${identifier} "${root}/${namespace_path}.hpp")
+      list(APPEND sources "$<${condition}:${source}>")
+      list(APPEND variables "$<${condition}:${arg_NAMESPACE}::${identifier}>")
+      list(APPEND identifiers ${identifier})
+      math(EXPR left "${left} - 1")
+      if(left EQUAL 0)
+        break()
+      endif()
+    endforeach()
+    list(GET identifiers 0 first)
+    list(JOIN identifiers ", " listed)
+    set(base "${root}/${namespace_path}/${first}")
+    set(output "${base}${suffix}.cpp")
+    _kiln_generate_settings("${output}.cmake" ${target}
+      kiln jobs sources variables source_directory output architectures cuda_architectures
+      default_cuda_architectures include_directories definitions options name_option names)
     add_custom_command(OUTPUT "${output}"
-      COMMAND ${program} compile "${source}" --options-file "${options_file}" --quiet
-              --embed ${variable} -o "${output}" --depfile "${output}.d" --depfile-style gcc
-      DEPENDS "$<${condition}:${source}>" "${command}" "${options_file}"
+      COMMAND "${CMAKE_COMMAND}" "-DSETTINGS=${output}.cmake" -P "${script}"
+      DEPENDS ${sources} "${command}" "${output}.cmake" "${script}"
       DEPFILE "${output}.d"
       WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
-      COMMENT "Building kernels ${variable}"
+      COMMENT "Building kernels ${arg_NAMESPACE}::${listed}"
       VERBATIM)
-    list(APPEND files "${identifier}${suffix}.inc")
     list(APPEND outputs "${output}")
-  endforeach()
+    set(files "${output}")
+    if(is_multi_config)
+      list(TRANSFORM CMAKE_CONFIGURATION_TYPES PREPEND "${base}." OUTPUT_VARIABLE files)
+      list(TRANSFORM files APPEND .cpp)
+    endif()
+    # They need none of the target's headers, and an edit to a kernel is to recompile little.
+    set_source_files_properties(${files} PROPERTIES
+      SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+  endwhile()
   target_sources(${target} PRIVATE ${outputs})
-  _kiln_compile_embedded(${target} "${directory}/call-${calls}" "${suffix}" ${files})
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${root}>")
   # As properties, to suit callers of either form of target_link_libraries.
   set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES kiln::client)

@@ -68,12 +68,16 @@ Result<std::vector<CompileRequest>> CompileArguments::requests() const {
   return units;
 }
 
-Result<Artifact> CompileArguments::run(const Client& client) const {
+Result<Artifact> CompileArguments::make(const Client& client) const {
   KILN_TRY(output.check());
   KILN_TRY(check_no_source_is_output());
   auto built = build(client);
   if (!built) return with_nvcc_advice(built.error(), nvrtc_options);
-  Artifact artifact = *std::move(built);
+  return built;
+}
+
+Result<Artifact> CompileArguments::run(const Client& client) const {
+  Artifact artifact = KILN_TRY(make(client));
   // The output is written last, so that any failure leaves the old file as it was.
   if (!depfile.empty()) KILN_TRY(write_depfile(artifact));
   KILN_TRY(output.save(client, artifact));

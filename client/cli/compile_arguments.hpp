@@ -24,13 +24,17 @@ struct CompileArguments {
   Result<std::vector<CompileRequest>> requests() const;
   /// Whether the compiles are followed by a link.
   bool links() const;
-  /// Compiles, links if need be, and writes the files. Prints no result.
+  /// Compiles, and links if need be.
+  Result<Artifact> make(const Client& client) const;
+  /// The same, and writes the files. Prints no result.
   Result<Artifact> run(const Client& client) const;
+
+  /// With the sources and the artifact's dependencies.
+  Result<void> write_depfile(const Artifact& artifact) const;
 
  private:
   Result<void> check_no_source_is_output() const;
   Result<Artifact> build(const Client& client) const;
-  Result<void> write_depfile(const Artifact& artifact) const;
 };
 
 /// The bytes of a source or a list. The path "-" is stdin.

@@ -35,13 +35,13 @@ bool is_qualified_name(std::string_view name) {
 
 std::string embedding_source(std::string_view variable, std::string_view bytes,
                              const LoweredNames& names) {
-  std::string text = "// Written by kiln. Edits will be lost.\n#include <kiln/embedded.hpp>\n\n";
-
   const std::size_t colons = variable.rfind("::");
   const bool in_namespace = colons != std::string_view::npos;
-  // In the file-scope names too, so that the files of one namespace can share a translation unit.
   const std::string_view name = variable.substr(in_namespace ? colons + 2 : 0);
 
+  // Every name holds the variable's, so that several of these texts can make one file.
+  std::string text = "// Written by kiln. Edits will be lost.\n#include <kiln/embedded.hpp>\n\n";
+  if (in_namespace) text += fmt::format("namespace {} {{\n", variable.substr(0, colons));
   text += fmt::format("static const ::kiln::Embedded::Name kiln_names_of_{}[] = {{\n", name);
   for (const auto& [expression, symbol] : names) {
     text += fmt::format("    {{{}, {}}},\n", literal(expression), literal(symbol));
@@ -52,11 +52,8 @@ std::string embedding_source(std::string_view variable, std::string_view bytes,
   for (std::size_t at = 0; at < bytes.size(); at += bytes_a_line) {
     text.append("\n    ").append(literal(bytes.substr(at, bytes_a_line)));
   }
-  text += ";\n\n";
-
-  if (in_namespace) text += fmt::format("namespace {} {{\n", variable.substr(0, colons));
   text += fmt::format(
-      "extern const ::kiln::Embedded {0}{{::kiln_bytes_of_{0}, {1}, ::kiln_names_of_{0}, {2}}};\n",
+      ";\n\nextern const ::kiln::Embedded {0}{{kiln_bytes_of_{0}, {1}, kiln_names_of_{0}, {2}}};\n",
       name, bytes.size(), names.size());
   if (in_namespace) text += "}\n";
   return text;

@@ -79,11 +79,14 @@ LinkRequest OutputArguments::link_request() const {
   return request;
 }
 
+Result<std::string> OutputArguments::content(const Client& client, const Artifact& artifact) const {
+  auto bytes = client.bytes(artifact.handle);
+  return bytes && !embed.empty() ? embedding_source(embed, *bytes, artifact.names)
+                                 : std::move(bytes);
+}
+
 Result<void> OutputArguments::save(const Client& client, const Artifact& artifact) const {
-  if (path.empty()) return {};
-  const auto bytes = KILN_TRY(client.bytes(artifact.handle));
-  if (embed.empty()) return write_output(path, bytes);
-  return write_output(path, embedding_source(embed, bytes, artifact.names));
+  return path.empty() ? Result<void>{} : write_output(path, KILN_TRY(content(client, artifact)));
 }
 
 void OutputArguments::print(const Artifact& artifact) const {
@@ -97,7 +100,7 @@ void OutputArguments::print(const Artifact& artifact) const {
     print_note(
         fmt::format("warning: {} has no kernel; a template needs --name, as in "
                     "--name 'scale<float>', and code for a later link -rdc=true",
-                    path.empty() ? "the result" : quote(path)));
+                    path.empty() ? "the result" : quote(embed.empty() ? path : embed)));
   }
 }
 

@@ -32,7 +32,9 @@ struct OutputArguments {
   /// With no inputs and no options yet.
   LinkRequest link_request() const;
 
-  /// Fetches the bytes and writes them, if there is a `path`.
+  /// Fetches the bytes, and gives them as `path` is to hold them.
+  Result<std::string> content(const Client& client, const Artifact& artifact) const;
+  /// Writes that, if there is a `path`.
   Result<void> save(const Client& client, const Artifact& artifact) const;
   /// Prints the log, the handle or JSON object (unless the code went to stdout), and any warnings.
   void print(const Artifact& artifact) const;

@@ -302,20 +302,27 @@ TEST_CASE("A list builds every line that can be built, and reports them in order
   CHECK_THAT(read(shell.directory / "2.ptx"), ContainsSubstring(", 42;"));
 }
 
-TEST_CASE("An options file adds its words, and its faults are named", "[cli]") {
+TEST_CASE("A list with one output embeds every line in it, or leaves it as it was", "[cli]") {
   const Service service;
   const Shell shell{service.address()};
-  shell.directory.write("k.cu", "__global__ void k(int* x) { *x = BASE; }");
-  const auto compile_with = [&](const std::string& options) {
-    shell.directory.write("options", options);
-    return shell.kiln({"compile", "k.cu", "--options-file", "options", "-o", "-"});
+  shell.directory.write("a.cu", "#include \"h.h\"\n__global__ void a() {}");
+  shell.directory.write("b.cu", "__global__ void b() {}");
+  shell.directory.write("h.h", "");
+  const auto build = [&](const std::string& list) {
+    return shell.kiln({"compile", "--list", "-", "-o", "all.cpp", "--depfile", "all.d"}, list);
   };
 
-  CHECK_THAT(compile_with("\xEF\xBB\xBF'-DBASE=40 + 2'  # A comment\r\n--emit\r\nptx").out,
-             ContainsSubstring(", 42;"));
-  CHECK_THAT(compile_with("\n'-DBASE").err, ContainsSubstring("options:2: a quote is not closed"));
-  CHECK_THAT(compile_with("--emit exe").err,
-             ContainsSubstring("options: ") && ContainsSubstring("exe"));
+  REQUIRE(build("a.cu --embed one::k\nb.cu --embed two::k").status == 0);
+  const std::string text = read(shell.directory / "all.cpp");
+  CHECK_THAT(text, ContainsSubstring("namespace one") && ContainsSubstring("namespace two"));
+  CHECK_THAT(read(shell.directory / "all.d"),
+             ContainsSubstring("all.cpp:") && ContainsSubstring("a.cu") &&
+                 ContainsSubstring("b.cu") && ContainsSubstring("h.h"));
+
+  CHECK(build("a.cu --embed k\nmissing.cu --embed m").status != 0);
+  CHECK_THAT(build("a.cu").err, ContainsSubstring("stdin:1: with one -o"));
+  CHECK_THAT(build("a.cu --embed k -o k.cpp").err, ContainsSubstring("stdin:1: with one -o"));
+  CHECK(read(shell.directory / "all.cpp") == text);
 }
 
 TEST_CASE("A list with a faulty line builds nothing", "[cli]") {

@@ -46,7 +46,8 @@ struct InstalledKiln {
     return {KILN_CMAKE, "--build", project + "/build"};
   }
 
-  std::size_t kernels_built_in(const std::string& project) const {
+  /// Up to sixteen sources make one.
+  std::size_t groups_built_in(const std::string& project) const {
     return occurrences(succeed(shell, build(project)), "Building kernels");
   }
 
@@ -62,15 +63,15 @@ void check_example_project(const Words& settings, std::size_t operations, std::s
     fs::copy(source_directory() / "examples", kiln.shell.directory / checkout,
              fs::copy_options::recursive);
     kiln.configure(checkout + "/cmake_project", settings);
-    CHECK(kiln.kernels_built_in(checkout + "/cmake_project") == kernels);
+    CHECK(kiln.groups_built_in(checkout + "/cmake_project") == (kernels + 15) / 16);
     CHECK(kiln.service.stat("compiles") == 2 * kernels);
   }
   const std::string project = "the second/cmake_project";
-  CHECK(kiln.kernels_built_in(project) == 0);
+  CHECK(kiln.groups_built_in(project) == 0);
 
   const std::string header = project + "/operations/cube.hpp";
   kiln.shell.directory.write(header, read(kiln.shell.directory / header) + "#define EDITED\n");
-  CHECK(kiln.kernels_built_in(project) == types);
+  CHECK(kiln.groups_built_in(project) == (types == 1 ? 1 : 2));
   CHECK(kiln.service.stat("compiles") == 2 * (kernels + types));
 
   CHECK_THAT(succeed(Shell{no_service}, {kiln.shell.directory / project / "build/elementwise"}),
@@ -108,7 +109,7 @@ TEST_CASE("Each CMake source gets the names that it declares, and a stray name f
     target_link_libraries(p code))");
 
   kiln.configure("p");
-  CHECK(kiln.kernels_built_in("p") == 2);
+  CHECK(kiln.groups_built_in("p") == 1);
   const std::string cubin =
       kiln.shell.kiln({"compile", "p/a.cu", "-DGAIN=3", "--name=a<int, 2>", "-o", "-"}).out;
   CHECK(succeed(kiln.shell, {files / "p/build/p"}) == "1 a<int, 2>\n1 b\n" + cubin);
@@ -254,11 +255,11 @@ TEST_CASE("Make and Ninja rebuild a kernel after a header edit and only then, un
     kiln_add_kernels(code SOURCES k.cu ARCHITECTURES 90))");
   kiln.configure(project);
 
-  CHECK(kiln.kernels_built_in(project) == 1);
-  CHECK(kiln.kernels_built_in(project) == 0);
+  CHECK(kiln.groups_built_in(project) == 1);
+  CHECK(kiln.groups_built_in(project) == 0);
   files.write(project + "/h.h", "#define EDITED\n");
-  CHECK(kiln.kernels_built_in(project) == 1);
-  CHECK(kiln.kernels_built_in(project) == 0);
+  CHECK(kiln.groups_built_in(project) == 1);
+  CHECK(kiln.groups_built_in(project) == 0);
 }
 
 TEST_CASE("A build that names its targets does not start the driver", "[cmake]") {

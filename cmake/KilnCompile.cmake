@@ -1,9 +1,8 @@
-# A script for kiln_add_kernels: writes the options that the sources of one call share to OUTPUT, for
-# `kiln compile --options-file`. The file SETTINGS has the call's arguments, with their generator
-# expressions evaluated.
+# A script for kiln_add_kernels: runs `kiln compile` for a few sources. The file SETTINGS has the
+# arguments of the call, with their generator expressions evaluated.
 cmake_minimum_required(VERSION 3.22)
 include("${SETTINGS}")
-foreach(list architectures include_directories definitions options names)
+foreach(list sources variables architectures include_directories definitions options names)
   list(FILTER ${list} EXCLUDE REGEX "^$")
 endforeach()
 
@@ -38,9 +37,14 @@ list(TRANSFORM definitions PREPEND "-D")
 list(TRANSFORM definitions REPLACE "^-D-D" "-D")
 list(TRANSFORM names PREPEND "${name_option}=")
 
-set(text "")
-foreach(word IN LISTS arguments definitions options names)
-  string(REPLACE "'" "'\\''" word "${word}")
-  string(APPEND text "'${word}'\n")
+set(lines "")
+foreach(source variable IN ZIP_LISTS sources variables)
+  string(REPLACE "'" "'\\''" source "${source}")
+  string(APPEND lines "'${source}' --embed ${variable}\n")
 endforeach()
-file(WRITE "${OUTPUT}" "${text}")
+file(WRITE "${output}.list" "${lines}")
+
+execute_process(
+  COMMAND "${kiln}" compile --list "${output}.list" ${arguments} ${definitions} ${options} ${names}
+          --jobs ${jobs} --quiet -o "${output}" --depfile "${output}.d" --depfile-style gcc
+  COMMAND_ERROR_IS_FATAL ANY)
