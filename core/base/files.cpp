@@ -10,7 +10,7 @@
 
 #include <array>
 #include <filesystem>
-#include <random>
+
 #include <system_error>
 
 #include "core/base/text.hpp"
@@ -61,8 +61,9 @@ std::filesystem::path follow_links(std::filesystem::path path) {
 bool replace(const std::filesystem::path& target, std::string_view bytes,
              const std::optional<struct stat>& old) {
   // Process ids repeat between containers and machines that share a directory.
-  std::random_device random;
-  const std::string draft = target.parent_path() / fmt::format(".kiln-{}-{}", random(), random());
+  std::uint64_t random = 0;
+  if (::getentropy(&random, sizeof random) != 0) return false;
+  const std::string draft = target.parent_path() / fmt::format(".kiln-{}", random);
   Descriptor file = open_for_writing(draft, O_EXCL);
   if (!file) return false;
   const bool is_like_old = !old || (::fchown(file.get(), old->st_uid, old->st_gid) == 0 &&
