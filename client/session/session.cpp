@@ -126,6 +126,10 @@ Result<std::variant<Wanted, protocol::Need>> answer_needs(Connection& connection
   }
 }
 
+AskedPathsKey asked_paths_key(const protocol::CommandInputs& command) {
+  return KeyBuilder{}.add("command", encode(command)).finish<AskedPathsKey>();
+}
+
 Error too_large(std::string_view what, std::size_t limit) {
   return {ErrorCode::too_large,
           fmt::format("{} is larger than the limit of {} MiB", what, limit / limits::mib)};
@@ -290,8 +294,10 @@ Result<Explanation> Session::explain(const protocol::StepRequest& request) {
 
 Result<protocol::Reply> Session::look_up(const protocol::CommandInputs& command,
                                          const AnswerPaths& answer_paths) {
-  auto reply = answer_needs<protocol::Answer>(connection_, "/v1/command",
-                                              {command, {}, envelope_for_nvcc()}, answer_paths);
+  protocol::CommandRequest request{command, {}, envelope_for_nvcc()};
+  answer_paths(header_caches_.asked.recall(asked_paths_key(command)), request.files);
+  auto reply =
+      answer_needs<protocol::Answer>(connection_, "/v1/command", std::move(request), answer_paths);
   const auto* answer = reply ? std::get_if<protocol::Answer>(&*reply) : nullptr;
   if (answer && !has_intact_bytes(*answer)) return damaged(connection_);
   return reply;
@@ -299,6 +305,11 @@ Result<protocol::Reply> Session::look_up(const protocol::CommandInputs& command,
 
 Result<void> Session::publish(const protocol::CommandInputs& command,
                               protocol::CommandResult result) {
+  // This machine's next hit then takes one round. A hit notes nothing: most are a container's only
+  // one.
+  std::vector<std::string> paths;
+  for (const auto& [path, state] : result.reads.files) paths.push_back(path);
+  header_caches_.asked.remember(asked_paths_key(command), std::move(paths));
   const protocol::Publication publication{{command, {}, envelope_for_nvcc()}, std::move(result)};
   KILN_TRY(connection_.call({Method::post, "/v1/publish", encode(publication)}));
   return {};

@@ -103,6 +103,7 @@ void FactFinder::add_path(const std::string& name, FileTable& table) {
     table.files.try_emplace(name, state_at(path, Stamp::of(path)));
     return;
   }
+  if (is_directory_absent_ && path_below(directory_name_, name)) return;
   if (directory != directory_name_) {
     directory_name_ = directory;
     const std::string real = roots_.real(directory);
