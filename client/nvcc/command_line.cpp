@@ -89,7 +89,9 @@ class Reader {
       CommandLine::Word& word = command_.words[position];
       const std::string operand = word.start;
       const std::string suffix = fs::path{operand}.extension();
-      if (!language_.empty() || is_one_of(suffix, ".cu .c .cc .cpp .cxx .ptx")) {
+      // With -x any file is a source, but not the value of an option that Kiln does not know.
+      if (std::error_code absent; is_one_of(suffix, ".cu .c .cc .cpp .cxx .ptx") ||
+                                  (!language_.empty() && fs::exists(operand, absent))) {
         command_.sources.push_back(operand);
         word = {"", operand};
       }
@@ -134,8 +136,9 @@ class Reader {
     if (is_one_of(name, "-odir --output-directory")) command_.output_directory = value;
     command_.names_depfile_target |= is_one_of(name, "-MT --dependency-target-name");
     if (is_one_of(name, "-ccbin --compiler-bindir")) host_compiler_ = value;
-    if (is_one_of(name, "-rdc --relocatable-device-code"))
+    if (is_one_of(name, "-rdc --relocatable-device-code")) {
       command_.is_relocatable = value == "true";
+    }
     if (is_one_of(name, "-x --x")) language_ = value;
     for (const std::string_view item : split(value, ',')) {
       if (is_one_of(name, "-optf --options-file")) read_response_file(std::string{item}, depth);

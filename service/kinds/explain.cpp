@@ -66,8 +66,9 @@ Values values_of(Store& store, const Tenant& tenant, const Recipe& recipe) {
   for (const Ingredient& ingredient : recipe) {
     const bool is_tree = ingredient.what == "in-memory headers";
     if (const auto tree = is_tree ? tree_of(store, tenant, ingredient) : std::nullopt) {
-      for (const auto& [name, text] : tree->files)
+      for (const auto& [name, text] : tree->files) {
         values[{"header", name}] = brief(digest_of(text));
+      }
       continue;
     }
     std::string& value = values[{ingredient.what, ingredient.subject}];

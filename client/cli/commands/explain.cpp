@@ -64,8 +64,9 @@ Result<int> explain_nvcc(const Words& words) {
 }
 
 Result<int> explain(const CompileArguments& arguments) {
-  if (arguments.links())
+  if (arguments.links()) {
     return usage_error("explain takes one source, and no option that links it");
+  }
   const auto requests = KILN_TRY(arguments.requests());
   const auto explanation = KILN_TRY(Client{}.explain(requests.front()));
 

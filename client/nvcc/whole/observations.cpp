@@ -10,7 +10,6 @@
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/source/paths.hpp"
-#include "core/system/environment.hpp"
 
 namespace kiln::nvcc {
 namespace {
@@ -146,10 +145,11 @@ class Observer {
     const std::string path = with_single_slashes(call.first);
     const Stamp stamp = stamp_of(entry.finding);
     // NVIDIA's tools ask about their own file and the machine's memory.
-    if (is_special_path(path))
+    if (is_special_path(path)) {
       return kind == ProgramKind::nvidia ? Result<void>{} : check_special(path);
+    }
     // A program that reads PWD next checks that it names the working directory.
-    if (checks_shell_directory_.erase(entry.process) && call.first == shell_variable_) return {};
+    if (checks_shell_directory_.erase(entry.process) && stamp == working_directory_) return {};
     if (seen_.written.contains(path) || is_of_no_account(path, stamp, kind)) return {};
     if (entry.event == Event::library) seen_.libraries.emplace(base_name(path));
 
@@ -179,9 +179,7 @@ class Observer {
 
   Result<void> check_special(const std::string& path) const {
     constexpr std::array harmless{"/dev/null", "/dev/tty", "/dev/urandom"};
-    if (contains(harmless, path) || path.starts_with(own_files_)) {
-      return {};
-    }
+    if (contains(harmless, path) || path.starts_with(own_files_)) return {};
     return unsupported(fmt::format("it uses {}, which is no plain file", quote(path)));
   }
 
@@ -192,7 +190,7 @@ class Observer {
   const std::string own_files_ = fmt::format("/proc/{}/fd/", ::getpid());
   const std::array<std::string, 3> own_directories_{std::filesystem::current_path(),
                                                     shell_directory(), temporary_directory()};
-  const std::string shell_variable_ = environment_variable("PWD");
+  const Stamp working_directory_ = Stamp::of(".");
   std::set<std::uint32_t> checks_shell_directory_;  // Processes.
   Observations seen_;
 };

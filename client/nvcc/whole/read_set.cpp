@@ -69,8 +69,9 @@ bool is_tied_to_a_root(const Observations& seen, const Roots& roots) {
   };
   const auto file_does = [&](const auto& entry) {
     const auto& [path, observed] = entry;
-    if (observed.stamp.type == Stamp::Type::directory)
+    if (observed.stamp.type == Stamp::Type::directory) {
       return roots.is_entered_from(join_path(path, ""));
+    }
     if (!observed.was_opened) return false;
     if (path.starts_with('/') && roots.is_entered_from(join_path(parent_of(path), ""))) return true;
     const auto bytes = read_file(path);

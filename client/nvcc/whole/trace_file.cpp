@@ -9,8 +9,9 @@ namespace kiln::nvcc {
 namespace {
 
 Descriptor make_memory() {
-  if (!may_write_file_of(trace::trace_bytes))
+  if (!may_write_file_of(trace::trace_bytes)) {
     throw Failure{unsupported("`ulimit -f` leaves no room to record")};
+  }
   Descriptor file = memory_file();
   if (::ftruncate(file.get(), trace::trace_bytes) != 0) throw_system_error("ftruncate");
   return file;

@@ -31,8 +31,9 @@ Result<void> check_fit(const CommandLine& command) {
   }
   for (const std::string& path : {command.code_path(), command.depfile_path()}) {
     const Stamp stamp = Stamp::of(path);
-    if (stamp == Stamp::of(command.sources.front()))
+    if (stamp == Stamp::of(command.sources.front())) {
       return unsupported("its source is also an output, or is missing");
+    }
     if (path == "-" || is_special_path(path) || stamp.type == Stamp::Type::other) {
       return unsupported(fmt::format("it writes to {}, which is no plain file", quote(path)));
     }
@@ -55,8 +56,9 @@ std::vector<std::string> paths_in(const CommandLine::Word& word) {
 
 std::vector<std::string> paths_in(const CommandLine& command) {
   std::vector<std::string> paths = command.sources;
-  for (const auto& word : command.words)
+  for (const auto& word : command.words) {
     std::ranges::move(paths_in(word), std::back_inserter(paths));
+  }
   return paths;
 }
 
@@ -132,8 +134,9 @@ WholeCommand::WholeCommand(const Program& nvcc, const CommandLine& command, cons
 std::string WholeCommand::portable_word(const CommandLine::Word& word) const {
   // An output's name is only written into a depfile, as its target.
   const bool is_target = !command_.depfile_path().empty() && !command_.names_depfile_target;
-  if (word.use == Use::depfile || (word.use == Use::output && !is_target))
+  if (word.use == Use::depfile || (word.use == Use::output && !is_target)) {
     return word.start + "FILE";
+  }
   std::vector<std::string> paths = paths_in(word);
   for (std::string& path : paths) path = roots_.portable_argument(path);
   return word.start + join(paths, ",");

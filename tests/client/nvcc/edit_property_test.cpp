@@ -153,15 +153,19 @@ class EditedProject {
 
   void set(const std::string& name, unsigned value) {
     values_[name] = value;
-    if (name == "SOURCE")
+    if (name == "SOURCE") {
       project.write("k.cu", fmt::format("#define SOURCE {}\n{}", value, source));
-    if (name == "APPENDED")
+    }
+    if (name == "APPENDED") {
       project.environment["NVCC_APPEND_FLAGS"] = fmt::format("-DAPPENDED={}", value);
+    }
     if (name == "FROM_FILE") project.write("flags.rsp", fmt::format("-DFROM_FILE={}\n", value));
-    if (name == "FROM_SPECS")
+    if (name == "FROM_SPECS") {
       project.write("tools/more.specs", fmt::format("*cpp:\n+ -DFROM_SPECS={}\n\n", value));
-    if (name == "CPLUS_INCLUDE_PATH")
+    }
+    if (name == "CPLUS_INCLUDE_PATH") {
       project.environment[name] = value ? "from_variable2" : "from_variable";
+    }
     if (name == "compiler") {
       fs::remove(project.here / "tools/g++");
       fs::create_symlink(value ? other_compiler() : KILN_CXX, project.here / "tools/g++");
@@ -190,8 +194,9 @@ class EditedProject {
 
   /// The system's, or where there is none, another driver of the same.
   static std::string other_compiler() {
-    if (fs::exists("/usr/bin/g++") && !fs::equivalent("/usr/bin/g++", KILN_CXX))
+    if (fs::exists("/usr/bin/g++") && !fs::equivalent("/usr/bin/g++", KILN_CXX)) {
       return "/usr/bin/g++";
+    }
     const std::string own = KILN_CXX;
     return own.substr(0, own.size() - std::string_view{"g++"}.size()) + "gcc";
   }

@@ -17,8 +17,10 @@ void check_built_once(const Project& project,
   CHECK_THAT(build("first"), ContainsSubstring(" 0 fallbacks"));
   const std::uint64_t steps = project.service.stat("steps");
   CHECK(steps > 0);
+  const std::uint64_t whole_hits = project.service.stat("command_hits");
   CHECK_THAT(build("second"), ContainsSubstring(" 0 compiles, 0 fallbacks"));
   CHECK(project.service.stat("steps") == steps);
+  CHECK(project.service.stat("command_hits") > whole_hits);
 }
 
 TEST_CASE("A CMake project with separable compilation gives the right numbers", "[nvcc][gpu]") {

@@ -208,8 +208,9 @@ TEST_CASE("Commands that write one output at once each store their own bytes or 
   };
   constexpr int commands = 12;
   std::list<Process> builds;
-  for (int i = 0; i < commands; ++i)
+  for (int i = 0; i < commands; ++i) {
     builds.emplace_back(project.command(Words{kiln(), "nvcc"} + arguments(i)));
+  }
   for (Process& build : builds) CHECK(build.wait().status == 0);
 
   for (int i = 0; i < commands; ++i) {

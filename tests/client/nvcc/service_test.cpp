@@ -91,8 +91,9 @@ TEST_CASE("Eight processes that ask at once run each step once", "[nvcc]") {
     project.check_out(fmt::format("jit{}", i));
     processes.emplace_back(project.command(Words{kiln(), "nvcc", "--stats"} + cubin));
   }
-  for (Process& process : processes)
+  for (Process& process : processes) {
     CHECK_THAT(process.wait().err, ContainsSubstring(" 0 fallbacks"));
+  }
 
   CHECK(project.service.stat("steps") == 2);
   CHECK(project.service.metric("kiln_job_duration_seconds_count{kind=\"step\"}") == 2);

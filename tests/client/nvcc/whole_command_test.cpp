@@ -8,7 +8,7 @@ namespace kiln::test {
 namespace {
 
 const Words object = words_of("-c -arch=sm_90 k.cu -MD");
-const Words cubin = words_of("-cubin -arch=sm_90 k.cu");
+const Words cubin = words_of("-cubin -x cu -arch sm_90 k.cu");
 
 TEST_CASE("A whole hit starts no compiler, and restores the object, depfile and warnings",
           "[nvcc]") {
