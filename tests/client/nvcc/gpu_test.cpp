@@ -2,6 +2,7 @@
 // and CuPy.
 
 #include "tests/support/gpu.hpp"
+#include "client/gpu/device.hpp"
 #include "tests/client/nvcc/project.hpp"
 
 namespace kiln::test {
@@ -26,17 +27,19 @@ void check_built_once(const Project& project,
 TEST_CASE("A CMake project with separable compilation gives the right numbers", "[nvcc][gpu]") {
   require_gpu();
   Project project;
+  // Not `native`, with which nvcc asks the GPU, and no whole command is stored.
+  const std::string architectures =
+      "-DCMAKE_CUDA_ARCHITECTURES=" + to_string(current_gpu().value().arch).substr(3);
   check_built_once(project, [&](const char* checkout) {
     project.here = project.directory / checkout;
     fs::copy(test_file("gpu_project"), project.here, fs::copy_options::recursive);
     // The two k.cu get one name.
     project.environment["KILN_PREFIX_MAP"] =
         fmt::format("{0}=/project:{0}/one=/part:{0}/two=/part", project.here.native());
-    REQUIRE(
-        project
-            .run({"cmake", "-B", "build", "-DCMAKE_CUDA_COMPILER=" + project.nvcc,
-                  "-DCMAKE_CUDA_COMPILER_LAUNCHER=" + kiln(), "-DCMAKE_CUDA_ARCHITECTURES=native"})
-            .status == 0);
+    REQUIRE(project
+                .run({"cmake", "-B", "build", "-DCMAKE_CUDA_COMPILER=" + project.nvcc,
+                      "-DCMAKE_CUDA_COMPILER_LAUNCHER=" + kiln(), architectures})
+                .status == 0);
     const Finished built =
         project.run({kiln(), "run", "--stats", "--", "cmake", "--build", "build", "-j4"});
     INFO(built.out << built.err);
