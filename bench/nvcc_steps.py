@@ -41,7 +41,11 @@ def nvcc_jit(harness: Harness) -> Iterator[Figure]:
     with harness.service(*toolkit_flags()) as service:
         run(in_new_directory(0, kiln), service.variables)
         steps_only = service.variables | {"KILN_WHOLE_COMMANDS": "off"}
-        sides = (([kiln], service.variables), ([kiln], steps_only), ([], service.variables))
+        sides: list[tuple[list[Path], Variables]] = [
+            ([kiln], service.variables),
+            ([kiln], steps_only),
+            ([], service.variables),
+        ]
         rounds = [
             [seconds_of(in_new_directory(0, *via), variables) for via, variables in sides]
             for _ in range(5)

@@ -3,6 +3,7 @@
 // Paths inside other text, as both NVRTC's compiles and nvcc's steps rename them.
 
 #include <cctype>
+#include <ranges>
 #include <string_view>
 
 #include "core/base/text.hpp"
@@ -33,7 +34,7 @@ inline bool can_be_in_a_path(char c) {
 /// Whether a path can start after `before`: as a word, joined to an option such as -I, or after a
 /// terminal's escape sequence such as ESC [ 01 m.
 inline bool starts_path(std::string_view before) {
-  const auto last_gap = std::find_if_not(before.rbegin(), before.rend(), can_be_in_a_path);
+  const auto last_gap = std::ranges::find_if_not(std::views::reverse(before), can_be_in_a_path);
   const std::string_view word{last_gap.base(), before.end()};
   if (word.empty() || (word.starts_with('-') && !contains(word, '/'))) return true;
   before.remove_suffix(1);

@@ -110,8 +110,7 @@ class Writer {
     if (start + entry.whole_size() > trace_bytes) return;
     char* place = reinterpret_cast<char*>(head_) + start;
     std::memcpy(place, &entry, sizeof entry);
-    std::copy(second.begin(), second.end(),
-              std::copy(first.begin(), first.end(), place + sizeof entry));
+    std::ranges::copy(second, std::ranges::copy(first, place + sizeof entry).out);
   }
 
  private:

@@ -172,7 +172,7 @@ std::optional<std::string> FactFinder::value_of(Fact fact, const std::string& su
     case Fact::place:
       return join(std::array{fs::current_path(absent).native(), shell_directory(), output_,
                              roots_.directories()},
-                  std::string_view{"", 1});
+                  std::string(1, '\0'));
     case Fact::terminal:
       return ::isatty(STDERR_FILENO) ? environment_variable("TERM") : "";
   }
