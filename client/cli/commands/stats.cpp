@@ -40,7 +40,7 @@ Result<int> show_stats(const bool& json) {
   print_field("compiles", {std::to_string(number("/compiles"))});
   print_field("links", {std::to_string(number("/links"))});
   print_field("nvcc steps", {std::to_string(number("/steps"))});
-  print_field("nvcc hits", {fmt::format("{} whole commands", number("/command_hits"))});
+  print_field("command hits", {std::to_string(number("/command_hits"))});
   print_field("audits", {fmt::format("{}, of which {} found a difference", number("/audits"),
                                      number("/audit_differences"))});
   print_field("time saved", {duration_text(number("/saved_seconds"))});
