@@ -7,13 +7,14 @@
 
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
+#include "core/system/home.hpp"
 
 namespace kiln {
 namespace {
 
 struct Slot {
   BlobDigest digest;
-  BlobDigest checksum;  ///< Of the stamp and the digest. It also tells a bucket's slots apart.
+  BlobDigest checksum;  ///< Of the version and the digest. It also tells a bucket's slots apart.
   std::uint64_t inode = 0;
 };
 
@@ -34,9 +35,19 @@ Bucket read_bucket(const Descriptor& file, const Stamp& stamp) {
   return bucket;
 }
 
-BlobDigest checksum_of(const Stamp& stamp, const BlobDigest& digest) {
-  return digest_of(fmt::format("{} {} {} {} {} {}", stamp.inode.first, stamp.inode.second,
-                               stamp.size, stamp.modified, stamp.changed, digest.view()));
+BlobDigest checksum_of(std::string_view version, const BlobDigest& digest) {
+  return digest_of(fmt::format("{} {}", version, digest.view()));
+}
+
+/// A name that no other mount has had or will have. Empty before Linux 6.8.
+std::optional<std::string> mount_of(const std::string& path) {
+  constexpr unsigned unique_mount_id = 0x4000;  // STATX_MNT_ID_UNIQUE
+  struct statx status{};
+  if (::statx(AT_FDCWD, path.c_str(), 0, unique_mount_id, &status) != 0 ||
+      (status.stx_mask & unique_mount_id) == 0) {
+    return std::nullopt;
+  }
+  return fmt::format("{} {}", boot_id(), status.stx_mnt_id);
 }
 
 }  // namespace
@@ -44,33 +55,49 @@ BlobDigest checksum_of(const Stamp& stamp, const BlobDigest& digest) {
 DigestMemo::DigestMemo(const std::string& path)
     : file_{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR)} {}
 
-std::optional<BlobDigest> DigestMemo::recall(const Stamp& stamp) const {
+std::optional<std::string> DigestMemo::version_of(const std::string& path,
+                                                  const Stamp& stamp) const {
+  const auto& [device, inode] = stamp.inode;
+  std::string version =
+      fmt::format("{} {} {} {} {}", device, inode, stamp.size, stamp.modified, stamp.changed);
+  // An image's builder makes up its times, in whole seconds, so two images can have one stamp for
+  // different files.
+  if (stamp.changed % 1'000'000'000 != 0) return version;
+  const std::scoped_lock lock{mutex_};
+  const auto [mount, is_new] = mounts_.try_emplace(device);
+  if (is_new) mount->second = mount_of(path);
+  if (!mount->second) return std::nullopt;
+  return fmt::format("{} {}", version, *mount->second);
+}
+
+std::optional<BlobDigest> DigestMemo::recall(const Stamp& stamp, std::string_view version) const {
   for (const auto& [digest, checksum, inode] : read_bucket(file_, stamp)) {
-    if (inode == stamp.inode.second && checksum == checksum_of(stamp, digest)) return digest;
+    if (inode == stamp.inode.second && checksum == checksum_of(version, digest)) return digest;
   }
   return std::nullopt;
 }
 
-void DigestMemo::remember(const Stamp& stamp, const BlobDigest& digest) const {
+void DigestMemo::remember(const Stamp& stamp, std::string_view version, const BlobDigest& digest) const {
   if (!may_write_file_of(buckets * bucket_bytes)) return;
   Bucket bucket = read_bucket(file_, stamp);
   // The newest goes first. It pushes out its file's earlier version, or else the oldest.
   auto* const last =
       std::ranges::find(bucket.begin(), bucket.end() - 1, stamp.inode.second, &Slot::inode);
   std::shift_right(bucket.begin(), last + 1, 1);
-  bucket.front() = {digest, checksum_of(stamp, digest), stamp.inode.second};
+  bucket.front() = {digest, checksum_of(version, digest), stamp.inode.second};
   std::ignore = ::pwrite(file_.get(), &bucket, sizeof bucket, place_of(stamp));
 }
 
 Result<BlobDigest> DigestMemo::digest_of_file(const std::string& path, const Stamp& stamp) const {
-  if (const auto known = recall(stamp)) return *known;
+  const auto version = version_of(path, stamp);
+  if (const auto known = version ? recall(stamp, *version) : std::nullopt) return *known;
   const bool was_settled = stamp.is_settled();
   const auto [opened, bytes] = KILN_TRY(read_with_stamp(path, limits::blob_bytes));
   if (opened != stamp || Stamp::of(path) != stamp) {
     return Error{ErrorCode::bad_input, quote(path) + " is being changed"};
   }
   const BlobDigest digest = digest_of(bytes);
-  if (was_settled) remember(stamp, digest);
+  if (was_settled && version) remember(stamp, *version, digest);
   return digest;
 }
 

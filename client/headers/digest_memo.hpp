@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -20,10 +22,14 @@ class DigestMemo {
   Result<BlobDigest> digest_of_file(const std::string& path, const Stamp& stamp) const;
 
  private:
-  std::optional<BlobDigest> recall(const Stamp& stamp) const;
-  void remember(const Stamp& stamp, const BlobDigest& digest) const;
+  /// What tells this version of the file from any other. Empty if nothing surely does.
+  std::optional<std::string> version_of(const std::string& path, const Stamp& stamp) const;
+  std::optional<BlobDigest> recall(const Stamp& stamp, std::string_view version) const;
+  void remember(const Stamp& stamp, std::string_view version, const BlobDigest& digest) const;
 
   Descriptor file_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::uint64_t, std::optional<std::string>> mounts_;  // By device.
 };
 
 }  // namespace kiln

@@ -3,16 +3,21 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include "tests/support/files.hpp"
+#include "tests/support/process.hpp"
 
 namespace kiln::test {
 namespace {
 
-/// A file that was settled before the tests were built, and is not the test's to change.
-const std::string settled = "/bin/sh";
+std::string settled_file(const TempDir& directory) {
+  std::string file = directory.write("settled.h", "text");
+  REQUIRE(eventually([&] { return Stamp::of(file).is_settled(); }));
+  return file;
+}
 
 TEST_CASE("A settled file's digest is remembered for other processes, under its stamp alone",
           "[headers]") {
   const TempDir directory;
+  const std::string settled = settled_file(directory);
   const Stamp stamp = Stamp::of(settled);
   const BlobDigest digest = DigestMemo{directory / "memo"}.digest_of_file(settled, stamp).value();
   const DigestMemo later{directory / "memo"};
@@ -22,6 +27,15 @@ TEST_CASE("A settled file's digest is remembered for other processes, under its 
   CHECK(digest == digest_of(read(settled)));
   CHECK(later.digest_of_file("/nonexistent", stamp).value() == digest);
   CHECK_FALSE(later.digest_of_file(settled, rewritten));
+}
+
+TEST_CASE("A file of an image is not taken for one with its stamp in another mount", "[headers]") {
+  const Stamp stamp = Stamp::of("/bin/sh");
+  if (stamp.changed % 1'000'000'000 != 0) SKIP("/bin/sh has a time that the kernel has set");
+  const TempDir directory;
+  REQUIRE(DigestMemo{directory / "memo"}.digest_of_file("/bin/sh", stamp));
+
+  CHECK_FALSE(DigestMemo{directory / "memo"}.digest_of_file("/proc/version", stamp));
 }
 
 TEST_CASE("A file that was just written is read each time", "[headers]") {
@@ -37,6 +51,7 @@ TEST_CASE("A file that was just written is read each time", "[headers]") {
 
 TEST_CASE("A memo that is damaged or cannot be made costs only time", "[headers]") {
   const TempDir directory;
+  const std::string settled = settled_file(directory);
   const Stamp stamp = Stamp::of(settled);
   const BlobDigest digest = DigestMemo{directory / "memo"}.digest_of_file(settled, stamp).value();
   std::string bytes = read(directory / "memo");
