@@ -41,9 +41,11 @@ class PrivateService:
     def run(self) -> Run:
         return run_script([self.kiln, "run", "--stats", "--", *SCRIPT], self.environment)
 
+    def command(self, *arguments: str) -> bytes:
+        return subprocess.check_output([self.kiln, *arguments], env=self.environment)
+
     def compiles(self) -> int:
-        stats = subprocess.check_output([self.kiln, "stats", "--json"], env=self.environment)
-        return int(json.loads(stats)["compiles"])
+        return int(json.loads(self.command("stats", "--json"))["compiles"])
 
 
 @contextmanager
@@ -56,6 +58,16 @@ def fresh_service(kiln: str) -> Iterator[PrivateService]:
             yield PrivateService(kiln, environment)
         finally:
             subprocess.run([kiln, "stop"], env=environment, check=False)
+
+
+def replay(service: PrivateService) -> Run:
+    """A run whose set is known to a service that has no result and no precompiled header."""
+    service.command("clear")
+    service.command("stop")
+    # This starts the service and has it load the program's NVRTC, with a kernel of another set.
+    other = "import cupy; cupy.RawKernel('extern \"C\" __global__ void k() {}', 'k').compile()"
+    service.command("run", "--", "env", "KILN_SET=other", sys.executable, "-c", other)
+    return service.run()
 
 
 def measure(kiln: str) -> dict[str, float]:
@@ -73,7 +85,10 @@ def measure(kiln: str) -> dict[str, float]:
         # Without its cache on disk CuPy gives its sources other names, so the first run compiles.
         diskless = PrivateService(kiln, service.environment | {DISKLESS: "1"})
         in_memory = [diskless.run() for _ in range(1 + WARM_RUNS)][1:]
-    if any(run.digest != bare.digest for run in [cold, *warm, *in_memory]):
+        in_set = PrivateService(kiln, diskless.environment | {"KILN_SET": "script"})
+        in_set.run()
+        replayed = [replay(in_set) for _ in range(WARM_RUNS)]
+    if any(run.digest != bare.digest for run in [cold, *warm, *in_memory, *replayed]):
         sys.exit("the results under kiln run differ from the bare ones")
 
     return {
@@ -84,6 +99,7 @@ def measure(kiln: str) -> dict[str, float]:
         "cold_seconds": cold.seconds,
         "warm_seconds": statistics.median(run.seconds for run in warm),
         "in_memory_seconds": statistics.median(run.seconds for run in in_memory),
+        "replayed_seconds": statistics.median(run.seconds for run in replayed),
         "bare_process_seconds": bare.process_seconds,
         "warm_process_seconds": statistics.median(run.process_seconds for run in warm),
     }

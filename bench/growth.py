@@ -2,13 +2,15 @@
 
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
 from bench.figures import Figure
 from bench.harness import ARCH, Harness, Service, kernel_template
-from bench.processes import Arguments, memory_of, run, seconds_of
+from bench.processes import Arguments, memory_of, memory_with_descendants, run, seconds_of
 
 ASKED_FOR = 100
 
@@ -42,6 +44,22 @@ def million(harness: Harness) -> Iterator[Figure]:
     yield Figure("Memory with 1,000,000 results", memory, beside, few_memory, "bytes")
 
 
+def memory_under_load(harness: Harness) -> Figure:
+    each = 512 * 2**20
+    with harness.service("--job-memory", "512M", "--pch-memory", "512M") as service:
+        # One job more than there are workers makes the precompiled header.
+        allowed = (service.stat("workers") + 1) * each + each
+        peak = 0
+        with ThreadPoolExecutor() as pool:
+            load = pool.submit(service.kiln, "compile", "--list", service.listing("cub", range(64)))
+            while not load.done():
+                peak = max(peak, memory_with_descendants(service.pid))
+                time.sleep(0.02)
+            load.result()
+    work = "The same, at its peak in 64 new CUB kernels"
+    return Figure(work, peak, "its settings", allowed, "bytes", at_most=1)
+
+
 def memory(harness: Harness) -> Iterator[Figure]:
     with harness.service() as service:
 
@@ -51,10 +69,11 @@ def memory(harness: Harness) -> Iterator[Figure]:
             return memory_of(service.pid, "VmHWM")
 
         service.wait_until_idle()
-        idle = memory_of(service.pid, "VmRSS")
+        idle = memory_with_descendants(service.pid)
         few, many = peak_after(range(100)), peak_after(range(100, 1000))
-    yield Figure("Memory of an idle kilnd", idle, "the budget", 100e6, "bytes", at_most=1)
-    work = "Peak after 1,000 compiles and 100,000 hits"
+    yield Figure("Idle kilnd with its workers", idle, "the budget", 400e6, "bytes", at_most=1)
+    yield memory_under_load(harness)
+    work = "kilnd alone, after 1,000 compiles and 100,000 hits"
     yield Figure(work, many, "after a tenth of that work", few, "bytes")
 
 

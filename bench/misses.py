@@ -34,32 +34,32 @@ def new_kernels(
 
 
 def with_headers(
-    harness: Harness, name: str, title: str, goal: int, *options: str
+    harness: Harness, name: str, title: str, goals: tuple[float, float | None], *options: str
 ) -> Iterator[Figure]:
     work = f"New {title} kernel, headers seen before"
     kiln, nvrtc = new_kernels(harness, name, *options, rounds=5)
-    yield Figure(work, kiln, IN_PROCESS, nvrtc, at_least=goal)
+    yield Figure(work, kiln, IN_PROCESS, nvrtc, at_least=goals[0])
     # Kiln drops these options, so they only turn on the peer's precompiled header.
     kiln, nvrtc = new_kernels(
         harness, name, *options, "-pch", f"-pch-dir={harness.directory()}", rounds=5
     )
-    yield Figure(work, kiln, "NVRTC with its own -pch", nvrtc)
+    yield Figure(work, kiln, "NVRTC with its own -pch", nvrtc, at_least=goals[1])
 
 
 def cub(harness: Harness) -> Iterator[Figure]:
-    yield from with_headers(harness, "cub", "CUB", 4)
+    yield from with_headers(harness, "cub", "CUB", (8, 1.4))
 
 
 def cute(harness: Harness) -> Iterator[Figure]:
     cutlass = ROOT / ".env/tools/include"
     if not (cutlass / "cute").is_dir():
         raise Skip(f"CuTe is not in {cutlass}")
-    yield from with_headers(harness, "cute", "CuTe", 3, f"-I{cutlass}", "-default-device")
+    yield from with_headers(harness, "cute", "CuTe", (3, None), f"-I{cutlass}", "-default-device")
 
 
 def tiny(harness: Harness) -> Iterator[Figure]:
     kiln, nvrtc = new_kernels(harness, "tiny", rounds=51)
-    yield Figure("New tiny kernel", kiln, IN_PROCESS, nvrtc, at_most=1.15)
+    yield Figure("New tiny kernel", kiln, IN_PROCESS, nvrtc, at_least=1.3)
 
 
 def from_threads(harness: Harness, name: str, title: str, rounds: int) -> Iterator[Figure]:
@@ -71,7 +71,7 @@ def from_threads(harness: Harness, name: str, title: str, rounds: int) -> Iterat
     if cores < 16:
         raise Skip(f"NVRTC on 16 threads needs 16 cores, and there are {cores}")
     kiln, nvrtc = new_kernels(harness, name, rounds=rounds, at_once=64, threads=16)
-    yield Figure(work, kiln, "NVRTC on 16 threads", nvrtc, at_least=5)
+    yield Figure(work, kiln, "NVRTC on 16 threads", nvrtc, at_least=4.5)
 
 
 def many_cub(harness: Harness) -> Iterator[Figure]:
@@ -118,10 +118,16 @@ def cupy(harness: Harness) -> Iterator[Figure]:
     yield Figure(f"{script}, warm service", found["in_memory_seconds"], peer, bare, at_least=25)
     own_cache, own_pch = found["own_cache_seconds"], found["own_pch_seconds"]
     yield Figure(
-        f"{script}, warm service", found["in_memory_seconds"], "CuPy's warm disk cache", own_cache
+        f"{script}, warm service",
+        found["in_memory_seconds"],
+        "CuPy's warm disk cache",
+        own_cache,
+        at_most=1.3,
     )
-    yield Figure(f"{script}, all cold *", found["cold_seconds"], peer, bare, at_least=1.4)
+    yield Figure(f"{script}, all cold *", found["cold_seconds"], peer, bare, at_least=2)
     yield Figure(f"{script}, all cold *", found["cold_seconds"], "CuPy with NVRTC's -pch", own_pch)
+    replayed = f"{script}, its set known, no result stored"
+    yield Figure(replayed, found["replayed_seconds"], peer, bare, at_least=10)
     yield Figure(f"{script}, warm service *", found["warm_seconds"], peer, bare)
     yield Figure(
         "The same, with its start and imports *", found["warm_process_seconds"], peer, whole

@@ -1,6 +1,7 @@
 """Running, timing and watching other programs."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -105,3 +106,31 @@ def memory_of(pid: int, field: str) -> int:
     """A field of /proc/PID/status, in bytes: VmRSS is what is resident, and VmHWM its peak."""
     words = Path(f"/proc/{pid}/status").read_text().split()
     return int(words[words.index(f"{field}:") + 1]) * 1024
+
+
+def with_descendants(pid: int) -> list[int]:
+    found = [pid]
+    with suppress(FileNotFoundError, ProcessLookupError):
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in children.read_text().split():
+                found += with_descendants(int(child))
+    return found
+
+
+def memory_with_descendants(pid: int) -> int:
+    """Their proportional set size, but with the whole of each file in memory that they hold."""
+    total = 0
+    files: dict[int, int] = {}
+    for process in (Path(f"/proc/{each}") for each in with_descendants(pid)):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            for mapping in re.split(r"\n(?=[0-9a-f]+-)", (process / "smaps").read_text()):
+                words = mapping.split()
+                if "/memfd:" in mapping:
+                    files[int(words[4])] = int(words[words.index("Size:") + 1]) * 1024
+                elif words:
+                    total += int(words[words.index("Pss:") + 1]) * 1024
+            for descriptor in (process / "fd").iterdir():
+                with suppress(FileNotFoundError):
+                    if str(descriptor.readlink()).startswith("/memfd:"):
+                        files[descriptor.stat().st_ino] = descriptor.stat().st_blocks * 512
+    return total + sum(files.values())

@@ -166,15 +166,18 @@ JobOutput compile(const Nvrtc& nvrtc, const CompileJob& job) {
   const nvrtcResult status = create_and_compile(nvrtc, job, outcome.options, program);
   std::string log = fetch_log(nvrtc, program);
   if (job.pch.step == PchPlan::Step::make) {
-    const bool is_made = nvrtc.pch_create_status &&
-                         nvrtc.pch_create_status(program.get()) == NVRTC_SUCCESS &&
-                         pch::was_made_quietly(job, log);
-    if (!is_made) outcome.error = Error{.message = "the prefix cannot be precompiled", .log = log};
+    const bool is_made =
+        nvrtc.pch_create_status && nvrtc.pch_create_status(program.get()) == NVRTC_SUCCESS;
+    auto messages = is_made ? pch::messages_of_prefix(job, log)
+                            : Error{.message = "NVRTC declines to precompile the prefix"};
+    if (!messages) return {.outcome = {.error = messages.error()}};
+    outcome.log = *std::move(messages);
     return output;
   }
-  if (job.pch.step == PchPlan::Step::use && !pch::hide_from_log(log)) {
-    outcome.error = Error{.message = "the precompiled header does not fit", .log = log};
-    return output;
+  if (job.pch.step == PchPlan::Step::use) {
+    auto plain = pch::as_plain_log(job.pch, std::move(log));
+    if (!plain) return {.outcome = {.error = plain.error()}};
+    log = *std::move(plain);
   }
   if (status != NVRTC_SUCCESS) {
     outcome.error = explain_failure(nvrtc, job, status, std::move(log));

@@ -46,6 +46,8 @@ struct PchPlan {
   bool names_unit = false;
   /// `pch::closing_path` may keep a `#pragma pack` that a plain compile loses (`pch::fits_rest`).
   bool may_settle_pack = false;
+  std::string messages;          ///< The prefix's warnings, which NVRTC does not repeat.
+  std::uint64_t heap_bytes = 0;  ///< The end of the file, which NVRTC maps into its heap.
 };
 
 /// All that a worker needs for one compile.

@@ -14,6 +14,29 @@ namespace {
 
 constexpr std::string_view program_stem = "__kiln_prefix";
 
+/// NVRTC says this once in a compile, after its first warning.
+constexpr std::string_view hint_on_warnings =
+    "Remark: The warnings can be suppressed with \"-diag-suppress <warning-number>\"\n";
+
+/// Every compile's log starts with the warnings about its options.
+std::size_t end_of_option_warnings(std::string_view log) {
+  std::size_t end = 0;
+  while (log.substr(end).starts_with("nvrtc: "))
+    end = std::min(log.find('\n', end), log.size() - 1) + 1;
+  return end;
+}
+
+std::size_t find_at_line_start(std::string_view log, std::string_view text) {
+  if (log.starts_with(text)) return 0;
+  const std::size_t line_feed = log.find(fmt::format("\n{}", text));
+  return line_feed == std::string_view::npos ? line_feed : line_feed + 1;
+}
+
+bool names_a_file_of_kilns(std::string_view log) {
+  return std::ranges::any_of(std::array{path, closing_path, program_stem},
+                             [&](auto name) { return log.find(name) != std::string_view::npos; });
+}
+
 std::size_t end_of_lines(std::string_view text, std::uint32_t count) {
   std::size_t end = 0;
   for (std::uint32_t line = 0; line < count; ++line) end = text.find('\n', end) + 1;
@@ -84,9 +107,20 @@ std::vector<std::string> options(PchPlan::Step step) {
           fmt::format("--pch-messages={}", !makes), "--instantiate-templates-in-pch=false"};
 }
 
-bool was_made_quietly(const CompileJob& job, std::string_view log) {
-  return log.starts_with(
-      fmt::format("{}({})", job.files.program, std::ranges::count(job.source, '\n')));
+Result<std::string> messages_of_prefix(const CompileJob& job, std::string_view log) {
+  log.remove_prefix(end_of_option_warnings(log));
+  const std::size_t assertion = find_at_line_start(
+      log, fmt::format("{}({})", job.files.program, std::ranges::count(job.source, '\n')));
+  if (assertion == std::string_view::npos ||
+      find_at_line_start(log.substr(assertion), "1 error detected") == std::string_view::npos) {
+    return Error{.message = "the prefix does not compile by itself"};
+  }
+  const std::string_view messages = log.substr(0, assertion);
+  if (messages.find(job.files.program) != std::string_view::npos ||
+      names_a_file_of_kilns(messages)) {
+    return Error{.message = "a message from the prefix names the source"};
+  }
+  return std::string{messages};
 }
 
 std::size_t count_program_names(std::string_view file) {
@@ -103,18 +137,28 @@ std::size_t count_program_names(std::string_view file) {
   return count;
 }
 
-bool hide_from_log(std::string& log) {
+Result<std::string> as_plain_log(const PchPlan& plan, std::string log) {
   const std::string notice = fmt::format(": using precompiled header file \"{}\"\n", path);
   const std::size_t at = log.find(notice);
-  if (at == std::string::npos) return false;
-  const std::size_t line = log.rfind('\n', at) + 1;
+  if (at == std::string::npos) return Error{.message = "NVRTC declines the header for this source"};
+  const std::size_t start = end_of_option_warnings(log);
   // NVRTC skims the prefix before it loads the header, and so prints its messages out of order.
-  for (const std::string_view earlier : split(std::string_view{log}.substr(0, line), '\n')) {
-    if (!earlier.starts_with("nvrtc: ")) return false;
+  if (log.rfind('\n', at) + 1 != start)
+    return Error{.message = "a leading directive has a message"};
+
+  std::string rest = log.substr(at + notice.size());
+  if (names_a_file_of_kilns(rest)) return Error{.message = "a message would name the header"};
+  const std::size_t first_hint = find_at_line_start(plan.messages, hint_on_warnings);
+  const std::size_t second_hint = find_at_line_start(rest, hint_on_warnings);
+  if (first_hint != std::string::npos && second_hint != std::string::npos) {
+    // A blank line follows, unless the diagnostics are brief.
+    const bool has_blank_line = plan.messages[first_hint + hint_on_warnings.size()] == '\n';
+    rest.erase(second_hint, hint_on_warnings.size() + (has_blank_line ? 1 : 0));
   }
-  log.erase(line, at + notice.size() - line);
-  return std::ranges::all_of(std::array{path, closing_path, program_stem},
-                             [&](auto name) { return log.find(name) == std::string::npos; });
+  if (!plan.messages.empty() && start + plan.messages.size() + rest.size() > limits::log_bytes) {
+    return Error{.message = "the log would be cut at another place"};
+  }
+  return log.replace(start, std::string::npos, plan.messages + rest);
 }
 
 }  // namespace kiln::pch

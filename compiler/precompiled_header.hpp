@@ -12,6 +12,7 @@
 
 namespace kiln::pch {
 
+constexpr Version first_nvrtc{12, 8};
 /// CuTe outgrows the default of 256 MiB. Only what is used takes memory.
 constexpr std::size_t heap_bytes = 1024 * limits::mib;
 /// The name under which NVRTC asks for the file.
@@ -40,17 +41,16 @@ std::string source_for(const PchPlan& plan, std::string source);
 /// What a step adds to NVRTC's options.
 std::vector<std::string> options(PchPlan::Step step);
 
-/// Whether a making job got through its prefix with no message. A warning there would be missing
-/// from the logs of the jobs that use the header.
-bool was_made_quietly(const CompileJob& job, std::string_view log);
+/// What a making job's log has about the prefix. Fails if that would differ between programs.
+Result<std::string> messages_of_prefix(const CompileJob& job, std::string_view log);
 
 /// How often a header's file holds the name that making jobs give their program, in any width of
 /// character. If that is more often than for an empty prefix, the name has got into the code: by
 /// `__BASE_FILE__` through whatever macros, or as part of a symbol with internal linkage.
 std::size_t count_program_names(std::string_view file);
 
-/// Turns the log of a job that was to use a header into that of a plain compile. False if NVRTC
+/// Turns the log of a job that was to use a header into that of a plain compile. Fails if NVRTC
 /// declined the header, or if it shows in the log.
-bool hide_from_log(std::string& log);
+Result<std::string> as_plain_log(const PchPlan& plan, std::string log);
 
 }  // namespace kiln::pch

@@ -51,11 +51,11 @@ std::vector<std::string> prefix_texts(std::string_view source) {
 
 }  // namespace
 
-std::vector<Prefix> prefixes_of(const CompileJob& job, KeyBuilder scope) {
+std::vector<Prefix> prefixes_of(const CompileJob& job, KeyBuilder scope,
+                                const std::optional<BlobDigest>& header_tree) {
   if (job.options.has("--time")) return {};  // The times are to be those of the whole source.
   std::vector<std::string> texts = prefix_texts(head_of(compilable_text(job.source)));
-  if (!job.options.pre_includes.empty()) texts.emplace(texts.begin());
-  if (texts.empty()) return {};
+  texts.emplace(texts.begin());
 
   const CallerFiles& files = job.files;
   const auto setting =
@@ -63,7 +63,7 @@ std::vector<Prefix> prefixes_of(const CompileJob& job, KeyBuilder scope) {
           .add("built-in headers", encode(job.builtin_headers))
           .add("program", job.options.records_paths() ? files.program : parent_of(files.program))
           .add("directory", files.directory)
-          .add("in-memory headers", encode(files.headers))
+          .add("in-memory headers", encode(header_tree))
           .add("named headers", encode(files.named_headers))
           .finish<PrefixKey>();
 

@@ -14,8 +14,11 @@ struct Prefix {
   PrefixKey key;     ///< Covers all that shapes the header, apart from the caller's files.
 };
 
-/// One for each leading `#include`, the longest first. Their keys also cover `scope`.
-std::vector<Prefix> prefixes_of(const CompileJob& job, KeyBuilder scope);
+/// One for each leading `#include`, the longest first, and then the empty one, which has NVRTC's
+/// built-in header and the pre-includes. Their keys also cover `scope`. `header_tree` is the digest
+/// of the in-memory headers, which the job need not have.
+std::vector<Prefix> prefixes_of(const CompileJob& job, KeyBuilder scope,
+                                const std::optional<BlobDigest>& header_tree = {});
 
 /// Whether the job's file table matches the read set of a precompiled header.
 bool sees_the_same(const CompileJob& job, const ReadSet& header_reads);

@@ -501,6 +501,16 @@ components:
         names: {$ref: "#/components/schemas/TextMap", description: Symbols by name expression.}
         options: {$ref: "#/components/schemas/Texts", description: What NVIDIA's library was given.}
         unresolved: {$ref: "#/components/schemas/Texts", description: Left for a later link.}
+        precompiled_header: {$ref: "#/components/schemas/PrecompiledHeader"}
+
+    PrecompiledHeader:
+      type: [object, "null"]
+      description: How a compile started. Null for other jobs, and for results of releases before 0.5.
+      required: [used, lines, reason]
+      properties:
+        used: {type: boolean}
+        lines: {$ref: "#/components/schemas/Count", description: "Of the source, in that header."}
+        reason: {type: string, description: Why it lacked any leading include. Empty if it had all.}
 
     Record:
       type: object
@@ -530,6 +540,9 @@ components:
               subject: {type: string}
               before: {type: string}
               now: {type: string}
+        precompiled_header:
+          $ref: "#/components/schemas/PrecompiledHeader"
+          description: Of the stored result, or else of a compile that started now.
 
     Set:
       type: object
@@ -592,6 +605,8 @@ components:
         pch_made: {$ref: "#/components/schemas/Count", description: Precompiled headers made.}
         pch_declined: {$ref: "#/components/schemas/Count", description: Prefixes unfit for one.}
         pch_used: {$ref: "#/components/schemas/Count", description: Compiles that started from one.}
+        guesses: {$ref: "#/components/schemas/Count", description: Compiles ahead of their requests.}
+        guesses_used: {$ref: "#/components/schemas/Count", description: Those that were asked for.}
         audits: {$ref: "#/components/schemas/Count", description: Those compiled again without it.}
         audit_differences:
           $ref: "#/components/schemas/Count"
@@ -638,11 +653,13 @@ components:
             required: [time, kind, label, queued_milliseconds, ran_milliseconds, error, log]
             properties:
               time: {$ref: "#/components/schemas/Time"}
-              kind: {enum: [compile, link]}
+              kind: {enum: [compile, link, step]}
               label: {type: string, description: Of a link it is empty for the read role.}
               queued_milliseconds: {$ref: "#/components/schemas/Count"}
               ran_milliseconds: {$ref: "#/components/schemas/Count"}
               error: {type: [string, "null"], description: A problem's code.}
+              guess: {type: boolean, description: A replay ran it ahead of its request.}
+              precompiled_header: {$ref: "#/components/schemas/PrecompiledHeader"}
               log: {type: string, description: Empty for the read role.}
 
     Problem:

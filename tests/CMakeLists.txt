@@ -81,6 +81,7 @@ kiln_tests(cache LINK kiln_cache)
 kiln_tests(service/http LINK kiln_api NEEDS kilnd)
 kiln_tests(service/api LINK kiln_daemon NEEDS kilnd)
 kiln_tests(service/resolve LINK kiln_service NEEDS kilnd)
+kiln_tests(service/replay LINK kiln_test_nvrtc NEEDS kilnd kiln faulty-nvrtc)
 kiln_tests(service/schedule LINK kiln_test_nvrtc NEEDS kilnd faulty-nvrtc)
 kiln_tests(service/toolkits LINK kiln_test_nvrtc NEEDS kilnd)
 kiln_tests(service/worker LINK kiln_test_nvrtc kiln_sandbox ${KILN_SECCOMP_LIBRARY}

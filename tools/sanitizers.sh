@@ -4,9 +4,9 @@
 # The other suites load Kiln's libraries into programs that have no sanitizer's runtime, or, for
 # TSan, add no threads to these.
 declare -A sanitized_suites=(
-  [asan]="core compiler linker cache fuzz http api resolve schedule toolkits worker daemon fleet faults
-    private session headers transport gpu"
-  [tsan]="cache http api resolve schedule daemon fleet faults"
+  [asan]="core compiler linker cache fuzz http api resolve replay schedule toolkits worker daemon
+    fleet faults private session headers transport gpu"
+  [tsan]="cache http api resolve replay schedule daemon fleet faults"
 )
 
 # test_with_sanitizer asan|tsan [CTEST ARG...], once the plain kiln-worker is built.

@@ -21,6 +21,9 @@ struct SetMember {
   std::string release;
   /// Of the handles and the epoch, so that a remade result counts as new, and gets pinned.
   std::optional<BlobDigest> version;
+  /// For a replay, which also needs the blob of `reads`: see service/replay/remembered_request.hpp.
+  std::optional<BlobDigest> request;
+  std::string target;
 
   bool operator==(const SetMember&) const = default;
 };

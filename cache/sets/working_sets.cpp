@@ -108,7 +108,8 @@ protocol::Prefetch WorkingSets::prefetch(const Tenant& tenant, const std::string
                                  .cached = true,
                                  .log = std::move(outcome.log),
                                  .options = std::move(outcome.options),
-                                 .job_milliseconds = outcome.milliseconds}});
+                                 .job_milliseconds = outcome.milliseconds,
+                                 .precompiled_header = std::move(outcome.precompiled_header)}});
   }
   return prefetch;
 }

@@ -41,6 +41,10 @@ class WorkingSets {
 
   void join(const Tenant& tenant, const std::string& name, SetMember member);
 
+  /// The newest first, and perhaps without those that have only just joined.
+  std::vector<SetMember> stored_members(const Tenant& tenant, const std::string& name) {
+    return index_.members(tenant, name);
+  }
   std::vector<SetSummary> list(const Tenant& tenant);
   /// Empty for a set that is not known, as before its program's first run. The caller's requests
   /// choose from `offered`, or name the build of one of `loaded`.

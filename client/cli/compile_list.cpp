@@ -118,8 +118,8 @@ Result<Artifact> make_and_embed(const Client& client, ListLine& line) {
   return artifact;
 }
 
-void build(std::vector<ListLine>& list, const CompileArguments& common, unsigned lines_at_once) {
-  const Client client;
+void build(const Client& client, std::vector<ListLine>& list, const CompileArguments& common,
+           unsigned lines_at_once) {
   // One output is a step of some build, which shows its own progress.
   Progress progress{has_one_output(common) ? 0 : list.size()};
   std::atomic<std::size_t> next = 0;
@@ -156,13 +156,14 @@ Result<int> compile_list(const std::string& path, const CompileArguments& common
     return usage_error("with --list, --depfile belongs where -o is");
   }
   auto list = KILN_TRY(read_list(path, common));
-  build(list, common, lines_at_once);
+  const Client client;
+  build(client, list, common, lines_at_once);
 
   const bool json = common.output.json;
   int status = 0;
   for (const ListLine& line : list) {
     if (line.result) {
-      line.arguments.output.print(*line.result);
+      line.arguments.output.print(client, *line.result);
       continue;
     }
     status = std::max(status, print_error(with_place(line.place, line.result.error()), json));

@@ -89,11 +89,11 @@ Result<void> OutputArguments::save(const Client& client, const Artifact& artifac
   return path.empty() ? Result<void>{} : write_output(path, KILN_TRY(content(client, artifact)));
 }
 
-void OutputArguments::print(const Artifact& artifact) const {
+void OutputArguments::print(const Client& client, const Artifact& artifact) const {
   if (is_stdout(path) || (quiet && !json)) {
     print_log(artifact.log);
   } else {
-    print_artifact(artifact, json);
+    print_artifact(artifact, client.precompiled_header(artifact.handle), json);
   }
   if (emit.empty() && embed.empty()) warn_of_wrong_suffix(path, artifact.kind);
   if (artifact.kernels.empty() && is_final(artifact)) {

@@ -37,7 +37,7 @@ struct OutputArguments {
   /// Writes that, if there is a `path`.
   Result<void> save(const Client& client, const Artifact& artifact) const;
   /// Prints the log, the handle or JSON object (unless the code went to stdout), and any warnings.
-  void print(const Artifact& artifact) const;
+  void print(const Client& client, const Artifact& artifact) const;
 };
 
 /// As `write_file`, but "-" and any other name of stdout, such as /dev/stdout, are printed.

@@ -42,9 +42,10 @@ void print_note(std::string_view text) {
   print_log(fmt::format("kiln: {}", text));
 }
 
-void print_artifact(const Artifact& artifact, bool json) {
+void print_artifact(const Artifact& artifact, const std::optional<PrecompiledHeaderUse>& use,
+                    bool json) {
   print_log(artifact.log);
-  print_line(json ? boost::json::serialize(to_json(artifact)) : to_string(artifact.handle));
+  print_line(json ? boost::json::serialize(to_json(artifact, use)) : to_string(artifact.handle));
 }
 
 int print_error(const Error& error, bool json) {

@@ -4,6 +4,7 @@
 
 #include "client/cli/words.hpp"
 #include "kiln/artifact.hpp"
+#include "kiln/precompiled_header.hpp"
 
 /// Results go to stdout, and all else to stderr.
 namespace kiln::cli {
@@ -21,7 +22,8 @@ void print_log(std::string_view log);
 void print_note(std::string_view text);
 
 /// Prints the log, and then the handle or the JSON object.
-void print_artifact(const Artifact& artifact, bool json);
+void print_artifact(const Artifact& artifact, const std::optional<PrecompiledHeaderUse>& use,
+                    bool json);
 /// Prints the log and the message, with `json` also the JSON object. Gives the exit status.
 int print_error(const Error& error, bool json);
 

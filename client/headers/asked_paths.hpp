@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "client/headers/home_notes.hpp"
 #include "client/headers/include_walk.hpp"
 #include "core/base/lru_cache.hpp"
 
@@ -14,16 +15,15 @@ namespace kiln {
 class AskedPaths {
  public:
   /// With an empty `home`, nothing goes to the disk.
-  explicit AskedPaths(const std::string& home);
+  explicit AskedPaths(const std::string& home) : notes_{home, "asked"} {}
 
   std::vector<std::string> recall(const AskedPathsKey& key);
   void remember(const AskedPathsKey& key, std::vector<std::string> paths);
 
  private:
-  std::string file_of(const AskedPathsKey& key) const;
   void keep_in_memory(const AskedPathsKey& key, std::vector<std::string> paths);
 
-  std::string directory_;
+  HomeNotes<AskedPathsKey, std::vector<std::string>> notes_;
   LruCache<AskedPathsKey, std::vector<std::string>> recent_{65536};  // Weighed in paths.
 };
 

@@ -77,7 +77,8 @@ std::optional<BlobDigest> DigestMemo::recall(const Stamp& stamp, std::string_vie
   return std::nullopt;
 }
 
-void DigestMemo::remember(const Stamp& stamp, std::string_view version, const BlobDigest& digest) const {
+void DigestMemo::remember(const Stamp& stamp, std::string_view version,
+                          const BlobDigest& digest) const {
   if (!may_write_file_of(buckets * bucket_bytes)) return;
   Bucket bucket = read_bucket(file_, stamp);
   // The newest goes first. It pushes out its file's earlier version, or else the oldest.

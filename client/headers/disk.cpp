@@ -70,14 +70,16 @@ bool Stamp::is_settled() const {
 }
 
 Result<std::shared_ptr<const ScannedFile>> HeaderReader::scan(const std::string& path,
-                                                              const Stamp& stamp) {
-  if (auto known = settled_.find(cache_key(stamp)); known && (*known)->stamp == stamp) {
+                                                              const Stamp& stamp, Depth depth) {
+  if (auto known = settled_.find(cache_key(stamp));
+      known && (*known)->stamp == stamp && (*known)->depth >= depth) {
     return *std::move(known);
   }
   const bool was_settled = stamp.is_settled();
   const auto reading = KILN_TRY(read_with_stamp(path, limits::source_bytes));
   auto file = std::make_shared<const ScannedFile>(
-      ScannedFile{reading.stamp, digest_of(reading.bytes), scan_directives(reading.bytes)});
+      ScannedFile{reading.stamp, digest_of(reading.bytes), depth,
+                  depth == Depth::directives ? scan_directives(reading.bytes) : Directives{}});
 
   if (was_settled && file->stamp == stamp) {
     settled_.put(cache_key(stamp), file, file->directives.memory_bytes());

@@ -48,9 +48,13 @@ struct Reading {
 /// Never waits for a pipe. The error is `forbidden` if the file may not be read.
 Result<Reading> read_with_stamp(const std::string& path, std::size_t limit);
 
+/// How much is to be learned of a file. Scanning takes several times as long as hashing.
+enum class Depth : std::uint8_t { digest, directives };
+
 struct ScannedFile {
   Stamp stamp;
   BlobDigest digest;
+  Depth depth = Depth::directives;
   Directives directives;
 };
 
@@ -59,7 +63,8 @@ struct ScannedFile {
 class HeaderReader {
  public:
   /// `stamp` is that of `path` just now. The error is `forbidden` if the file may not be read.
-  Result<std::shared_ptr<const ScannedFile>> scan(const std::string& path, const Stamp& stamp);
+  Result<std::shared_ptr<const ScannedFile>> scan(const std::string& path, const Stamp& stamp,
+                                                  Depth depth = Depth::directives);
   /// The bytes that `file` was made from. Empty if they are no longer what `path` holds.
   std::optional<std::string> bytes(const std::string& path, const ScannedFile& file);
 

@@ -97,7 +97,7 @@ const ScannedFile* Snapshot::look_up(const std::string& path) {
     return nullptr;
   }
 
-  const auto scanned = reader_.scan(real, stamp);
+  const auto scanned = reader_.scan(real, stamp, depth_);
   if (!scanned && scanned.error().code == ErrorCode::forbidden) {
     add_denial(path);
     return nullptr;

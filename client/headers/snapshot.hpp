@@ -46,7 +46,8 @@ class Evidence {
 class Snapshot {
  public:
   /// Both must outlive the snapshot.
-  Snapshot(HeaderReader& reader, const PathMap& paths) : reader_{reader}, paths_{paths} {}
+  Snapshot(HeaderReader& reader, const PathMap& paths, Depth depth = Depth::directives)
+      : reader_{reader}, paths_{paths}, depth_{depth} {}
 
   /// Null if there is no header, or none that can be sent. Valid while the snapshot lives.
   const ScannedFile* look_up(const std::string& path);
@@ -80,6 +81,7 @@ class Snapshot {
 
   HeaderReader& reader_;
   const PathMap& paths_;
+  const Depth depth_;
   FileTable table_;
   Evidence evidence_;
   Stamps stamps_;

@@ -131,6 +131,8 @@ struct Client::State {
     artifact.options = std::move(answer.options);
     artifact.dependencies = std::move(answer.dependencies);
     handles.put_request(artifact.handle, request);
+    if (answer.precompiled_header)
+      precompiled_headers.put(artifact.handle, *answer.precompiled_header);
     if (!answer.products.front().bytes.empty()) {
       handles.put_product(artifact.handle, std::move(answer.products.front()));
     }
@@ -149,6 +151,7 @@ struct Client::State {
   Session session;
   Memo memo;
   HandleCache handles;
+  LruCache<Handle, PrecompiledHeaderUse> precompiled_headers{16'384};
 };
 
 Client::Client(ClientSettings settings) : state_{std::make_shared<State>(std::move(settings))} {}
@@ -196,7 +199,12 @@ std::vector<Result<Artifact>> Client::compile_all(
 }
 
 Result<Explanation> Client::explain(const CompileRequest& request) const {
-  return state_->session.explain(request);
+  auto explained = KILN_TRY(state_->session.explain(request));
+  return Explanation{explained.would_hit, std::move(explained.differences)};
+}
+
+std::optional<PrecompiledHeaderUse> Client::precompiled_header(const Handle& handle) const {
+  return state_->precompiled_headers.find(handle);
 }
 
 Result<Artifact> Client::inspect(const Handle& handle) const {

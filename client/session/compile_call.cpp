@@ -39,11 +39,29 @@ CompileCall::CompileCall(HeaderCaches& caches, protocol::CompileRequest request,
   inputs.options = to_words(options_);
   if (const auto* content = headers_.content()) inputs.header_tree = content->digest;
   walk_start_ = WalkStart::of(inputs, options_);
-  recalled_ = caches_.walks.recall(walk_start_, paths_);
+  reads_key_ = PastReads::key_of(inputs, options_, walk_start_);
+  if (reads_key_) recalled_ = caches_.reads.recall(*reads_key_, paths_);
+  if (!recalled_ && (recalled_ = caches_.walks.recall(walk_start_, paths_))) ask_for_reads();
   if (recalled_) {
-    request_.file_table = recalled_->walk->digest;
+    request_.file_table = recalled_->kept->digest;
   } else {
     walk_includes();
+  }
+}
+
+void CompileCall::ask_for_reads() {
+  lacks_reads_ = reads_key_ && table().files.size() >= KeptTable::fewest_paths;
+  request_.envelope.wants_dependencies |= lacks_reads_;
+}
+
+void CompileCall::note_reads(const protocol::Answer& answer) {
+  if (!lacks_reads_ || !answer.absences) return;
+  std::vector<std::string> read = answer.dependencies;
+  read.insert(read.end(), answer.absences->begin(), answer.absences->end());
+  if (auto fewer =
+          caches_.reads.remember(*reads_key_, paths_, table(), names_included(), std::move(read))) {
+    recalled_ = std::move(fewer);
+    files_.reset();
   }
 }
 
@@ -60,6 +78,7 @@ void CompileCall::update_table() {
   table_ = encode(snapshot().table());
   request_.file_table = digest_of(table_);
   caches_.walks.remember(walk_start_, files_->walk, snapshot(), *request_.file_table);
+  ask_for_reads();
   // A table that fits into the same packet is cheaper to send than to be asked for.
   constexpr std::size_t small = 1024;
   if (table_.size() <= small) uploads_.add(table_);
@@ -68,9 +87,13 @@ void CompileCall::update_table() {
 Result<void> CompileCall::meet(const protocol::Need& need) {
   request_.envelope.after_job |= need.ran_job;
   uploads_.next_round(need);
+  if (!files_ && need.paths.empty() && need.blobs == std::vector{recalled_->kept->digest}) {
+    uploads_.add(encode(table()));
+    return {};
+  }
   if (!files_) {
     walk_includes();
-    if (request_.file_table != recalled_->walk->digest) return {};  // The need is out of date.
+    if (request_.file_table != recalled_->kept->digest) return {};  // The need is out of date.
   }
 
   for (const BlobDigest& digest : need.blobs) {
@@ -113,11 +136,10 @@ void CompileCall::answer(const std::vector<std::string>& paths) {
 }
 
 Result<void> CompileCall::check_no_name_clash(const std::string& program) const {
-  const auto& included = files_ ? files_->walk.names_included() : recalled_->walk->names_included;
-  const auto& identities = files_ ? snapshot().identities() : recalled_->walk->identities;
+  const auto& identities = files_ ? snapshot().identities() : recalled_->kept->identities;
   const auto name =
       name_reached_by_path(program, request_.inputs.named_headers,
-                           {paths_, options_.pre_includes, included, table(), identities});
+                           {paths_, options_.pre_includes, names_included(), table(), identities});
   if (!name) return {};
   return Error{ErrorCode::unsupported,
                fmt::format("{} is in memory, and is also reached as a file", quote(*name))};
@@ -131,6 +153,8 @@ Evidence CompileCall::evidence() const {
 
 protocol::Answer CompileCall::for_caller(protocol::Answer answer) const {
   answer.log = paths_.with_real_paths(answer.log);
+  if (!caller_wants_dependencies_) answer.dependencies.clear();
+  answer.absences.reset();
   for (std::string& path : answer.dependencies) path = paths_.real(path);
   std::ranges::sort(answer.dependencies);
   const auto repeats = std::ranges::unique(answer.dependencies);
@@ -138,7 +162,7 @@ protocol::Answer CompileCall::for_caller(protocol::Answer answer) const {
   return answer;
 }
 
-Explanation CompileCall::for_caller(Explanation explanation) const {
+protocol::Explained CompileCall::for_caller(protocol::Explained explanation) const {
   for (Difference& difference : explanation.differences) {
     difference.subject = paths_.with_real_paths(difference.subject);
   }
@@ -153,7 +177,7 @@ Error CompileCall::for_caller(Error error) const {
   }
   if (error.code == ErrorCode::compile_error) {
     if (const auto path =
-            not_opened(error.log, files_ ? snapshot().denied() : recalled_->walk->denied)) {
+            not_opened(error.log, files_ ? snapshot().denied() : recalled_->kept->denied)) {
       error.code = ErrorCode::header_withheld;
       error.message = fmt::format("cannot read the header {}: Permission denied", quote(*path));
     }

@@ -6,16 +6,19 @@
 
 #include "client/headers/asked_paths.hpp"
 #include "client/headers/include_walk.hpp"
-#include "client/headers/recent_walks.hpp"
+#include "client/headers/past_reads.hpp"
 #include "client/session/uploads.hpp"
 
 namespace kiln {
 
 /// What a client keeps about the caller's headers from one compile to the next.
 struct HeaderCaches {
+  explicit HeaderCaches(const std::string& home) : asked{home}, reads{home, reader} {}
+
   HeaderReader reader;
   AskedPaths asked;
   RecentWalks walks;
+  PastReads reads;
 };
 
 /// One compile request over its rounds: it tells the service about the caller's files, and puts
@@ -40,11 +43,13 @@ class CompileCall {
   /// the caller's name for the source.
   Result<void> check_no_name_clash(const std::string& program) const;
 
+  /// Call this with the answer: later compiles that start alike then check only what this one read.
+  void note_reads(const protocol::Answer& answer);
   Evidence evidence() const;
 
   // These put the caller's paths in place of the neutral ones.
   protocol::Answer for_caller(protocol::Answer answer) const;
-  Explanation for_caller(Explanation explanation) const;
+  protocol::Explained for_caller(protocol::Explained explanation) const;
   Error for_caller(Error error) const;
 
  private:
@@ -56,7 +61,11 @@ class CompileCall {
   };
 
   const Snapshot& snapshot() const { return files_->snapshot; }
-  const FileTable& table() const { return files_ ? snapshot().table() : recalled_->walk->table; }
+  const FileTable& table() const { return files_ ? snapshot().table() : recalled_->kept->table; }
+  const std::set<std::string>& names_included() const {
+    return files_ ? files_->walk.names_included() : recalled_->kept->names_included;
+  }
+  void ask_for_reads();
   void walk_includes();
   void answer(const std::vector<std::string>& paths);
   void update_table();
@@ -67,8 +76,11 @@ class CompileCall {
   const PathMap paths_;
   const Headers headers_;
   Uploads uploads_{request_.envelope};
+  const bool caller_wants_dependencies_ = request_.envelope.wants_dependencies;
   WalkStart walk_start_;
-  std::optional<RecentWalks::Recalled> recalled_;  // Used while `files_` is empty.
+  std::optional<PastReads::Key> reads_key_;
+  bool lacks_reads_ = false;               // The table is from a walk, and worth cutting down.
+  std::optional<RecalledTable> recalled_;  // Used while `files_` is empty.
   std::optional<Files> files_;
   std::string table_;  // Encoded.
   std::optional<AskedPathsKey> asked_key_;

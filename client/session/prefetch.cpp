@@ -14,7 +14,7 @@ std::optional<protocol::Answer> Prefetch::take(const InputsDigest& inputs, const
   Candidates candidates = take_all(inputs);
   for (auto candidate = candidates.begin(); candidate != candidates.end(); ++candidate) {
     const auto reads = decode<ReadSet>(*candidate->reads);
-    if (!reads || !agrees(*reads)) continue;
+    if (!reads || !agrees(*reads, candidate->answer)) continue;
     protocol::Answer answer = std::move(candidate->answer);
     candidates.erase(candidate);
     // One program can compile the same source against several versions of a header.

@@ -18,8 +18,9 @@ namespace kiln {
 /// If that request fails, each result is asked for as usual. Safe to share between threads.
 class Prefetch {
  public:
-  /// Whether a fresh compile of the caller's files would see the same at every lookup.
-  using Check = std::function<bool(const ReadSet&)>;
+  /// Whether a fresh compile of the caller's files would see the same at every lookup. It may add
+  /// to the answer.
+  using Check = std::function<bool(const ReadSet&, protocol::Answer&)>;
 
   /// `connection` must outlive this.
   Prefetch(Connection& connection, std::string set)

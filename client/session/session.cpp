@@ -147,7 +147,7 @@ Session::Session(ClientSettings settings)
     : settings_{with_environment(std::move(settings))},
       recaches_{is_switched_on("KILN_RECACHE")},
       connection_{settings_},
-      header_caches_{.asked = AskedPaths{settings_.home}} {}
+      header_caches_{settings_.home} {}
 
 protocol::ToolkitChoice Session::toolkit_choice(const std::string& named) const {
   const std::string& name = named.empty() ? settings_.toolkit : named;
@@ -211,14 +211,13 @@ Result<Compiled> Session::compile(const CompileRequest& request, const DropInMod
   };
   KILN_TRY(check_names());
   const auto checked_table = compile.request().file_table;
-  std::vector<std::string> dependencies;
-  const auto agrees = [&](const ReadSet& reads) {
-    if (request.dependencies) dependencies = reads.found_paths();
-    return compile.agrees_with(reads);
+  const auto agrees = [&](const ReadSet& reads, protocol::Answer& answer) {
+    if (!compile.agrees_with(reads)) return false;
+    if (compile.request().envelope.wants_dependencies) set_dependencies(answer, reads);
+    return true;
   };
   auto known =
       uses_set(purpose) ? prefetched(digest_of(compile.request().inputs), agrees) : std::nullopt;
-  if (known) known->dependencies = std::move(dependencies);
   auto answer = known ? *std::move(known) : ask_service(connection_, "/v1/compile", compile);
   if (compile.request().file_table != checked_table) {  // The service has asked about more paths.
     KILN_TRY(check_names());
@@ -228,13 +227,14 @@ Result<Compiled> Session::compile(const CompileRequest& request, const DropInMod
     prefetch_.forget();
   }
   if (!answer) return compile.for_caller(answer.error());
+  compile.note_reads(*answer);
   return Compiled{compile.for_caller(*std::move(answer)), compile.evidence()};
 }
 
-Result<Explanation> Session::explain(const CompileRequest& request) {
+Result<protocol::Explained> Session::explain(const CompileRequest& request) {
   const auto prepared = KILN_TRY(prepare(request, nullptr, Purpose::usual));
   CompileCall& compile = *prepared;
-  auto explanation = run_rounds<Explanation>(connection_, "/v1/explain", compile);
+  auto explanation = run_rounds<protocol::Explained>(connection_, "/v1/explain", compile);
   if (!explanation) return compile.for_caller(explanation.error());
   return compile.for_caller(*std::move(explanation));
 }
@@ -260,7 +260,7 @@ Result<protocol::Answer> Session::link(const LinkRequest& request, Purpose purpo
     if (const auto target = default_architecture(settings_)) message.gpu = to_string(*target);
   }
   LinkCall link{request, std::move(message)};
-  const auto reads_no_files = [](const ReadSet& reads) { return reads.files.empty(); };
+  const auto reads_no_files = [](const ReadSet& reads, const auto&) { return reads.files.empty(); };
   if (auto known = uses_set(purpose) ? prefetched(digest_of(link.request()), reads_no_files)
                                      : std::nullopt) {
     return *std::move(known);
@@ -285,7 +285,7 @@ Result<protocol::Answer> Session::step(protocol::StepRequest request,
 }
 
 Result<Explanation> Session::explain(const protocol::StepRequest& request) {
-  auto reply = KILN_TRY(fetch<protocol::ExplainReply>(
+  auto reply = KILN_TRY(fetch<std::variant<Explanation, protocol::Need>>(
       connection_, {Method::post, "/v1/explain/step", encode(request)}));
   auto* explanation = std::get_if<Explanation>(&reply);
   if (!explanation) return damaged(connection_);

@@ -44,7 +44,7 @@ class Session {
 
   Result<Compiled> compile(const CompileRequest& request, const DropInMode* drop_in = nullptr,
                            Purpose purpose = Purpose::usual);
-  Result<Explanation> explain(const CompileRequest& request);
+  Result<protocol::Explained> explain(const CompileRequest& request);
   /// `lost_inputs` are sent along, for a service that does not have their handles.
   Result<protocol::Answer> link(const LinkRequest& request, Purpose purpose = Purpose::usual,
                                 std::vector<Product> lost_inputs = {});

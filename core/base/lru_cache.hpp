@@ -50,6 +50,11 @@ class LruCache {
     if (const auto found = index_.find(key); found != index_.end()) drop(found->second);
   }
 
+  std::size_t room() {
+    const std::scoped_lock lock{mutex_};
+    return capacity_ - weight_;
+  }
+
  private:
   struct Entry {
     Key key;

@@ -35,7 +35,19 @@ json::object to_json(const Artifact& artifact) {
   };
 }
 
-json::object to_json(const Explanation& explanation) {
+json::value to_json(const std::optional<PrecompiledHeaderUse>& use) {
+  if (!use) return nullptr;
+  return json::object{
+      {"used", use->used}, {"lines", use->lines}, {"reason", json_text(use->reason)}};
+}
+
+json::object to_json(const Artifact& artifact, const std::optional<PrecompiledHeaderUse>& use) {
+  json::object object = to_json(artifact);
+  object["precompiled_header"] = to_json(use);
+  return object;
+}
+
+json::object to_json(const protocol::Explained& explanation) {
   json::array differences;
   for (const Difference& difference : explanation.differences) {
     differences.emplace_back(json::object{{"what", json_text(difference.what)},
@@ -43,7 +55,9 @@ json::object to_json(const Explanation& explanation) {
                                           {"before", json_text(difference.before)},
                                           {"now", json_text(difference.now)}});
   }
-  return {{"would_hit", explanation.would_hit}, {"differences", std::move(differences)}};
+  return {{"would_hit", explanation.would_hit},
+          {"differences", std::move(differences)},
+          {"precompiled_header", to_json(explanation.precompiled_header)}};
 }
 
 json::object to_json(const Error& error) {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/protocol/protocol.hpp"
 #include "kiln/artifact.hpp"
-#include "kiln/explanation.hpp"
 
 namespace kiln {
 
@@ -17,7 +17,12 @@ boost::json::string json_text(std::string_view bytes);
 boost::json::array json_list(const std::vector<std::string>& texts);
 
 boost::json::object to_json(const Artifact& artifact);
-boost::json::object to_json(const Explanation& explanation);
+/// As the answer to a compile or link.
+boost::json::object to_json(const Artifact& artifact,
+                            const std::optional<PrecompiledHeaderUse>& use);
+boost::json::object to_json(const protocol::Explained& explanation);
+/// The value of `precompiled_header`. Null if that is not known, or no compile is meant.
+boost::json::value to_json(const std::optional<PrecompiledHeaderUse>& use);
 /// `code`, `detail` and `log`, as members of an RFC 9457 problem.
 boost::json::object to_json(const Error& error);
 

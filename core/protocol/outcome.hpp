@@ -7,6 +7,7 @@
 
 #include "core/protocol/record.hpp"
 #include "core/source/file_table.hpp"
+#include "kiln/precompiled_header.hpp"
 
 namespace kiln {
 
@@ -25,6 +26,7 @@ struct Outcome {
   // cache/store/retirements.hpp tells from these two whether the outcome has been retired.
   std::optional<PrefixKey> prefix;  ///< Of the precompiled header that the job started from.
   std::uint64_t epoch = 0;          ///< The tenant's epoch when the job was requested.
+  std::optional<PrecompiledHeaderUse> precompiled_header;  ///< Only for a compile.
 
   bool operator==(const Outcome&) const = default;
 };

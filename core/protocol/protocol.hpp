@@ -12,7 +12,9 @@
 
 #include "core/base/version.hpp"
 #include "core/protocol/record.hpp"
+#include "core/source/file_table.hpp"
 #include "kiln/explanation.hpp"
+#include "kiln/precompiled_header.hpp"
 
 namespace kiln::protocol {
 
@@ -118,7 +120,15 @@ struct Answer {
   std::vector<std::string> options;
   std::vector<std::string> dependencies;  ///< As the compiler saw them, if they were wanted.
   std::uint32_t job_milliseconds = 0;
+  /// With `dependencies`: the paths at which the compiler found nothing.
+  std::optional<std::vector<std::string>> absences;
+  std::optional<PrecompiledHeaderUse> precompiled_header;
 };
+
+inline void set_dependencies(Answer& answer, const ReadSet& reads) {
+  answer.dependencies = reads.found_paths();
+  answer.absences = reads.absent_paths();
+}
 
 /// Asks the client for another round: the same request, with these paths and blobs added.
 struct Need {
@@ -130,7 +140,15 @@ struct Need {
 
 using Reply = std::variant<Answer, Need>;
 
-using ExplainReply = std::variant<Explanation, Need>;
+/// An `Explanation`, whose layout is fixed, and what later releases add. It can be read as one.
+struct Explained {
+  bool would_hit = false;
+  std::vector<Difference> differences;
+  /// Of the stored result if it would hit, and else of a compile that started now.
+  std::optional<PrecompiledHeaderUse> precompiled_header;
+};
+
+using ExplainReply = std::variant<Explained, Need>;
 
 // GET /v1/artifacts/HANDLE gives a `Product`, and GET /v1/records/HANDLE a `Record`.
 

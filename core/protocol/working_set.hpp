@@ -20,7 +20,8 @@ std::string set_route(std::string_view name, std::string_view action);
 
 namespace limits {
 constexpr std::size_t set_name_bytes = 200;
-constexpr std::size_t set_members = 10'000;       ///< Past this the oldest members leave.
+constexpr std::size_t set_members = 10'000;            ///< Past this the oldest members leave.
+constexpr std::size_t remembered_request_bytes = mib;  ///< A larger one is not replayed.
 constexpr std::size_t prefetch_bytes = 64 * mib;  ///< The rest of a set is asked for one by one.
 }  // namespace limits
 

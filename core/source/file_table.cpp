@@ -65,6 +65,14 @@ std::vector<std::string> ReadSet::found_paths() const {
   return paths;
 }
 
+std::vector<std::string> ReadSet::absent_paths() const {
+  std::vector<std::string> paths;
+  for (const auto& [path, file] : files) {
+    if (!file.digest) paths.push_back(path);
+  }
+  return paths;
+}
+
 Comparison compare(const ReadSet& reads, const FileTable* table) {
   Comparison comparison;
   IdentityMatcher identities;
@@ -80,6 +88,13 @@ Comparison compare(const ReadSet& reads, const FileTable* table) {
     }
   }
   return comparison;
+}
+
+bool have_equal_contents(const FileStates& files, const FileTable& table) {
+  return std::ranges::all_of(files, [&](const auto& file) {
+    const FileState* other = table.find(file.first);
+    return !other || other->digest == file.second.digest;
+  });
 }
 
 bool is_what_a_job_would_read(const ReadSet& reads, const FileTable* table) {

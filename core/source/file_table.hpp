@@ -48,6 +48,7 @@ struct ReadSet {
   FileStates files;
 
   std::vector<std::string> found_paths() const;
+  std::vector<std::string> absent_paths() const;
   bool operator==(const ReadSet&) const = default;
 };
 
@@ -61,6 +62,9 @@ struct Comparison {
   bool agrees() const { return may_agree() && unanswered.empty(); }
   bool may_agree() const { return different.empty() && withheld.empty(); }
 };
+
+/// Whether both have the same bytes, or none, at each path that both answer for.
+bool have_equal_contents(const FileStates& files, const FileTable& table);
 
 /// A null table belongs to a caller who has no files.
 Comparison compare(const ReadSet& reads, const FileTable* table);

@@ -34,11 +34,15 @@ std::string_view build_id_in(std::string_view notes, std::size_t alignment) {
   return {};
 }
 
-/// Where the file's section table has the build id's note.
+/// By the section table.
+std::string_view build_id_note_in(const MappedFile& file) {
+  const auto elf = read_elf(file.bytes());
+  return elf ? elf->section(".note.gnu.build-id") : "";
+}
+
 std::optional<std::size_t> offset_of_build_id(const std::string& path) {
   const MappedFile file{Descriptor{::open(path.c_str(), O_RDONLY | O_CLOEXEC)}};
-  const auto elf = read_elf(file.bytes());
-  const std::string_view note = elf ? elf->section(".note.gnu.build-id") : "";
+  const std::string_view note = build_id_note_in(file);
   if (note.empty()) return std::nullopt;
   return note.data() - file.bytes().data();
 }
@@ -82,6 +86,11 @@ std::string build_id_of(const LoadedImage& image) {
     }
   }
   return {};
+}
+
+std::string build_id_of_file(const std::string& path) {
+  const MappedFile file{Descriptor{::open(path.c_str(), O_RDONLY | O_CLOEXEC)}};
+  return to_hex(build_id_in(build_id_note_in(file), 4));
 }
 
 Result<std::string> library_identity(const std::string& build_id, const std::string& path) {

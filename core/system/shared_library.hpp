@@ -38,6 +38,9 @@ class SharedLibrary {
 /// The build id of a library that other code has loaded.
 std::string build_id_of(const LoadedImage& image);
 
+/// That of a library which is not loaded. Empty if it has none, or cannot be read.
+std::string build_id_of_file(const std::string& path);
+
 /// What a fingerprint knows a library by: its build id, which saves hashing 100 MB, or without one
 /// the digest of its file.
 Result<std::string> library_identity(const std::string& build_id, const std::string& path);

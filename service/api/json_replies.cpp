@@ -21,7 +21,7 @@ json::object to_json(const protocol::Answer& answer) {
   artifact.cached = answer.cached;
   artifact.log = answer.log;
   artifact.options = answer.options;
-  return to_json(artifact);
+  return to_json(artifact, answer.precompiled_header);
 }
 
 json::object to_json(const Record& record) {

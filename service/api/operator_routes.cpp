@@ -34,6 +34,8 @@ Response get_activity(const NodeParts& node, const Request& request) {
         {"queued_milliseconds", duration_cast<milliseconds>(job.queued).count()},
         {"ran_milliseconds", duration_cast<milliseconds>(job.ran).count()},
         {"error", job.error ? json::value(name_of(*job.error)) : json::value(nullptr)},
+        {"guess", job.is_guess},
+        {"precompiled_header", to_json(job.precompiled_header)},
         {"log", json_text(sees_source ? job.log : "")}});
   }
   return {.body = json_body(json::object{{"tenant", request.caller.tenant.name},

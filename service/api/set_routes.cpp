@@ -25,6 +25,7 @@ Response get_sets(WorkingSets& sets, const Request& request) {
 
 Response get_results(WorkingSets& sets, Backend& backend, const Request& request,
                      const WorkingSets::HasRoom& has_room) {
+  backend.replayer.note_program_start(request.caller.tenant, set_name(request));
   // A caller without a toolkit of its own may still name the builds of those that are loaded.
   const auto own = backend.offer.load(request.toolkit_places);
   const auto results = sets.prefetch(request.caller.tenant, set_name(request),

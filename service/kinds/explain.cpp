@@ -130,6 +130,7 @@ protocol::ExplainReply explain(Store& store, const Task& task) {
 
   std::set<std::string> unanswered;
   std::optional<Differences> nearest;
+  std::optional<PrecompiledHeaderUse> stored_use;
   for (const Recipe& recipe : candidates) {
     const Differences of_recipe = recipe_differences(store, tenant, recipe, wanted);
     for (const Outcome& outcome : store.outcomes(tenant, key_of(*task.kind, recipe))) {
@@ -140,11 +141,13 @@ protocol::ExplainReply explain(Store& store, const Task& task) {
       if (differences.empty() && !store.with_products(tenant, outcome)) {
         differences.push_back({"artifact", "", "stored", "evicted"});
       }
+      if (differences.empty() && !stored_use) stored_use = outcome.precompiled_header;
       if (!nearest || differences.size() < nearest->size()) nearest = std::move(differences);
     }
   }
   if (!unanswered.empty()) return protocol::Need{.paths = {unanswered.begin(), unanswered.end()}};
-  return Explanation{nearest && nearest->empty(), nearest.value_or(Differences{})};
+  return protocol::Explained{nearest && nearest->empty(), nearest.value_or(Differences{}),
+                             stored_use};
 }
 
 }  // namespace kiln

@@ -14,6 +14,7 @@ Result<JobRun> ForkedRunner::run(const Task& task, const worker::KeepWaiting& is
     if (!server) return JobRun{JobDeath{server.error()}};
     JobRun run = run_in_child(*server, task, job, is_wanted);
     const auto* death = std::get_if<JobDeath>(&run.ending);
+    if (death && task.is_guess && !is_wanted()) return death->error;  // It has given way.
     if (death) activity_.count("worker_deaths");
     if (!death || !death->from_outside || is_last_try) {
       run.job = std::move(job);

@@ -34,6 +34,9 @@ class JobRequest {
   /// What a client looks for among a working set's results, if it ever does.
   virtual std::optional<InputsDigest> inputs_digest() const = 0;
 
+  /// What a working set remembers, to run the job again ahead of its request.
+  virtual const protocol::CompileInputs* replayable() const { return nullptr; }
+
   /// The products of earlier jobs that this one takes.
   virtual std::vector<Handle> input_handles() const { return {}; }
   /// What this caller calls the inputs, if stored logs and errors only number them.

@@ -2,6 +2,7 @@
 
 #include "service/kinds/task.hpp"
 #include "service/metrics/activity.hpp"
+#include "service/schedule/job_queue.hpp"
 #include "service/toolkits/toolkits.hpp"
 
 namespace kiln {
@@ -9,6 +10,7 @@ namespace kiln {
 /// What a kind's runner may keep references to.
 struct RunnerSetup {
   const WorkerSettings& settings;
+  const JobQueue& queue;
   Toolkits& toolkits;
   const Retirements& retirements;
   Activity& activity;
@@ -29,6 +31,10 @@ class JobRunner {
 
   /// Blocks until the job has ended. An error means that it could not be started.
   virtual Result<JobRun> run(const Task& task, const worker::KeepWaiting& is_wanted) = 0;
+  /// For `explain`. May block on the store.
+  virtual std::optional<PrecompiledHeaderUse> foresee_precompiled_header(const Task& /*task*/) {
+    return std::nullopt;
+  }
 };
 
 }  // namespace kiln

@@ -25,7 +25,8 @@ struct Task {
   // `CacheSearch` fills in these, alike for every kind.
   const JobKind* kind = nullptr;
   Tenant tenant;
-  bool recache = false;  ///< The job runs whatever is stored, with no precompiled header.
+  bool recache = false;   ///< The job runs whatever is stored, with no precompiled header.
+  bool is_guess = false;  ///< A replay expects its request, which has not come yet.
   std::shared_ptr<const RequestBlobs> blobs;  ///< The bytes of all that the task names by digest.
 };
 

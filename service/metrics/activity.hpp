@@ -36,6 +36,8 @@ inline constexpr auto event_counters = std::to_array<EventCounter>({
     {"pch_made", "Precompiled headers made."},
     {"pch_declined", "Prefixes that were tried, and are compiled plainly."},
     {"pch_used", "Compiles that started from a precompiled header."},
+    {"guesses", "Compiles that a working set's replay ran ahead of their requests."},
+    {"guesses_used", "Those of them whose results were then asked for."},
     {"audits", "Compiles that were repeated without their precompiled header, and compared."},
     {"audit_differences", "Audits that got another result."},
 });
@@ -56,6 +58,8 @@ struct FinishedJob {
   std::chrono::microseconds ran{};
   std::optional<ErrorCode> error;
   std::string log;
+  bool is_guess = false;
+  std::optional<PrecompiledHeaderUse> precompiled_header;
 };
 
 /// Counts what the service does. Safe to share between threads, and cheap enough for every hit.

@@ -27,6 +27,11 @@ std::vector<std::string> worker_environment() {
   return variables;
 }
 
+void prepare(ForkServer::Child& child, const worker::Preparation& preparation,
+             std::span<const int> pch = {}) {
+  if (!std::exchange(child.is_prepared, true)) child.job.send(encode(preparation), pch);
+}
+
 bool is_consistent(const JobOutput& output, const worker::Job& job) {
   const Outcome& outcome = output.outcome;
   const auto* compile = std::get_if<CompileJob>(&job);
@@ -68,7 +73,7 @@ Result<std::shared_ptr<ForkServer>> ForkServer::start(const worker::ToolkitFiles
         fmt::format("jobs cannot be sandboxed ({}); --sandbox best-effort runs them all the same",
                     join(self->info_.sandbox_gaps, "; "))};
   }
-  self->fork_spares();
+  self->restock();
   return self;
 }
 
@@ -122,8 +127,25 @@ ForkServer::Child ForkServer::take_child() {
   return child;
 }
 
+ForkServer::Child ForkServer::prepare_child(const Descriptor& pch, const PchPlan& plan) {
+  const std::scoped_lock lock{mutex_};
+  fork_spares();
+  Child child = std::move(spares_.back());  // Only the first can be prepared already.
+  spares_.pop_back();
+  prepare(child, {.has_time = true, .pch_heap_bytes = plan.heap_bytes}, std::array{pch.get()});
+  return child;
+}
+
+void ForkServer::restock() {
+  const std::scoped_lock lock{mutex_};
+  if (!is_alive()) return;
+  fork_spares();
+  if (running_ == 0) prepare(spares_.front(), {.has_time = true});
+}
+
 JobEnding ForkServer::run(const worker::Job& job, const HeaderSource& headers,
-                          const worker::KeepWaiting& is_wanted, const Descriptor& pch) {
+                          const worker::KeepWaiting& is_wanted, const Descriptor& pch,
+                          std::optional<Child> prepared) {
   const std::string bytes = encode(job);
   if (bytes.size() > limits::job_bytes) {
     return JobDeath{
@@ -132,7 +154,14 @@ JobEnding ForkServer::run(const worker::Job& job, const HeaderSource& headers,
   }
   const auto files = pch ? std::vector{pch.get()} : std::vector<int>{};
 
-  const Child child = take_child();  // The child is killed when its sockets close.
+  Child child = prepared && !prepared->job.is_readable() ? *std::move(prepared) : take_child();
+  prepare(child, {});
+  ++running_;
+  const auto end_job = [](ForkServer* self) {
+    --self->running_;
+    self->restock();
+  };
+  const std::unique_ptr<ForkServer, decltype(end_job)> running{this};
   const auto deadline = Clock::now() + settings_.job_timeout;
   const auto keeps_waiting = [&] { return Clock::now() < deadline && is_wanted(); };
 
@@ -151,7 +180,6 @@ JobEnding ForkServer::run(const worker::Job& job, const HeaderSource& headers,
     }
     progress = keeps_waiting() ? exchange(*header, {}) : std::nullopt;
   }
-  if (const std::scoped_lock lock{mutex_}; is_alive()) fork_spares();
   if (progress && is_consistent(std::get<worker::JobReply>(*progress).output, job)) {
     return std::get<worker::JobReply>(*std::move(progress));
   }

@@ -21,6 +21,13 @@ using JobEnding = std::variant<worker::JobReply, JobDeath>;
 /// for each job. Keeps spare children forked ahead of their jobs. Safe to share between threads.
 class ForkServer {
  public:
+  /// A child that has had no job. It is killed when its sockets close.
+  struct Child {
+    worker::MessageSocket job;    ///< To the child.
+    worker::MessageSocket watch;  ///< To the fork server, which reports how the child ended.
+    bool is_prepared = false;
+  };
+
   /// Blocks until the toolkit has passed its self-test. `settings` must outlive the result.
   static Result<std::shared_ptr<ForkServer>> start(const worker::ToolkitFiles& files,
                                                    const WorkerSettings& settings);
@@ -42,20 +49,22 @@ class ForkServer {
 
   /// Runs the job in a fresh child. Blocks until it ends, or is killed for passing its deadline or
   /// for no longer being wanted. `pch` is the file for a compile's precompiled header.
+  /// `prepared` is a child from `prepare_child` for that same header.
   JobEnding run(const worker::Job& job, const HeaderSource& headers,
-                const worker::KeepWaiting& is_wanted, const Descriptor& pch = {});
+                const worker::KeepWaiting& is_wanted, const Descriptor& pch = {},
+                std::optional<Child> prepared = {});
+
+  /// A child that reads the precompiled header now, ahead of its job.
+  Child prepare_child(const Descriptor& pch, const PchPlan& plan);
 
  private:
-  struct Child {
-    worker::MessageSocket job;    ///< To the child.
-    worker::MessageSocket watch;  ///< To the fork server, which reports how the child ended.
-  };
-
   ForkServer(const worker::ToolkitFiles& files, const WorkerSettings& settings)
       : settings_{settings},
         libraries_{{files.nvrtc, files.builtins, files.linker.nvjitlink, files.linker.nvfatbin}} {}
   void fork_spares();
   Child take_child();
+  /// After a job. Only an idle fork server prepares a spare child, which takes a core and memory.
+  void restock();
   JobDeath cause_of_death(const Child& child, const worker::KeepWaiting& keeps_waiting) const;
 
   static inline std::atomic<std::uint64_t> last_serial = 0;
@@ -67,6 +76,7 @@ class ForkServer {
   protocol::ToolkitInfo info_;
   std::atomic<bool> is_answering_ = true;
   std::atomic<bool> was_killed_ = false;
+  std::atomic<unsigned> running_ = 0;
   std::mutex mutex_;
   std::deque<Child> spares_;
 };

@@ -17,7 +17,8 @@ struct Backend {
         offer{toolkits, settings},
         scheduler{settings, toolkits, tiers, activity},
         reply_products{store},
-        resolver{offer, tiers, writer, scheduler, sets, reply_products, activity} {}
+        replayer{settings.count, sets, tiers, writer, scheduler, activity},
+        resolver{offer, tiers, writer, scheduler, sets, replayer, reply_products, activity} {}
 
   Tiers tiers;
   Toolkits toolkits;
@@ -26,6 +27,7 @@ struct Backend {
   Scheduler scheduler;
   ReplyProducts reply_products;
   StoreWriter writer{tiers};
+  Replayer replayer;
   Resolver resolver;
   HandleReader handles{tiers, reply_products};
 };

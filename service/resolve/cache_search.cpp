@@ -42,7 +42,9 @@ Result<std::optional<protocol::Need>> plan(Round& round,
   task.recache = request.envelope.recache;
   task.blobs = blobs;
   round.task = std::make_shared<const Task>(std::move(task));
-  if (!request.envelope.set.empty()) round.inputs_digest = request.inputs_digest();
+  if (request.envelope.set.empty()) return std::nullopt;
+  round.inputs_digest = request.inputs_digest();
+  if (const auto* inputs = request.replayable()) round.remembered = RememberedRequest::of(*inputs);
   return std::nullopt;
 }
 

@@ -89,6 +89,9 @@ Resolver::Awaitable<std::optional<Result<Resolution>>> Resolver::look_up_or_run(
   if (!lookup) co_return lookup.error();
   if (auto* need = std::get_if<protocol::Need>(&*lookup)) co_return Resolution{std::move(*need)};
   const Task& task = *round.task;
+  if (round.remembered && !task.recache) {
+    replayer_.note_request(round, !std::holds_alternative<Hit>(*lookup));
+  }
 
   Output output;
   std::optional<Tier> tier;
@@ -126,8 +129,9 @@ void Resolver::join_working_set(const Round& round, const Outcome& outcome) {
   if (request.envelope.set.empty()) return;
   // A log that needs each caller's labels cannot be handed out ahead of the request.
   const bool needs_labels = !outcome.log.empty() && !request.input_labels().empty();
+  std::string reads = encode(outcome.reads);
   SetMember member{.key = round.task->key,
-                   .reads = digest_of(outcome.reads),
+                   .reads = digest_of(reads),
                    .inputs = needs_labels ? std::nullopt : round.inputs_digest,
                    .toolkit = round.task->toolkit,
                    .release = std::string{kiln_version()},
@@ -136,6 +140,11 @@ void Resolver::join_working_set(const Round& round, const Outcome& outcome) {
     for (const auto& toolkit : *round.toolkits) {
       member.toolkits_offered.push_back(toolkit.fingerprint);
     }
+  }
+  if (round.remembered) {
+    member.request = round.remembered->digest;
+    member.target = round.remembered->target;
+    replayer_.remember(round, std::move(reads));
   }
   sets_.join(round.task->tenant, request.envelope.set, std::move(member));
 }
@@ -147,9 +156,10 @@ Resolver::Awaitable<std::optional<Resolution>> Resolver::reply(const Round& roun
   protocol::Answer answer{.cached = tier && !envelope.after_job,
                           .log = output->outcome.log,
                           .options = output->outcome.options,
-                          .job_milliseconds = milliseconds};
+                          .job_milliseconds = milliseconds,
+                          .precompiled_header = output->outcome.precompiled_header};
   for (const Product& product : output->products) answer.products.push_back({product.record});
-  if (envelope.wants_dependencies) answer.dependencies = output->outcome.reads.found_paths();
+  if (envelope.wants_dependencies) set_dependencies(answer, output->outcome.reads);
 
   Resolution resolution{std::move(answer)};
   if (envelope.wants_bytes) {
@@ -205,7 +215,15 @@ Resolver::Awaitable<Result<protocol::ExplainReply>> Resolver::explain(const Requ
   if (!lookup) co_return lookup.error();
   auto* need = std::get_if<protocol::Need>(&*lookup);
   if (need && (!round.task || !need->paths.empty())) co_return std::move(*need);
-  const auto compare_recipes = [&] { return kiln::explain(tiers_.store(), *round.task); };
+  const auto compare_recipes = [&] {
+    auto reply = kiln::explain(tiers_.store(), *round.task);
+    auto* explained = std::get_if<protocol::Explained>(&reply);
+    if (explained && !explained->would_hit && request.kind.runs_jobs()) {
+      explained->precompiled_header =
+          scheduler_.runner_of(request.kind).foresee_precompiled_header(*round.task);
+    }
+    return reply;
+  };
   co_return co_await offload(tiers_.disk_threads(), compare_recipes);
 }
 

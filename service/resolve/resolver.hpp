@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cache/sets/working_sets.hpp"
+#include "service/replay/replayer.hpp"
 #include "service/resolve/cache_search.hpp"
 #include "service/resolve/reply_products.hpp"
 #include "service/schedule/scheduler.hpp"
@@ -25,12 +25,13 @@ class Resolver {
 
   /// All must outlive this, and this its calls.
   Resolver(ToolkitOffer& offer, Tiers& tiers, StoreWriter& writer, Scheduler& scheduler,
-           WorkingSets& sets, ReplyProducts& products, Activity& activity)
+           WorkingSets& sets, Replayer& replayer, ReplyProducts& products, Activity& activity)
       : offer_{offer},
         tiers_{tiers},
         writer_{writer},
         scheduler_{scheduler},
         sets_{sets},
+        replayer_{replayer},
         products_{products},
         activity_{activity} {}
 
@@ -66,6 +67,7 @@ class Resolver {
   StoreWriter& writer_;
   Scheduler& scheduler_;
   WorkingSets& sets_;
+  Replayer& replayer_;
   ReplyProducts& products_;
   Activity& activity_;
   CacheSearch search_{tiers_, writer_};

@@ -2,6 +2,7 @@
 
 #include "service/http/body_memory.hpp"
 #include "service/kinds/job_request.hpp"
+#include "service/replay/remembered_request.hpp"
 #include "service/toolkits/toolkits.hpp"
 
 namespace kiln {
@@ -18,9 +19,10 @@ struct Requester {
 struct Round {
   const Requester& requester;
   JobRequest& request;
-  Toolkits::List toolkits;                    ///< Those that the request may choose from.
-  std::shared_ptr<const Task> task{};         ///< Null until planning has made one.
-  std::optional<InputsDigest> inputs_digest;  ///< Set with `task`, if there is a working set.
+  Toolkits::List toolkits;                      ///< Those that the request may choose from.
+  std::shared_ptr<const Task> task{};           ///< Null until planning has made one.
+  std::optional<InputsDigest> inputs_digest;    ///< Set with `task`, if there is a working set.
+  std::optional<RememberedRequest> remembered;  ///< The same, if the set can replay it.
 };
 
 }  // namespace kiln

@@ -13,14 +13,14 @@ Executor::Executor(const WorkerSettings& settings, const JobQueue& queue, Toolki
     : tiers_{tiers}, activity_{activity}, auditor_{queue, toolkits, tiers, activity} {
   for (const JobKind& kind : job_kinds) {
     runners_[kind.index()] =
-        kind.make_runner({settings, toolkits, tiers.store().retirements(), activity});
+        kind.make_runner({settings, queue, toolkits, tiers.store().retirements(), activity});
   }
 }
 
 JobResult Executor::execute(const std::shared_ptr<const Task>& task, std::uint64_t epoch,
                             Clock::time_point submitted, const worker::KeepWaiting& is_wanted) {
   const auto started = Clock::now();
-  auto ended = runners_[task->kind->index()]->run(*task, is_wanted);
+  auto ended = runner_of(*task->kind).run(*task, is_wanted);
   if (!ended) return {ended.error()};
   JobRun& run = *ended;
   const auto ran = Clock::now() - started;
@@ -28,13 +28,16 @@ JobResult Executor::execute(const std::shared_ptr<const Task>& task, std::uint64
   auto* reply = std::get_if<worker::JobReply>(&run.ending);
   const std::optional<Error> error =
       reply ? reply->output.outcome.error : std::get<JobDeath>(run.ending).error;
-  activity_.job_finished({.kind = task->kind,
-                          .tenant = task->tenant,
-                          .label = task->label,
-                          .queued = duration_cast<std::chrono::microseconds>(started - submitted),
-                          .ran = duration_cast<std::chrono::microseconds>(ran),
-                          .error = error ? std::optional{error->code} : std::nullopt,
-                          .log = error ? to_string(*error) : reply->output.outcome.log});
+  activity_.job_finished(
+      {.kind = task->kind,
+       .tenant = task->tenant,
+       .label = task->label,
+       .queued = duration_cast<std::chrono::microseconds>(started - submitted),
+       .ran = duration_cast<std::chrono::microseconds>(ran),
+       .error = error ? std::optional{error->code} : std::nullopt,
+       .log = error ? to_string(*error) : reply->output.outcome.log,
+       .is_guess = task->is_guess,
+       .precompiled_header = reply ? reply->output.outcome.precompiled_header : std::nullopt});
   if (!reply) return {*error, true};
 
   Outcome& outcome = reply->output.outcome;

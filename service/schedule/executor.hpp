@@ -19,6 +19,8 @@ class Executor {
   JobResult execute(const std::shared_ptr<const Task>& task, std::uint64_t epoch,
                     Clock::time_point submitted, const worker::KeepWaiting& is_wanted);
 
+  JobRunner& runner_of(const JobKind& kind) { return *runners_[kind.index()]; }
+
  private:
   /// For KILN_RECACHE: retires what is stored for the task if it differs from `fresh`. Returns the
   /// epoch that `fresh` is to carry.

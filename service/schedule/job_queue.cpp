@@ -35,9 +35,20 @@ bool JobQueue::submit(const Tenant& tenant, Job job) {
   return true;
 }
 
+void JobQueue::submit_when_idle(Job job) {
+  const std::scoped_lock lock{mutex_};
+  when_idle_.push_back(std::move(job));
+  changed_.notify_one();
+}
+
+bool JobQueue::is_crowded() const {
+  const Load now = load();
+  return now.running + now.queued > slots_;
+}
+
 Load JobQueue::load() const {
   const std::scoped_lock lock{mutex_};
-  return load_;
+  return {load_.running + running_when_idle_, load_.queued};
 }
 
 bool JobQueue::has_free_slot() const {
@@ -48,8 +59,12 @@ bool JobQueue::has_free_slot() const {
 void JobQueue::work() {
   std::unique_lock lock{mutex_};
   while (true) {
-    changed_.wait(lock, [&] { return is_closing_ || load_.queued > 0; });
+    changed_.wait(lock, [&] { return is_closing_ || load_.queued > 0 || !when_idle_.empty(); });
     if (is_closing_) return;
+    if (load_.queued == 0) {
+      run_when_idle(lock);
+      continue;
+    }
     TenantQueue& queue = next_tenant();
     Job job = std::move(queue.waiting.front());
     queue.waiting.pop_front();
@@ -64,6 +79,16 @@ void JobQueue::work() {
     --load_.running;
     --queue.running;
   }
+}
+
+void JobQueue::run_when_idle(std::unique_lock<std::mutex>& lock) {
+  Job job = std::move(when_idle_.front());
+  when_idle_.pop_front();
+  ++running_when_idle_;
+  lock.unlock();
+  std::exchange(job, nullptr)();
+  lock.lock();
+  --running_when_idle_;
 }
 
 JobQueue::TenantQueue& JobQueue::next_tenant() {

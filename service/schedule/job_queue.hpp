@@ -28,6 +28,12 @@ class JobQueue {
 
   /// False if the tenant's queue is full.
   bool submit(const Tenant& tenant, Job job);
+  /// Runs the job when no tenant's is waiting. It should end early while `is_crowded`.
+  void submit_when_idle(Job job);
+  /// Whether a tenant's job waits for a slot that such a job has.
+  bool is_crowded() const;
+
+  /// Jobs for idle times count as running, but never as queued.
   Load load() const;
   bool has_free_slot() const;
 
@@ -39,6 +45,7 @@ class JobQueue {
   };
 
   void work();
+  void run_when_idle(std::unique_lock<std::mutex>& lock);
   TenantQueue& next_tenant();
 
   const std::size_t slots_;
@@ -46,7 +53,9 @@ class JobQueue {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::map<Tenant, TenantQueue> tenants_;
-  Load load_;
+  Load load_;  // Of the tenants' jobs.
+  std::deque<Job> when_idle_;
+  std::size_t running_when_idle_ = 0;
   std::uint64_t turns_ = 0;
   bool is_closing_ = false;
   std::vector<std::jthread> threads_;

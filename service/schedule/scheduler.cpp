@@ -36,7 +36,7 @@ Scheduler::Scheduler(const WorkerSettings& settings, Toolkits& toolkits, Tiers& 
       queue_{settings.count, settings.queue_length},
       executor_{settings, queue_, toolkits, tiers, activity} {}
 
-Scheduler::~Scheduler() {
+void Scheduler::close() {
   is_closing_ = true;
   lease_waits_.stop();
   lease_waits_.join();
@@ -45,12 +45,38 @@ Scheduler::~Scheduler() {
 
 asio::awaitable<JobResult> Scheduler::run(std::shared_ptr<const Task> task) {
   const std::uint64_t epoch = tiers_.store().retirements().epoch(task->tenant);
+  if (!task->recache) {
+    if (auto guessed = co_await guesses_.wait_for(*task, epoch)) co_return JobResult{guessed};
+  }
   const JobKey key = job_key(*task, epoch);
   if (auto death = recent_deaths_.find(key)) co_return JobResult{*std::move(death)};
   const auto executor = co_await asio::this_coro::executor;
   SingleFlight::Waiter waiter{single_flight_, key, executor};
   if (waiter.is_first()) enqueue({key, waiter.job(), std::move(task), epoch});
   co_return co_await waiter.result();
+}
+
+Scheduler::GuessEnding Scheduler::run_guess(const std::shared_ptr<const Task>& task,
+                                            const std::function<bool()>& was_requested) {
+  const std::uint64_t epoch = tiers_.store().retirements().epoch(task->tenant);
+  bool gave_way = false;
+  const auto job = [&](const std::function<bool()>& is_awaited) -> JobResult {
+    const auto is_wanted = [&] {
+      gave_way = gave_way || is_closing_ || (queue_.is_crowded() && !is_awaited());
+      return !gave_way;
+    };
+    try {
+      const auto lease = tiers_.try_lease(task->tenant, {job_key(*task, epoch).bytes});
+      // Any later request finds this guess, and waits for it.
+      if (!lease || was_requested()) return {Error{.message = "another job does the same"}};
+      return executor_.execute(task, epoch, Clock::now(), is_wanted);
+    } catch (const std::exception& error) {
+      return {Error{.message = error.what()}};
+    }
+  };
+  const auto result = guesses_.run(task, epoch, job);
+  if (result && result->ran_job) return GuessEnding::ran;
+  return gave_way ? GuessEnding::gave_way : GuessEnding::not_needed;
 }
 
 void Scheduler::enqueue(const QueuedJob& job) {

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "service/schedule/executor.hpp"
-#include "service/schedule/single_flight.hpp"
+#include "service/schedule/running_guesses.hpp"
 
 namespace kiln {
 
@@ -13,13 +13,23 @@ class Scheduler {
  public:
   /// All but the settings must outlive this.
   Scheduler(const WorkerSettings& settings, Toolkits& toolkits, Tiers& tiers, Activity& activity);
-  /// Kills the jobs that still run.
-  ~Scheduler();
+  ~Scheduler() { close(); }
+  /// Kills the jobs that still run, and starts no more.
+  void close();
 
   /// The output still has to be compared with the caller's files, since a job takes a path that
   /// the file table does not answer for as absent.
   boost::asio::awaitable<JobResult> run(std::shared_ptr<const Task> task);
+  enum class GuessEnding : std::uint8_t { ran, not_needed, gave_way };
+  /// Calls `turn` on a worker's thread, once no caller's job waits for one.
+  void when_idle(JobQueue::Job turn) { queue_.submit_when_idle(std::move(turn)); }
+  /// For such a turn: runs a job that nobody has asked for yet. It gives way to a caller's job,
+  /// unless its own request has come. `was_requested` tells of one that came before it started.
+  GuessEnding run_guess(const std::shared_ptr<const Task>& task,
+                        const std::function<bool()>& was_requested);
+
   Load load() const { return queue_.load(); }
+  JobRunner& runner_of(const JobKind& kind) { return executor_.runner_of(kind); }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -47,6 +57,7 @@ class Scheduler {
   const std::chrono::milliseconds job_timeout_;
   Tiers& tiers_;
   SingleFlight single_flight_{std::chrono::seconds{5}};
+  RunningGuesses guesses_;
   /// Crashes and timeouts are not stored. Returning the same error for a minute keeps callers that
   /// retry from occupying every worker.
   LruCache<JobKey, Error> recent_deaths_{1024, std::chrono::minutes{1}};

@@ -39,6 +39,12 @@ asio::awaitable<JobResult> SingleFlight::Waiter::result() {
   co_return JobResult{job_->result.output, is_first_ && job_->result.ran_job};
 }
 
+SingleFlight::PendingJobPtr SingleFlight::start(const JobKey& key) {
+  const std::scoped_lock lock{mutex_};
+  PendingJobPtr& slot = pending_[key];
+  return slot ? nullptr : slot = std::make_shared<PendingJob>(PendingJob{.key = key});
+}
+
 void SingleFlight::finish(const PendingJobPtr& job, JobResult result) {
   const std::scoped_lock lock{mutex_};
   job->result = std::move(result);

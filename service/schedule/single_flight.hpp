@@ -53,6 +53,9 @@ class SingleFlight {
   /// lost its connection can come back.
   explicit SingleFlight(Clock::duration grace_period) : grace_period_{grace_period} {}
 
+  /// A pending job that nobody waits for yet, and that the caller must finish. Null if there is
+  /// one.
+  PendingJobPtr start(const JobKey& key);
   void finish(const PendingJobPtr& job, JobResult result);
   /// Once this has been false, nobody can join the job any more.
   bool is_wanted(const PendingJobPtr& job);

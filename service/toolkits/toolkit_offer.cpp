@@ -2,12 +2,26 @@
 
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
+#include "core/system/shared_library.hpp"
 #include "core/toolkit/toolkit_name.hpp"
 #include "core/toolkit/toolkit_places.hpp"
 #include "service/http/offload.hpp"
 #include "service/toolkits/toolkit_search.hpp"
 
 namespace kiln {
+namespace {
+
+/// A program under `kiln run` often has another NVRTC than its machine, whose toolkit would take a
+/// third of a second to load for nothing.
+bool may_have(const std::string& path, std::string_view name) {
+  if (!name.starts_with(build_name_prefix)) return true;
+  const auto files = find_toolkit(path);
+  const std::string_view build = name.substr(build_name_prefix.size());
+  return !files || build_id_of_file(files->nvrtc) == build ||
+         build_id_of_file(files->linker.nvjitlink) == build;
+}
+
+}  // namespace
 
 using protocol::ToolkitInfo;
 
@@ -37,7 +51,7 @@ Result<Toolkits::List> ToolkitOffer::load(std::string_view places, std::string_v
   if (auto all = offer_without_search(name)) return all;
   const auto paths = KILN_TRY(search(places));
   for (const std::string& path : paths) {
-    if (is_loaded(path)) continue;
+    if (is_loaded(path) || !may_have(path, name)) continue;
     KILN_TRY(toolkits_.load_for_caller(path));
   }
   searches_.put(std::string{places}, paths);

@@ -28,8 +28,8 @@ endif()
 
 file(GLOB tools CONFIGURE_DEPENDS tools/*.cpp)
 kiln_program(kiln-worker
-  SOURCES allocation.cpp child.cpp fork_server.cpp hooks.cpp main.cpp memory_map.cpp toolkit.cpp
-    ${tools}
+  SOURCES allocation.cpp child.cpp fork_server.cpp hooks.cpp lean_fork.cpp main.cpp pch_heap.cpp
+    toolkit.cpp ${tools}
   LINK kiln_message_socket kiln_sandbox kiln_compiler kiln_linker Boost::headers)
 target_link_options(kiln-worker PRIVATE LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/hooks.list)
 

@@ -1,6 +1,8 @@
 // A failed allocation ends the process at once, with a status of its own. Left to NVIDIA's
 // libraries it would show as a crash or, worse, as a compile error, which would be cached.
 
+#include "service/worker/allocation.hpp"
+
 #include <unistd.h>
 
 #include <cerrno>
@@ -10,12 +12,18 @@
 
 namespace {
 
+const void* end_of_kept_blocks = nullptr;
+
 void* checked(void* memory, std::size_t size) {
   if (!memory && size != 0) ::_exit(kiln::worker::out_of_memory_status);
   return memory;
 }
 
 }  // namespace
+
+void kiln::worker::keep_blocks_below(const void* end) {
+  end_of_kept_blocks = end;
+}
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, bugprone-reserved-identifier)
 extern "C" {
@@ -24,6 +32,11 @@ void* __libc_malloc(std::size_t size);
 void* __libc_calloc(std::size_t count, std::size_t size);
 void* __libc_realloc(void* memory, std::size_t size);
 void* __libc_memalign(std::size_t alignment, std::size_t size);
+void __libc_free(void* memory);
+
+void free(void* memory) noexcept {
+  if (memory >= end_of_kept_blocks) __libc_free(memory);
+}
 
 void* malloc(std::size_t size) noexcept {
   return checked(__libc_malloc(size), size);

@@ -7,6 +7,7 @@
 
 #include "core/base/codec.hpp"
 #include "core/base/text.hpp"
+#include "service/worker/pch_heap.hpp"
 #include "service/worker/sandbox.hpp"
 
 namespace kiln::worker {
@@ -17,6 +18,15 @@ void confine(const ChildSetup& setup) {
   if (const auto gaps = enter_sandbox(); gaps.size() > setup.sandbox_gaps) {
     throw std::runtime_error{join(gaps, "; ")};
   }
+}
+
+void prepare(const ChildSetup& setup, const Message& message, const MessageSocket& service) {
+  const Preparation preparation = decode<Preparation>(message.bytes).value();
+  if (!preparation.has_time) return;
+  if (!message.descriptors.empty()) {
+    pch_heap().read_ahead(message.descriptors[0].get(), preparation.pch_heap_bytes);
+  }
+  setup.memory.prefault([&] { return service.is_readable(); });
 }
 
 JobReply run_job(const Toolkit& toolkit, Message message, const MessageSocket& service) {
@@ -34,8 +44,7 @@ JobReply run_job(const Toolkit& toolkit, Message message, const MessageSocket& s
 
 void run_child(const ChildSetup& setup, const MessageSocket& service) try {
   confine(setup);
-  setup.memory.prefault([&] { return service.is_readable(); });
-
+  if (const auto message = service.receive()) prepare(setup, *message, service);
   if (auto message = service.receive()) {
     service.send(encode(Progress{run_job(setup.toolkit, *std::move(message), service)}));
   }

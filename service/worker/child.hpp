@@ -1,6 +1,6 @@
 #pragma once
 
-#include "service/worker/memory_map.hpp"
+#include "service/worker/lean_fork.hpp"
 #include "service/worker/message_socket.hpp"
 #include "service/worker/toolkit.hpp"
 
@@ -10,7 +10,7 @@ namespace kiln::worker {
 struct ChildSetup {
   Toolkit toolkit;
   JobLimits limits;
-  MemoryMap memory;
+  LeanMemory memory;
   std::size_t sandbox_gaps = 0;  ///< How many missing sandbox layers kilnd was told of.
 };
 

@@ -18,6 +18,7 @@
 
 #include "compiler/precompiled_header.hpp"
 #include "compiler/unit_id.hpp"
+#include "service/worker/pch_heap.hpp"
 
 namespace kiln::worker {
 namespace {
@@ -28,6 +29,7 @@ const CompileJob* compiling = nullptr;
 Descriptor unopened_pch;
 int pch_descriptor = -1;
 int heap_descriptor = -1;
+std::uint64_t heap_bytes_at_open = 0;
 bool read_past_pch = false;
 bool asked_for_unit_id = false;
 
@@ -51,16 +53,11 @@ int make_pch_heap() {
   return heap_descriptor = ::memfd_create("pch-heap", 0);
 }
 
-/// NVRTC maps the header and the heap's file in thousands of pieces, and then writes to most pages,
-/// each for a fault and a copy. Reading the pieces into huge pages is much cheaper.
-bool read_into_pch_heap(void* address, std::size_t size, int file, off_t offset) {
-  const bool is_first_piece = file == heap_descriptor && offset == 0;
-  if (is_first_piece) ::madvise(address, pch::heap_bytes, MADV_HUGEPAGE);
-  return ::pread(file, address, size, offset) == static_cast<ssize_t>(size);
-}
-
 FILE* open_in_tree(const char* path, const char* how) {
-  if (unopened_pch && path == pch::path) return ::fdopen(unopened_pch.release(), how);
+  if (unopened_pch && path == pch::path) {
+    heap_bytes_at_open = pch_heap().bytes_used();
+    return ::fdopen(unopened_pch.release(), how);
+  }
   const std::string_view mode = how;
   if (is_pch_heap(path) && mode.starts_with('w')) return ::fdopen(make_pch_heap(), how);
   if (mode.find_first_of("wa+") != std::string_view::npos) return fail<FILE*>(EROFS, nullptr);
@@ -117,6 +114,10 @@ bool MountedTree::has_asked_for_unit_id() {
   return asked_for_unit_id;
 }
 
+std::uint64_t MountedTree::pch_heap_bytes() {
+  return heap_bytes_at_open;
+}
+
 bool MountedTree::has_read_past_pch() {
   return read_past_pch;
 }
@@ -153,12 +154,18 @@ int mkstemp(char* pattern) {
 
 void* mmap(void* address, std::size_t size, int protection, int flags, int file,
            off_t offset) noexcept {
-  const bool is_pch_piece = flags == (MAP_PRIVATE | MAP_FIXED) && file >= 0 &&
-                            (file == pch_descriptor || file == heap_descriptor);
-  if (is_pch_piece && read_into_pch_heap(address, size, file, offset)) return address;
+  if (flags == (MAP_PRIVATE | MAP_FIXED) && file >= 0) {
+    char* const piece = static_cast<char*>(address);
+    if ((file == pch_descriptor && pch_heap().add_header_piece(piece, size, file, offset)) ||
+        (file == heap_descriptor && pch_heap().add_empty_piece(piece, size, file, offset))) {
+      return address;
+    }
+  }
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return reinterpret_cast<void*>(
+  char* const mapped = reinterpret_cast<char*>(
       ::syscall(SYS_mmap, address, size, long{protection}, long{flags}, long{file}, offset));
+  if (mapped != MAP_FAILED) pch_heap().note_mapping(mapped, size);
+  return mapped;
 }
 
 std::time_t time(std::time_t* copy) noexcept {

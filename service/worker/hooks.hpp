@@ -16,6 +16,8 @@ class MountedTree {
   MountedTree(const MountedTree&) = delete;
   MountedTree& operator=(const MountedTree&) = delete;
 
+  /// How much of its heap NVRTC had used when it opened the precompiled header.
+  static std::uint64_t pch_heap_bytes();
   /// Whether NVRTC opened a header after it opened the precompiled header.
   static bool has_read_past_pch();
   /// Whether NVRTC asked for the process id after that, which it does to name the unit.

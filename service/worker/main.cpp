@@ -1,6 +1,5 @@
 // kiln-worker: loads one toolkit, and forks a child from itself for each job that kilnd has.
 
-#include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,12 +26,6 @@ std::vector<std::string> probe_sandbox() {
   return decode<std::vector<std::string>>(report->bytes).value();
 }
 
-/// A job is short, so memory that it frees is better kept than handed back and faulted in again.
-void keep_freed_memory() {
-  ::mallopt(M_MMAP_THRESHOLD, 32 * limits::mib);
-  ::mallopt(M_TRIM_THRESHOLD, 1024 * limits::mib);
-}
-
 int run() {
   const MessageSocket control{Descriptor{control_descriptor}};
   const auto first = control.receive();
@@ -50,9 +43,8 @@ int run() {
   }
   protocol::ToolkitInfo info = toolkit->info;
   info.sandbox_gaps = probe_sandbox();
-  keep_freed_memory();
-  const ChildSetup setup{*std::move(toolkit), start->limits, MemoryMap::of_this_process(),
-                         info.sandbox_gaps.size()};
+  const ChildSetup setup{*std::move(toolkit), start->limits,
+                         LeanMemory::arrange(start->limits.memory_bytes), info.sandbox_gaps.size()};
   control.send(encode(Started{std::move(info)}));
   serve_forks(setup, control);
   return 0;

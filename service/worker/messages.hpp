@@ -6,7 +6,8 @@
 //                    fork server: Started
 //   ping socket      kilnd: sends it alone over the control socket
 //                    fork server: an empty message
-//   job socket       kilnd: Job, with the file of its precompiled header if it has one
+//   job socket       kilnd: Preparation, and then Job, each with the file of a precompiled header
+//                           if there is one
 //                    child: Progress, and for each digest kilnd: the bytes
 //   watch socket     kilnd: closes it to kill the child
 //                    fork server: Exit, once the child has ended or was stopped
@@ -46,6 +47,12 @@ struct Start {
 };
 
 using Started = std::variant<protocol::ToolkitInfo, Error>;
+
+/// What a spare child does until its job comes.
+struct Preparation {
+  bool has_time = false;             ///< If not, the job follows at once.
+  std::uint64_t pch_heap_bytes = 0;  ///< As in the `PchPlan` of the header that the job will use.
+};
 
 using Job = std::variant<CompileJob, LinkJob>;
 

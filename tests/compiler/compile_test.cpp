@@ -179,13 +179,10 @@ TEST_CASE("Real libraries give bare NVRTC's code, with a precompiled header too"
   const Artifact plain = kiln.compile(request).value();
   CHECK(code_of(kiln.bytes(plain)) == code_of(bare.bytes));
 
-  // The second compile has the header made, and the third starts from it.
-  request.source += "\n";
-  kiln.compile(request).value();
-  REQUIRE(eventually([&] { return kiln.service.stat("pch_made") > 0; }));
+  kiln.offer_prefix(request);
   request.source += "\n";
   CHECK(kiln.compile(request).value().handle == plain.handle);
-  CHECK(kiln.service.stat("pch_used") > 0);
+  CHECK(kiln.starts_from_header(request));
 }
 
 }  // namespace

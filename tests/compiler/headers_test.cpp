@@ -286,7 +286,7 @@ TEST_CASE("Explain names what differs from the nearest result", "[headers]") {
 /// One request, taken through its rounds by hand.
 struct Rounds {
   Rounds(const CompileRequest& request, const std::string& home)
-      : memory{.asked = AskedPaths{home}},
+      : memory{home},
         options{parse_compile_options(request.options).value()},
         paths{PathMap::make(request.path, options, {}).value()},
         call{memory, {.inputs = {.source = request.source}}, options, paths, {}} {}

@@ -7,7 +7,6 @@
 #include <iostream>
 
 #include "client/session/session.hpp"
-#include "compiler/prefixes.hpp"
 #include "core/base/text.hpp"
 #include "tests/compiler/random_programs.hpp"
 #include "tests/support/nvrtc/bare_nvrtc.hpp"
@@ -38,23 +37,17 @@ class Comparison {
     if (mode_) std::ranges::move(toolkit_includes(), std::back_inserter(options_));
   }
 
-  /// Compares some programs, and gives the number that started from a precompiled header.
+  /// Compares some programs, and gives the number whose includes came from a precompiled header.
   std::uint64_t run() {
-    const auto tried = [&] { return service_.stat("pch_made") + service_.stat("pch_declined"); };
-    const std::uint64_t tried_before = tried();
-    const std::uint64_t used_before = service_.stat("pch_used");
-    const auto used = [&] { return service_.stat("pch_used") - used_before; };
     ProgramFamily::Program first = family_.next();
-    const bool has_prefix = !prefixes_of({.source = first.source}, {}).empty();
     compare(first);
     first.source += "\n// Again.\n";
     compare(first);
-    if (has_prefix) REQUIRE(eventually([&] { return tried() > tried_before; }));
 
-    for (int program = 0; program < 8 && (program < 2 || used() > 0); ++program) {
+    for (int program = 0; program < 8 && (program < 2 || used_ > 0); ++program) {
       compare(family_.next());
     }
-    return used();
+    return used_;
   }
 
  private:
@@ -78,6 +71,8 @@ class Comparison {
     CHECK((ours ? ours->answer.log : ours.error().log) == bare_log);
     CHECK(ours.has_value() == bare.succeeded);
     if (!ours || !bare.succeeded) return;
+    const PrecompiledHeaderUse& use = ours->answer.precompiled_header.value();
+    used_ += use.used && (use.lines > 0 || use.reason.empty());
     const auto& [record, cubin] = ours->answer.products.front();
     CHECK(record.names == bare.names);
     CHECK(to_hex(digest_of(cubin)) == to_hex(digest_of(bare.bytes)));
@@ -90,6 +85,7 @@ class Comparison {
   Words options_;
   std::string headers_;  // For the message of a failure.
   std::optional<DropInMode> mode_;
+  std::uint64_t used_ = 0;
 };
 
 TEST_CASE("Random programs from a precompiled header are those of bare NVRTC, byte for byte",

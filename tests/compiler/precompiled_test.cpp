@@ -12,6 +12,8 @@ Words prefix_texts(std::string source) {
   for (const Prefix& prefix : prefixes_of({.source = std::move(source)}, {})) {
     texts.push_back(prefix.text);
   }
+  REQUIRE(texts.back().empty());
+  texts.pop_back();
   return texts;
 }
 
@@ -61,7 +63,7 @@ TEST_CASE("A precompiled header changes no byte, name or log", "[pch][toolkits][
   const Artifact precompiled = kiln.compile(request).value();
   const Artifact plain = Kiln{{"--pch-memory", "0"}}.compile(request).value();
 
-  CHECK(kiln.service.stat("pch_used") == 2);
+  CHECK(kiln.starts_from_header(request));
   CHECK(precompiled.handle == plain.handle);
   CHECK(precompiled.options == plain.options);
   CHECK(precompiled.log == plain.log);
@@ -81,7 +83,7 @@ TEST_CASE("An edit inside a precompiled header is never missed", "[pch][toolkits
   };
   kiln.precompile(request("0"));
   CHECK(kiln.stored_number(request("GAIN")) == 3);
-  REQUIRE(kiln.service.stat("pch_used") == 2);
+  REQUIRE(kiln.starts_from_header(request("GAIN")));
 
   // That result never opened gain.h itself.
   SECTION("changed") {
@@ -91,8 +93,8 @@ TEST_CASE("An edit inside a precompiled header is never missed", "[pch][toolkits
     disk.write("inc/gain.h", "#define GAIN 4\n");
   }
   CHECK(kiln.stored_number(request("GAIN")) == 4);
+  CHECK(kiln.header_use(request("GAIN")).reason == "a file in its header differs");
   CHECK(kiln.stored_number(request("GAIN + 10")) == 14);
-  CHECK(kiln.service.stat("pch_used") == 2);
 }
 
 TEST_CASE("A header that ends in a pack pragma leaves later structs their size",
@@ -103,11 +105,12 @@ TEST_CASE("A header that ends in a pack pragma leaves later structs their size",
   const Kiln kiln;
   const CompileRequest request{
       .source = storing("sizeof(Params)", "#include <h.h>\nstruct Params { char c; double d; };\n"),
-      .headers = {{"h.h", header}}};
+      .headers = {{"h.h", header}},
+      .emit = Kind::ptx};
   kiln.precompile(request);
 
   CHECK(kiln.stored_number(request) == size);
-  CHECK(kiln.service.stat("pch_used") == 2);
+  CHECK(kiln.starts_from_header(request));
 }
 
 TEST_CASE("A pack pragma that a plain compile loses at an #if is lost from a header too",
@@ -140,7 +143,7 @@ TEST_CASE("A directive with a comment of two lines keeps its line number", "[pch
 TEST_CASE("What a precompiled header would get wrong is compiled without one",
           "[pch][toolkits][from-12.8]") {
   const std::vector<std::pair<std::string, std::string>> headers_and_code{
-      {"#warning untuned\n", ""},
+      {"#define TILE 3\n", ""},  // The warning names the source.
       {"__device__ char from[] = __BASE_FILE__;\n", ""},
       {"__device__ int size = sizeof(BY_OPTION);\n", ""},
       {"__device__ int size = sizeof(BY_DIRECTIVE);\n", ""},
@@ -170,14 +173,47 @@ TEST_CASE("What a precompiled header would get wrong is compiled without one",
     const Artifact expected = plain.compile(request).value();
     CHECK(got.handle == expected.handle);
     CHECK(got.log == expected.log);
-    CHECK(kiln.service.stat("pch_used") == 0);
+    CHECK(kiln.header_use(request).lines == 0);
   }
+}
+
+TEST_CASE("A prefix's warnings come with each kernel from its header",
+          "[pch][toolkits][from-12.8]") {
+  const Words options = GENERATE(Words{}, Words{"--brief-diagnostics=true"});
+  const Kiln kiln;
+  for (const char* header : {"#warning untuned\n", "#pragma message(\"tuned\")\n",
+                             "__device__ inline void idle() { int unused; }\n"}) {
+    for (const char* code :
+         {"", "__device__ void own() { int spare; }\n", "int broken = absent;\n"}) {
+      CAPTURE(header, code);
+      const CompileRequest request{.source = storing("1", fmt::format("#include <h.h>\n{}", code)),
+                                   .headers = {{"h.h", header}},
+                                   .options = options};
+      kiln.offer_prefix(request);
+      const auto got = kiln.compile(request);
+      const BareResult bare = compile_bare(
+          {.source = request.source, .path = "kernel.cu", .options = options}, {{"h.h", header}});
+
+      CHECK((got ? got->log : got.error().log) == bare.log);
+      CHECK(kiln.starts_from_header(request));
+    }
+  }
+}
+
+TEST_CASE("A source without includes starts from NVRTC's built-in header, with the same result",
+          "[pch][toolkits][from-12.8]") {
+  const Kiln kiln;
+  const CompileRequest request{.source = storing("sinf(*p) + N", "#define N 3\n")};
+  kiln.precompile({.source = storing("0")});
+
+  CHECK(kiln.bytes(kiln.compile(request)) == compile_bare(request).bytes);
+  CHECK(kiln.header_use(request) == PrecompiledHeaderUse{.used = true});
 }
 
 TEST_CASE("A source of templates alone has the symbols of a plain compile",
           "[pch][toolkits][from-12.8]") {
-  const auto [header, uses] = GENERATE(std::pair{"__device__ int names_the_unit = 1;\n", 0U},
-                                       std::pair{"struct Declared;\n", 1U});
+  const auto [header, uses] = GENERATE(std::pair{"__device__ int names_the_unit = 1;\n", false},
+                                       std::pair{"struct Declared;\n", true});
   const Kiln kiln;
   const CompileRequest request{.source =
                                    "#include <h.h>\nnamespace { struct Own {}; }\n"
@@ -188,8 +224,7 @@ TEST_CASE("A source of templates alone has the symbols of a plain compile",
 
   CHECK(kiln.compile(request).value().names ==
         Kiln{{"--pch-memory", "0"}}.compile(request).value().names);
-  CHECK(kiln.service.stat("pch_made") == 1);
-  CHECK(kiln.service.stat("pch_used") == uses);
+  CHECK(kiln.starts_from_header(request) == uses);
 }
 
 TEST_CASE("Precompiled headers stay within their memory, and with their tenant", "[pch]") {
@@ -201,9 +236,7 @@ TEST_CASE("Precompiled headers stay within their memory, and with their tenant",
   Kiln kiln{{"--pch-memory", "14M", "--tokens", tokens}};  // Room for one.
   const CompileRequest half{.source = "#include <cuda_fp16.h>\n"};
   const auto uses_header = [&](std::string_view code) {
-    const std::uint64_t before = kiln.service.stat("pch_used");
-    kiln.compile({.source = fmt::format("{}{}", half.source, code)}).value();
-    return kiln.service.stat("pch_used") > before;
+    return kiln.starts_from_header({.source = fmt::format("{}{}", half.source, code)});
   };
   kiln.service.token = one;
   kiln.precompile(half);

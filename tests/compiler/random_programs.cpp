@@ -100,7 +100,7 @@ const Pieces declarations{
     "#include <cuda_fp16.h>\n",
 };
 
-/// Kiln must not use a header with one of these.
+/// A header with one of these needs more than NVRTC does for it.
 const Pieces traps{
     "__device__ char base@[] = __BASE_FILE__;\n",
     "#define PASTE@(a, b) a##b\n__device__ int base@ = sizeof(PASTE@(__BASE_, FILE__));\n",

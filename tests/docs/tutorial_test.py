@@ -3,8 +3,9 @@
 usage: tutorial_test.py DIRECTORY_OF_PROGRAMS [PAGE]
 
 The `sh` blocks run in one shell. A `text` block right after one is its output; without such a block
-it must print nothing. In an output, `…` stands for the rest of a word. Handles depend on the
-toolkit, so only this is checked: two are equal on the page exactly if they are equal in the run.
+it must print nothing. In an output, `…` stands for the rest of a word, or alone at the end of a
+line for the rest of that. Handles depend on the toolkit, so only this is checked: two are equal on
+the page exactly if they are equal in the run.
 """
 
 import os
@@ -95,7 +96,8 @@ def main() -> None:
     for step, output in zip(steps, outputs, strict=False):
         shown = number_handles(step.output, r"kiln:[0-9a-f]+…", shown_handles)
         printed = number_handles(output, r"kiln:[0-9a-f]{64}", real_handles)
-        if not re.fullmatch(r"\S+".join(map(re.escape, shown.split("…"))), printed):
+        pattern = re.escape(shown).replace("\\ …\\\n", " .+\n").replace("…", r"\S+")
+        if not re.fullmatch(pattern, printed):
             sys.exit(f"{step.commands}\nThe page shows:\n{shown}\nBut it printed:\n{printed}")
     if len(outputs) < len(steps):
         sys.exit(f"{steps[len(outputs)].commands}\nThis ended the shell, or ran out of time.")

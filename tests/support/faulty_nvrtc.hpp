@@ -29,9 +29,9 @@ inline Result<Artifact> compile(const Service& service, unsigned number) {
   return Client{service.settings()}.compile(kernel(number));
 }
 
-/// Compiles kernels 1 and 2, after which the others start from a precompiled header.
+/// Compiles kernel 1, and with a single worker kernel 2. The others then start from a header.
 inline bool precompile(const Service& service) {
-  return compile(service, 1) && compile(service, 2) &&
+  return compile(service, 1) && (service.stat("workers") > 1 || compile(service, 2)) &&
          eventually([&] { return service.stat("pch_made") == 1; });
 }
 

@@ -23,8 +23,9 @@ Result<int> compile(const Arguments& arguments) {
 
   if (!arguments.list.empty()) return compile_list(arguments.list, arguments.common, *jobs);
 
-  const auto artifact = KILN_TRY(arguments.common.run(Client{}));
-  arguments.common.output.print(artifact);
+  const Client client;
+  const auto artifact = KILN_TRY(arguments.common.run(client));
+  arguments.common.output.print(client, artifact);
   return 0;
 }
 

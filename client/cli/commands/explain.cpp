@@ -4,6 +4,7 @@
 #include "client/cli/compile_arguments.hpp"
 #include "client/cli/print.hpp"
 #include "client/nvcc/explain.hpp"
+#include "client/session/session.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/json/objects.hpp"
@@ -38,6 +39,13 @@ void print_explanation(const std::string& label, const Explanation& explanation)
   }
 }
 
+std::string use_text(const PrecompiledHeaderUse& use) {
+  if (!use.used) return "none, since " + use.reason;
+  const std::string part = use.lines == 0 ? "NVRTC's built-in header and any pre-includes"
+                                          : fmt::format("up to line {}", use.lines);
+  return use.reason.empty() ? part : fmt::format("{}; no more, since {}", part, use.reason);
+}
+
 Result<int> explain_nvcc(const Words& words) {
   const std::string file = KILN_TRY(nvcc::find_nvcc());
   const auto [whole, why_not_stored, run] = KILN_TRY(nvcc::explain_nvcc({file, file, words}));
@@ -68,12 +76,15 @@ Result<int> explain(const CompileArguments& arguments) {
     return usage_error("explain takes one source, and no option that links it");
   }
   const auto requests = KILN_TRY(arguments.requests());
-  const auto explanation = KILN_TRY(Client{}.explain(requests.front()));
+  const auto explanation = KILN_TRY(Session{{}}.explain(requests.front()));
 
   if (arguments.output.json) {
     print_line(boost::json::serialize(to_json(explanation)));
   } else {
-    print_explanation("", explanation);
+    print_explanation("", {explanation.would_hit, explanation.differences});
+    if (const auto& use = explanation.precompiled_header) {
+      print_line("precompiled header: " + printable(use_text(*use)));
+    }
   }
   return 0;
 }

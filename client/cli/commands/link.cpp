@@ -31,7 +31,7 @@ Result<int> link(const Arguments& arguments) {
   const Client client;
   const auto artifact = KILN_TRY(client.link(request));
   KILN_TRY(arguments.output.save(client, artifact));
-  arguments.output.print(artifact);
+  arguments.output.print(client, artifact);
   return 0;
 }
 

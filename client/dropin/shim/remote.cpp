@@ -105,11 +105,14 @@ Result<void> Remote::supervise(const RealLibrary& library, Call<void> attempt,
 
 Result<void> Remote::run_watched(BackgroundCall call, const Cancelled& cancelled) {
   auto ending = call.get_future();
-  if (loader_.is_locked()) {
-    call();  // Only the connection's own timeouts apply.
+  const auto shared = std::make_shared<BackgroundCall>(std::move(call));
+  std::thread thread = loader_.start_unless_locked(
+      [shared] { (*shared)(); },
+      [&](milliseconds pause) { return ending.wait_for(pause) == std::future_status::ready; });
+  if (!thread.joinable()) {
+    (*shared)();  // Only the connection's own timeouts apply.
     return ending.get();
   }
-  std::thread thread = start_without_signals(std::move(call));
   Result<void> waited;
   try {
     waited = wait(ending, cancelled);

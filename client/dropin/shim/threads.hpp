@@ -1,6 +1,7 @@
 #pragma once
 
 #include <csignal>
+#include <functional>
 #include <future>
 #include <mutex>
 #include <thread>
@@ -26,8 +27,12 @@ std::thread start_without_signals(Work work) {
 /// for another thread hangs if that thread needs the lock, as `dladdr` and `getaddrinfo` may.
 class LoaderLockProbe {
  public:
-  /// Whether a new thread would have to wait for the lock. Safe across threads.
-  bool is_locked();
+  /// Waits up to so long for the work to end, and tells whether it has.
+  using HasEnded = std::function<bool(std::chrono::milliseconds)>;
+
+  /// Starts `work` on a new thread. If that would have to wait for the lock, `work` is not called,
+  /// and the thread is not joinable. Safe across threads.
+  std::thread start_unless_locked(std::function<void()> work, const HasEnded& has_ended);
 
  private:
   std::mutex mutex_;

@@ -2,11 +2,13 @@
 
 #include <future>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "kiln/explanation.hpp"
 #include "kiln/library.hpp"
+#include "kiln/precompiled_header.hpp"
 #include "kiln/requests.hpp"
 #include "kiln/settings.hpp"
 
@@ -31,6 +33,8 @@ class Client {
 
   /// Why `compile` would miss. Runs no job.
   Result<Explanation> explain(const CompileRequest& request) const;
+  /// How the compile started that recently gave this client the handle, also if that was a hit.
+  std::optional<PrecompiledHeaderUse> precompiled_header(const Handle& handle) const;
 
   /// What a handle stands for. Only the fields that belong to the artifact itself are filled.
   Result<Artifact> inspect(const Handle& handle) const;

@@ -92,12 +92,23 @@ function toolkitRow({ version, architectures, directory, problems, sandbox_gaps 
     html("td", { class: faults.length ? "bad" : "good" }, faults.join("; ") || "ready"));
 }
 
+function headerText({ used, lines, reason }) {
+  if (!used) return `no precompiled header: ${reason}`;
+  const part = lines ? `precompiled up to line ${lines}` : "precompiled built-in header";
+  return reason ? `${part}; no more: ${reason}` : part;
+}
+
 function jobRow(job) {
+  const notes = [
+    ...(job.guess ? ["compiled ahead of its request"] : []),
+    ...(job.precompiled_header ? [headerText(job.precompiled_header)] : []),
+  ];
   const times = `${duration(job.ran_milliseconds)}, waited ${duration(job.queued_milliseconds)}`;
   const cells = [
     html("span", { class: "faint" }, timeOfDay(job.time)),
     html("span", {}, job.kind),
-    html("span", { class: "label" }, job.label),
+    html("div", {}, html("span", { class: "label" }, job.label),
+      html("small", { class: "faint" }, notes.join(", "))),
     html("span", { class: "faint" }, times),
     html("span", { class: job.error ? "bad" : "good" }, job.error ?? "done"),
   ];

@@ -1,76 +1,67 @@
 #pragma once
 
-#include <atomic>
-#include <memory>
-#include <mutex>
-#include <span>
-#include <thread>
+#include <condition_variable>
 
 #include "cache/store/retirements.hpp"
 #include "compiler/prefixes.hpp"
-#include "core/base/lru_cache.hpp"
+#include "service/kinds/compile/pch_store.hpp"
 #include "service/kinds/job_runner.hpp"
 
 namespace kiln {
 
-/// Starts compiles from precompiled headers, and makes one in the background when a prefix
-/// repeats. A header only ever saves time: whatever goes wrong with one, the job runs plainly.
-/// Safe to share between threads.
+/// Starts compiles from precompiled headers, and makes those in the background, one at a time. A
+/// header only ever saves time: whatever goes wrong with one, the job runs plainly. Safe to share
+/// between threads.
 class Precompiler {
  public:
-  /// Headers are files in memory, of `memory_bytes` in all. The other two must outlive this.
-  Precompiler(std::uint64_t memory_bytes, const Retirements& retirements, Activity& activity);
+  explicit Precompiler(const RunnerSetup& setup);
 
   /// As `ForkServer::run` for a compile, but `source` must own what it refers to, since a
   /// background thread keeps a copy. If the job started from a header, its outcome names that
   /// header's prefix.
-  JobRun run(const std::shared_ptr<ForkServer>& server, const Tenant& tenant, worker::Job& job,
+  JobRun run(const std::shared_ptr<ForkServer>& server, const Task& task, worker::Job& job,
              const HeaderSource& source, const worker::KeepWaiting& is_wanted);
+  /// What `run` would start from now.
+  PrecompiledHeaderUse foresee(const ForkServer& server, const Task& task, const CompileJob& job);
 
  private:
-  /// A prefix and a fork server, since only that server's children can use the header.
-  using PchKey = Digest<struct OfPch>;
+  using Clock = std::chrono::steady_clock;
 
-  struct PrecompiledHeader {
+  struct Choice {
+    PchStore::Header header;      ///< Of the longest prefix that fits the job, or null.
+    std::vector<Prefix> lacking;  ///< Longer ones, that could have a header.
+    std::string reason;           ///< Why the longest of all is not taken.
+
+    PrecompiledHeaderUse use() const {
+      return {header != nullptr, header ? header->lines : 0, reason};
+    }
+  };
+  struct Making {
     PchKey key;
-    PrefixKey prefix;
-    Descriptor file;  ///< Sealed.
-    PchPlan plan;
-    mutable std::atomic<bool> has_given_code = false;
-    mutable std::atomic<bool> has_given_error = false;
+    Clock::time_point started = Clock::now();
   };
 
-  /// A header may fail, go stale or be evicted unused. So a prefix must be seen 2 times before
-  /// its first header is made, 4 more before its second, and so on, until a header is used.
-  struct Demand {
-    std::uint64_t seen = 0;
-    std::uint64_t needed = 2;
-  };
-
-  static PchKey key_of(const ForkServer& server, const PrefixKey& prefix);
-  std::shared_ptr<const PrecompiledHeader> choose(const std::shared_ptr<ForkServer>& server,
-                                                  const Tenant& tenant, const CompileJob& job,
-                                                  const HeaderSource& source);
+  Choice choose(const ForkServer& server, const Task& task, const CompileJob& job);
+  std::string why_lacking(const PchKey& key);
+  /// True if a header that the job lacks was being made, and is now done or declined.
+  bool wait_for_maker(const ForkServer& server, const Choice& choice,
+                      const worker::KeepWaiting& is_wanted);
   void note_demand(const std::shared_ptr<ForkServer>& server, const CompileJob& job,
-                   const HeaderSource& source, std::span<const Prefix> prefixes);
-  void make(const std::shared_ptr<ForkServer>& server, const PrefixKey& prefix,
-            std::vector<CompileJob> jobs, const HeaderSource& source, const std::stop_token& stop);
-  /// Frees the headers of fork servers that have ended.
-  void drop_orphans();
+                   const HeaderSource& source, std::span<const Prefix> lacking);
+  void keep(const std::shared_ptr<ForkServer>& server, const PchKey& key,
+            const Result<PchStore::Header>& made);
 
   const bool is_enabled_;
   const Retirements& retirements_;
+  const JobQueue& queue_;
   Activity& activity_;
-  LruCache<PchKey, std::shared_ptr<const PrecompiledHeader>> precompiled_;
-  LruCache<PchKey, Demand> demands_{8192};
-  /// Each header with the fork server that it was made for.
-  std::vector<std::pair<std::weak_ptr<const PrecompiledHeader>, std::weak_ptr<ForkServer>>> made_;
-  std::mutex made_mutex_;
-  std::mutex mutex_;  // Guards the maker, and makes counting a demand one step.
-  std::atomic<bool> is_making_ = false;
-  // Last, so that they end first.
-  std::jthread maker_;
-  std::jthread sweeper_;
+  PchStore store_;
+
+  std::mutex mutex_;  // Guards the rest.
+  PchDemand demand_;
+  std::optional<Making> making_;
+  std::condition_variable making_ended_;
+  std::jthread maker_;  // Last, so that it ends first.
 };
 
 }  // namespace kiln

@@ -65,6 +65,7 @@ class CompileJobRequest final : public JobRequest {
 
   std::string_view toolkit_name() const override { return request_.inputs.toolkit.name; }
   std::optional<InputsDigest> inputs_digest() const override { return digest_of(request_.inputs); }
+  const protocol::CompileInputs* replayable() const override { return &request_.inputs; }
 
  private:
   protocol::CompileRequest request_;

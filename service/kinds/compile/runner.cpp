@@ -10,19 +10,30 @@
 namespace kiln {
 namespace {
 
+/// Without the in-memory headers, which have to be read from the store.
+CompileJob job_of(const Task& task) {
+  CompileJob job = std::any_cast<const CompileTask&>(task.details).job;
+  if (task.files) job.files.table = *task.files;
+  return job;
+}
+
 class CompileRunner final : public ForkedRunner {
  public:
   explicit CompileRunner(const RunnerSetup& setup)
-      : ForkedRunner{setup},
-        precompiler_{setup.settings.pch_memory, setup.retirements, setup.activity} {}
+      : ForkedRunner{setup}, toolkits_{setup.toolkits}, precompiler_{setup} {}
+
+  std::optional<PrecompiledHeaderUse> foresee_precompiled_header(const Task& task) override {
+    const auto server = toolkits_.fork_server_of(task.toolkit);
+    if (!server) return std::nullopt;
+    return precompiler_.foresee(*server, task, job_of(task));
+  }
 
  private:
   Result<worker::Job> load(const Task& task) override {
-    const auto& compile = std::any_cast<const CompileTask&>(task.details);
     remember_recipe(task.blobs->store(), task.tenant, task.recipe);
-    CompileJob job = compile.job;
-    if (compile.header_tree) {
-      const auto bytes = task.blobs->get(*compile.header_tree);
+    CompileJob job = job_of(task);
+    if (const auto& header_tree = std::any_cast<const CompileTask&>(task.details).header_tree) {
+      const auto bytes = task.blobs->get(*header_tree);
       if (!bytes) {
         return Error{ErrorCode::busy,
                      "the in-memory headers were evicted while their job waited; try again"};
@@ -30,16 +41,15 @@ class CompileRunner final : public ForkedRunner {
       job.files.headers =
           KILN_TRY(decode_in_full<HeaderTree>(*bytes, "the tree of in-memory headers"));
     }
-    if (task.files) job.files.table = *task.files;
     return job;
   }
 
   JobRun run_in_child(const std::shared_ptr<ForkServer>& server, const Task& task, worker::Job& job,
                       const worker::KeepWaiting& is_wanted) override {
-    if (task.recache) return {server->run(job, blob_source(task), is_wanted)};
-    return precompiler_.run(server, task.tenant, job, blob_source(task), is_wanted);
+    return precompiler_.run(server, task, job, blob_source(task), is_wanted);
   }
 
+  Toolkits& toolkits_;
   Precompiler precompiler_;
 };
 

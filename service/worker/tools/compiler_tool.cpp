@@ -100,15 +100,8 @@ JobReply CompilerTool::run(const CompileJob& job, const BuiltinPacks& packs, Hea
   JobOutput output = compile(nvrtc_.value(), job);
 
   if (job.pch.step != PchPlan::Step::none) {
-    const bool holds_program_name =
-        made && names_in_empty_pch_ &&
-        pch::count_program_names(MappedFile{made}.bytes()) > *names_in_empty_pch_;
-    // NVRTC decides for itself where a prefix ends.
-    const bool ends_early = makes_pch && MountedTree::has_read_past_pch();
-    const bool misnames_unit = job.pch.names_unit && MountedTree::has_asked_for_unit_id();
-    if (tree.needs_deep_roots() || tree.revisits_alias() || holds_program_name || ends_early ||
-        misnames_unit) {
-      return {{{.error = Error{.message = "a precompiled header would change the result"}}}};
+    if (const char* reason = why_result_may_differ(job, tree, made)) {
+      return {{{.error = Error{.message = reason}}}};
     }
   } else if (tree.needs_deep_roots()) {
     tree.deepen_roots();
@@ -116,12 +109,32 @@ JobReply CompilerTool::run(const CompileJob& job, const BuiltinPacks& packs, Hea
   }
   output.outcome.reads = tree.visits().reads;
   if (!makes_pch) return {std::move(output)};
+  std::string messages = std::move(output.outcome.log);
   return {std::move(output),
           {.step = PchPlan::Step::use,
            .visits = tree.visits(),
            .closed_after = job.pch.closed_after,
            .names_unit = !MountedTree::has_asked_for_unit_id(),
-           .may_settle_pack = job.pch.closed_after && may_have_pack_pragma(job, tree)}};
+           .may_settle_pack = job.pch.closed_after && may_have_pack_pragma(job, tree),
+           .messages = std::move(messages),
+           .heap_bytes = MountedTree::pch_heap_bytes()}};
+}
+
+const char* CompilerTool::why_result_may_differ(const CompileJob& job, const VirtualTree& tree,
+                                                const Descriptor& made) const {
+  if (tree.needs_deep_roots() || tree.revisits_alias()) {
+    return "a header is included by several paths";
+  }
+  // NVRTC decides for itself where a prefix ends.
+  if (made && MountedTree::has_read_past_pch()) return "NVRTC ends the prefix early";
+  if (made && names_in_empty_pch_ &&
+      pch::count_program_names(MappedFile{made}.bytes()) > *names_in_empty_pch_) {
+    return "the prefix puts the program's name into the code";
+  }
+  if (job.pch.names_unit && MountedTree::has_asked_for_unit_id()) {
+    return "only the prefix defines something with external linkage";
+  }
+  return nullptr;
 }
 
 }  // namespace kiln::worker

@@ -18,6 +18,9 @@ class CompilerTool {
 
  private:
   void map_pch_heap(const BuiltinPacks& packs);
+  /// After a job that used a precompiled header, or `made` one. Null if it changes nothing.
+  const char* why_result_may_differ(const CompileJob& job, const VirtualTree& tree,
+                                    const Descriptor& made) const;
 
   std::optional<Nvrtc> nvrtc_;
   /// What `pch::count_program_names` gives for an empty prefix, once that is known.

@@ -36,7 +36,7 @@ struct Project {
                                          "-I" + (disk / "second").string()};
     CompileOptions options = parse_compile_options(words).value();
     const PathMap paths = PathMap::make((disk / "k.cu").string(), options, {}).value();
-    HeaderCaches caches{.asked = AskedPaths{""}};
+    HeaderCaches caches{""};
     const CompileCall call{
         caches, {.inputs = {.source = "#include <gain.h>\n"}}, options, paths, {}};
     return {.evidence = call.evidence()};

@@ -319,7 +319,7 @@ TEST_CASE("A token file is read as people save it, and a mistake is named by its
   CHECK_THAT(mistake(fmt::format("{} ml", bob)), ContainsSubstring("TOKEN TENANT ROLE"));
   CHECK_THAT(mistake(fmt::format("{} m/l read", bob)), ContainsSubstring("a tenant is"));
   CHECK_THAT(mistake(fmt::format("{} ml anyone", bob)),
-             ContainsSubstring("read, compile or admin"));
+             ContainsSubstring("read, compile, publish or admin"));
   CHECK_THAT(mistake(fmt::format("{} other admin", alice)), ContainsSubstring("already"));
 }
 

@@ -35,6 +35,7 @@ TEST_CASE("The status page shows a tenant's jobs, with their text as text", "[.b
   CHECK_THAT(page, ContainsSubstring(R"(<b id="hit-rate">60%</b>)"));
   CHECK_THAT(page, ContainsSubstring(R"(<span id="tenant">alice</span>)"));
   CHECK_THAT(page, ContainsSubstring(R"(<span class="label">&lt;img&gt;.cu</span>)"));
+  CHECK_THAT(page, ContainsSubstring("no precompiled header: its prefix has no header yet"));
   CHECK_THAT(page, ContainsSubstring("#error &lt;script&gt;alert(1)&lt;/script&gt;"));
 
   const std::string without_token = browse(service.address());

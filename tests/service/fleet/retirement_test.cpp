@@ -68,6 +68,7 @@ TEST_CASE("kiln clear forgets one tenant's results, and keeps handles, pins and 
   CHECK(service.stat("results") == 3);  // The other tenant's, and the two that are pinned.
   CHECK_FALSE(compile(in_set(service), 0).cached);
   CHECK(compile(service, 0).cached);
+  REQUIRE(clear(service).status == 0);  // That miss had the set replayed.
   service.restart();
   CHECK_FALSE(compile(in_set(service), 1).cached);
   CHECK_THAT(service.get("/v1/sets").body, ContainsSubstring(R"("results":2,"pinned":true)"));

@@ -65,6 +65,14 @@ TEST_CASE_METHOD(TwoToolkits, "An adopted toolkit serves only those who name it"
   CHECK(is_hit());
 }
 
+TEST_CASE_METHOD(TwoToolkits, "A request for another build loads no toolkit", "[private]") {
+  choose("CUDA_HOME", "one");
+  shell.environment["KILN_TOOLKIT"] = "build:0123";
+
+  CHECK_THAT(compile().err, ContainsSubstring("build:0123"));
+  CHECK(children_of(home.pid()).empty());
+}
+
 TEST_CASE_METHOD(TwoToolkits, "A toolkit that nobody uses is unloaded, and comes back on demand",
                  "[private]") {
   shell.environment["KILND_TOOLKIT_IDLE"] = "3s";

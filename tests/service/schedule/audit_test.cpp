@@ -68,7 +68,7 @@ TEST_CASE("An audit of a sound header changes nothing, whatever times the log re
     return kiln.service.stat("audits") == 2;
   }));
   CHECK(kiln.service.stat("audit_differences") == 0);
-  CHECK(kiln.service.stat("compiles") == kiln.service.stat("pch_used") + 2);
+  CHECK(kiln.service.stat("compiles") == kiln.service.stat("pch_used") + 1);
 }
 
 TEST_CASE("An audit gives way to a caller", "[audit]") {

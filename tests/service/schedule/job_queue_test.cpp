@@ -45,6 +45,28 @@ TEST_CASE("The queue runs no more jobs at once than it has slots", "[queue]") {
   CHECK(queue.load().queued == 0);
 }
 
+TEST_CASE("A job for idle times waits for the tenants' jobs, and learns when it is in their way",
+          "[queue]") {
+  std::vector<std::string> order;
+  std::latch idle_job_runs{1};
+  std::latch done{1};
+  JobQueue queue{1, 1};
+  BlockingJob first{queue, greedy};
+  queue.submit_when_idle([&] {
+    order.emplace_back(queue.is_crowded() ? "crowded" : "idle");
+    idle_job_runs.count_down();
+    while (!queue.is_crowded()) std::this_thread::yield();
+  });
+  REQUIRE(queue.submit(greedy, [&] { order.emplace_back("second"); }));
+  CHECK(queue.load().queued == 1);
+
+  first.release();
+  idle_job_runs.wait();
+  REQUIRE(queue.submit(modest, [&] { done.count_down(); }));
+  done.wait();
+  CHECK(order == std::vector<std::string>{"second", "idle"});
+}
+
 TEST_CASE("A tenant whose queue is full does not keep another out", "[queue]") {
   JobQueue queue{1, 2};
   const BlockingJob running{queue, greedy};

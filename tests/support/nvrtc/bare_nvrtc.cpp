@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <regex>
 
+#include "client/session/session.hpp"
 #include "compiler/nvrtc.hpp"
 #include "core/base/text.hpp"
 #include "core/binary/elf.hpp"
@@ -124,19 +125,33 @@ int Kiln::stored_number(CompileRequest request) const {
   return std::stoi(match[1]);
 }
 
-void Kiln::offer_prefix(CompileRequest request) const {
-  const auto tried = [&] { return service.stat("pch_made") + service.stat("pch_declined"); };
-  const std::uint64_t before = tried();
-  std::ignore = compile(variant_of(request));
-  std::ignore = compile(variant_of(std::move(request)));
-  REQUIRE(eventually([&] { return tried() > before; }));
+PrecompiledHeaderUse Kiln::header_use(const CompileRequest& request) const {
+  ClientSettings settings = service.settings();
+  settings.arch = "sm_90";
+  return Session{settings}.explain(request).value().precompiled_header.value();
 }
 
-void Kiln::precompile(CompileRequest request) const {
-  const std::uint64_t used = service.stat("pch_used");
+bool Kiln::starts_from_header(const CompileRequest& request) const {
+  const PrecompiledHeaderUse use = header_use(request);
+  UNSCOPED_INFO(use.reason);
+  return use.used && use.reason.empty();
+}
+
+void Kiln::offer_prefix(const CompileRequest& request) const {
+  REQUIRE(eventually([&] {
+    const CompileRequest variant = variant_of(request);
+    const std::string reason = header_use(variant).reason;
+    const bool is_lacking = reason == "its prefix has no header yet";
+    if (is_lacking) std::ignore = compile(variant);
+    return !is_lacking && reason != "its header is being made";
+  }));
+}
+
+void Kiln::precompile(const CompileRequest& request) const {
   offer_prefix(request);
-  compile(variant_of(std::move(request))).value();
-  REQUIRE(service.stat("pch_used") > used);
+  const CompileRequest variant = variant_of(request);
+  compile(variant).value();
+  REQUIRE(starts_from_header(variant));
 }
 
 CompileRequest variant_of(CompileRequest request) {

@@ -43,10 +43,14 @@ struct Kiln {
   /// The number that the source's one kernel stores.
   int stored_number(CompileRequest request) const;
 
-  /// Compiles two variants of the request, and waits until a header is made for it or declined.
-  void offer_prefix(CompileRequest request) const;
+  /// How the request's stored result was compiled, or else how it would be now.
+  PrecompiledHeaderUse header_use(const CompileRequest& request) const;
+  /// Whether that is from a header with all of its leading includes.
+  bool starts_from_header(const CompileRequest& request) const;
+  /// Compiles variants of the request until a header is made for it, or declined.
+  void offer_prefix(const CompileRequest& request) const;
   /// The same, and then one more variant, which must start from that header.
-  void precompile(CompileRequest request) const;
+  void precompile(const CompileRequest& request) const;
 
   Service service;
 };
