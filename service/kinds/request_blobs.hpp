@@ -7,12 +7,20 @@
 #include <vector>
 
 #include "cache/store/store.hpp"
+#include "core/base/limits.hpp"
 #include "core/base/lru_cache.hpp"
+#include "core/source/file_table.hpp"
 
 namespace kiln {
 
-/// Uploads that wait to be written to the store, by their entry's key.
-using UnwrittenBlobs = LruCache<std::string, std::shared_ptr<const std::string>>;
+/// The blobs that a node has at hand, by their entry's key.
+struct BlobsInMemory {
+  explicit BlobsInMemory(std::size_t unwritten_bytes) : unwritten{unwritten_bytes} {}
+  /// Uploads that wait to be written to the store.
+  LruCache<std::string, std::shared_ptr<const std::string>> unwritten;
+  /// A program's kernels share a table, and decoding it is a third of a hit.
+  LruCache<std::string, std::shared_ptr<const FileTable>> tables{16 * limits::mib};
+};
 
 /// The blobs that a request may name: its own uploads, and then its tenant's earlier ones. A
 /// request can thus use an upload that is not written yet, or was evicted at once. The `const`
@@ -20,8 +28,8 @@ using UnwrittenBlobs = LruCache<std::string, std::shared_ptr<const std::string>>
 class RequestBlobs {
  public:
   /// `store` must outlive this.
-  RequestBlobs(Store& store, std::shared_ptr<UnwrittenBlobs> unwritten, Tenant tenant)
-      : store_{store}, unwritten_{std::move(unwritten)}, tenant_{std::move(tenant)} {}
+  RequestBlobs(Store& store, std::shared_ptr<BlobsInMemory> memory, Tenant tenant)
+      : store_{store}, memory_{std::move(memory)}, tenant_{std::move(tenant)} {}
 
   Result<void> add(std::vector<std::string> uploads);
   /// Frees the uploads. Only for when the store has them.
@@ -31,6 +39,8 @@ class RequestBlobs {
 
   bool has(const BlobDigest& digest) const;
   std::optional<std::string> get(const BlobDigest& digest) const;
+  /// The blob, decoded and checked. Null if it is missing.
+  Result<std::shared_ptr<const FileTable>> file_table(const BlobDigest& digest) const;
 
   Store& store() const { return store_; }
   const Tenant& tenant() const { return tenant_; }
@@ -40,7 +50,7 @@ class RequestBlobs {
 
  private:
   Store& store_;
-  const std::shared_ptr<UnwrittenBlobs> unwritten_;
+  const std::shared_ptr<BlobsInMemory> memory_;
   const Tenant tenant_;
   std::map<BlobDigest, std::string> uploads_;
 };

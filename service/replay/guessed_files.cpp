@@ -4,6 +4,18 @@
 
 namespace kiln {
 
+std::optional<BlobDigest> edits_in(const Sighting& sighting) {
+  std::optional<KeyBuilder> edits;
+  for (const auto& [path, before] : sighting.read_before.files) {
+    const FileState* now = sighting.now->find(path);
+    if (!now || now->digest == before.digest) continue;
+    if (!edits) edits.emplace();
+    edits->add(path, before.digest.value_or(BlobDigest{}))
+        .add("now", now->digest.value_or(BlobDigest{}));
+  }
+  return edits ? std::optional{edits->finish<BlobDigest>()} : std::nullopt;
+}
+
 FileTable guess_files(const ReadSet& read_before,
                       std::span<const std::shared_ptr<const Sighting>> sightings) {
   FileTable guess;

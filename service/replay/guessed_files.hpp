@@ -13,6 +13,9 @@ struct Sighting {
   std::shared_ptr<const FileTable> now;  ///< Not null.
 };
 
+/// Equal for sightings of the same edits. Empty if it shows none.
+std::optional<BlobDigest> edits_in(const Sighting& sighting);
+
 /// The files that a request will likely have: what it read before, with what others have shown
 /// since, the oldest first. A path such as /kiln/include1/x.h differs between requests, so only
 /// those count that saw the same as this one before.

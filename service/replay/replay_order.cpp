@@ -15,12 +15,21 @@ bool ReplayOrder::start(std::span<const SetMember> members, const BlobDigest& mi
   std::vector<Guess> earlier;
   for (auto member = members.begin(); member != members.end(); ++member) {
     if (!member->request || member->target != anchor->target) continue;
-    if (!reads_.try_emplace(*member->request, member->reads).second || member == anchor) continue;
-    (member < anchor ? later : earlier).push_back({*member->request, member->reads});
+    if (!reads_.try_emplace(*member->request, member->reads).second) continue;
+    (member <= anchor ? later : earlier).push_back({*member->request, member->reads});
   }
-  waiting_.assign(later.rbegin(), later.rend());
-  waiting_.insert(waiting_.end(), earlier.begin(), earlier.end());
+  lined_up_.assign(later.rbegin(), later.rend());
+  lined_up_.insert(lined_up_.end(), earlier.begin(), earlier.end());
+  waiting_.assign(lined_up_.begin(), lined_up_.end());
+  requested_.insert(missed);
   return true;
+}
+
+void ReplayOrder::start_over(const BlobDigest& missed) {
+  waiting_.assign(lined_up_.begin(), lined_up_.end());
+  std::ranges::rotate(waiting_, std::ranges::find(waiting_, missed, &Guess::request));
+  set_aside_.clear();
+  requested_ = {missed};
 }
 
 std::optional<BlobDigest> ReplayOrder::reads_of(const BlobDigest& request) const {
@@ -36,22 +45,26 @@ bool ReplayOrder::note_request(const BlobDigest& request) {
 }
 
 std::size_t ReplayOrder::available() const {
-  return std::min(waiting_.size(), allowance_ - unused_.size());
+  return std::min(waiting_.size(), allowance_ - std::min(allowance_, unused_.size()));
 }
 
 std::optional<ReplayOrder::Guess> ReplayOrder::next() {
   while (available() > 0) {
-    const Guess guess = waiting_.front();
+    Guess guess = waiting_.front();
     waiting_.pop_front();
     if (was_requested(guess.request)) continue;
-    unused_.insert(guess.request);
+    guess.is_repeat = !unused_.insert(guess.request).second;
     return guess;
   }
   return std::nullopt;
 }
 
+void ReplayOrder::note_run(const Guess& guess) {
+  if (guess.is_repeat && allowance_ > 0) --allowance_;  // The earlier one stays unused for good.
+}
+
 void ReplayOrder::drop(const Guess& guess) {
-  unused_.erase(guess.request);
+  if (!guess.is_repeat) unused_.erase(guess.request);
 }
 
 void ReplayOrder::retry(const Guess& guess) {

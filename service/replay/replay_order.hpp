@@ -16,7 +16,8 @@ class ReplayOrder {
  public:
   struct Guess {
     BlobDigest request;
-    BlobDigest reads;  ///< What it read before.
+    BlobDigest reads;        ///< What it read before.
+    bool is_repeat = false;  ///< An earlier guess at the request is still unused.
   };
 
   /// So many guesses may go unused, and one more for each that was used.
@@ -25,6 +26,9 @@ class ReplayOrder {
   /// Lines up the requests that went with `missed` before, in their order from there on. `members`
   /// has the newest first. False if `missed` is not among them.
   bool start(std::span<const SetMember> members, const BlobDigest& missed, std::string_view target);
+  /// Lines all of them up again, from `missed` on, since an edit may have made earlier guesses
+  /// wrong.
+  void start_over(const BlobDigest& missed);
   /// What a request of those read before.
   std::optional<BlobDigest> reads_of(const BlobDigest& request) const;
 
@@ -35,6 +39,7 @@ class ReplayOrder {
   /// How many more guesses may start now, at most.
   std::size_t available() const;
   std::optional<Guess> next();
+  void note_run(const Guess& guess);
   // These take back a guess that has not run.
   void drop(const Guess& guess);
   void retry(const Guess& guess);
@@ -45,6 +50,7 @@ class ReplayOrder {
  private:
   std::size_t allowance_;
   std::unordered_map<BlobDigest, BlobDigest> reads_;
+  std::vector<Guess> lined_up_;
   std::deque<Guess> waiting_;
   std::unordered_map<BlobDigest, std::vector<Guess>> set_aside_;
   std::set<BlobDigest> unused_;

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t most_targets = 16;
 constexpr std::size_t most_sightings = 8;
+constexpr std::size_t most_edits = 16;  // Each has the whole set looked up again.
 
 template <class Key>
 Key key_of(const Tenant& tenant, const std::string& set) {
@@ -34,6 +35,8 @@ struct Replayer::Replay {
   const Toolkits::List toolkits;
   ReplayOrder order;
   bool has_started = false;
+  bool is_dropped = false;
+  std::set<BlobDigest> edits;
   std::size_t misses_to_learn = 0;
   std::size_t turns = 0;  ///< That are offered or running.
   std::vector<std::shared_ptr<const Sighting>> sightings;
@@ -46,10 +49,6 @@ Replayer::~Replayer() {
   scheduler_.close();
 }
 
-std::shared_ptr<RequestBlobs> Replayer::blobs_of(const Tenant& tenant) {
-  return std::make_shared<RequestBlobs>(tiers_.store(), writer_.unwritten(), tenant);
-}
-
 std::optional<std::string> Replayer::blob(const RequestBlobs& blobs, const BlobDigest& digest) {
   if (auto bytes = blobs.get(digest)) return bytes;
   if (tiers_.can_reach_shared()) tiers_.copy_blobs(blobs.tenant(), std::array{digest});
@@ -57,13 +56,16 @@ std::optional<std::string> Replayer::blob(const RequestBlobs& blobs, const BlobD
 }
 
 void Replayer::remember(const Round& round, std::string reads) {
-  const auto blobs = blobs_of(round.task->tenant);
+  const auto blobs = writer_.blobs_of(round.task->tenant);
   if (blobs->add({round.remembered->bytes, std::move(reads)})) writer_.write_uploads_later(blobs);
 }
 
 void Replayer::note_program_start(const Tenant& tenant, const std::string& set) {
   const auto key = key_of<SetKey>(tenant, set);
   const std::scoped_lock lock{mutex_};
+  for (const auto& [target, replay] : replays_.find(key).value_or(ReplaysByTarget{})) {
+    replay->is_dropped = true;
+  }
   replays_.erase(key);
 }
 
@@ -106,7 +108,8 @@ void Replayer::learn_from_miss(const ReplayPtr& replay, const BlobDigest& reques
   }
   const auto reads = replay->order.reads_of(request);
   lock.unlock();
-  const auto bytes = reads && files ? blob(*blobs_of(replay->tenant), *reads) : std::nullopt;
+  const auto bytes =
+      reads && files ? blob(*writer_.blobs_of(replay->tenant), *reads) : std::nullopt;
   auto read_before = bytes ? decode<ReadSet>(*bytes) : std::nullopt;
 
   lock.lock();
@@ -116,26 +119,27 @@ void Replayer::learn_from_miss(const ReplayPtr& replay, const BlobDigest& reques
     replay->sightings.push_back(
         std::make_shared<const Sighting>(FileTable{std::move(read_before->files)}, files));
     replay->order.resume(*reads);
+    const auto edits = edits_in(*replay->sightings.back());
+    if (edits && replay->edits.size() < most_edits && replay->edits.insert(*edits).second) {
+      replay->order.start_over(request);
+    }
   }
   replay->has_started = true;
   offer_turns(replay);
 }
 
 void Replayer::offer_turns(const ReplayPtr& replay) {
-  if (!replay->has_started) return;
+  if (!replay->has_started || replay->is_dropped) return;
   const std::size_t running = replay->turns;
   const std::size_t wanted = std::min<std::size_t>(workers_, running + replay->order.available());
   for (; replay->turns < wanted; ++replay->turns) {
-    // A replay that has been dropped takes no more turns.
-    scheduler_.when_idle([this, alive = std::weak_ptr{replay}] {
-      if (const ReplayPtr kept = alive.lock()) take_turn(kept);
-    });
+    scheduler_.when_idle([this, replay] { take_turn(replay); });
   }
 }
 
 void Replayer::take_turn(const ReplayPtr& replay) {
   std::unique_lock lock{mutex_};
-  if (const auto guess = replay->order.next()) {
+  if (const auto guess = replay->is_dropped ? std::nullopt : replay->order.next()) {
     lock.unlock();
     Attempt ending = Attempt::not_needed;
     without_throwing([&] { ending = attempt(*replay, *guess); });
@@ -144,6 +148,7 @@ void Replayer::take_turn(const ReplayPtr& replay) {
     if (ending == Attempt::gave_way) replay->order.retry(*guess);
     if (ending == Attempt::lacks_files) replay->order.set_aside(*guess);
     if (ending == Attempt::ran) {
+      replay->order.note_run(*guess);
       activity_.count("guesses");
       if (replay->order.was_requested(guess->request)) {
         activity_.count("guesses_used");
@@ -157,7 +162,7 @@ void Replayer::take_turn(const ReplayPtr& replay) {
 }
 
 Replayer::Attempt Replayer::attempt(Replay& replay, const ReplayOrder::Guess& guess) {
-  const auto blobs = blobs_of(replay.tenant);
+  const auto blobs = writer_.blobs_of(replay.tenant);
   const auto request = blob(*blobs, guess.request);
   const auto reads = blob(*blobs, guess.reads);
   auto inputs = request ? inputs_for(*request, replay.target) : std::nullopt;
@@ -185,13 +190,8 @@ Replayer::Attempt Replayer::attempt(Replay& replay, const ReplayOrder::Guess& gu
   if (std::holds_alternative<Hit>(found)) return Attempt::not_needed;
   if (std::holds_alternative<protocol::Need>(found)) return Attempt::lacks_files;
 
-  const auto was_requested = [&] {
-    const std::scoped_lock again{mutex_};
-    return replay.order.was_requested(guess.request);
-  };
   using enum Scheduler::GuessEnding;
-  const auto ending =
-      scheduler_.run_guess(std::make_shared<const Task>(std::move(*task)), was_requested);
+  const auto ending = scheduler_.run_guess(std::make_shared<const Task>(std::move(*task)));
   if (ending == ran) return Attempt::ran;
   return ending == gave_way ? Attempt::gave_way : Attempt::not_needed;
 }

@@ -50,7 +50,6 @@ class Replayer {
   Attempt attempt(Replay& replay, const ReplayOrder::Guess& guess);
   /// From either tier.
   std::optional<std::string> blob(const RequestBlobs& blobs, const BlobDigest& digest);
-  std::shared_ptr<RequestBlobs> blobs_of(const Tenant& tenant);
 
   const unsigned workers_;
   WorkingSets& sets_;

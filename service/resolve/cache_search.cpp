@@ -58,8 +58,7 @@ bool other_nodes_may_help(const Result<Lookup>& lookup) {
 
 awaitable<Result<Lookup>> CacheSearch::search(Round& round) {
   round.task = nullptr;
-  const auto blobs =
-      std::make_shared<RequestBlobs>(tiers_.store(), writer_.unwritten(), round.requester.tenant);
+  const auto blobs = writer_.blobs_of(round.requester.tenant);
   auto lookup = co_await search_store(round, blobs);
   if (tiers_.can_reach_shared() && other_nodes_may_help(lookup)) {
     const auto in_shared_tier = [&] { return search_shared_tier(round, blobs); };

@@ -10,17 +10,30 @@ namespace {
 namespace asio = boost::asio;
 using namespace std::chrono_literals;
 
-/// Two tasks with one key run the same job if their callers found the same files, and nothing was
-/// retired in between.
-JobKey job_key(const Task& task, std::uint64_t epoch) {
+/// Two tasks with one key run the same job if nothing was retired in between, and their callers
+/// found the same files. This leaves the files out.
+JobKey family_of(const Task& task, std::uint64_t epoch) {
   KeyBuilder key;
   key.add("tenant", task.tenant.name).add("key", task.key).add("epoch", std::to_string(epoch));
   if (task.recache) key.add("recache", "");
+  return key.finish<JobKey>();
+}
+
+JobKey job_key(const Task& task, const JobKey& family) {
+  KeyBuilder key;
+  key.add("family", family);
+  if (task.is_guess) key.add("guess", "");  // It may end without a result.
   if (!task.files) return key.finish<JobKey>();
   for (const auto& [path, file] : task.files->files) {
     if (file.digest) key.add(path, *file.digest).add("identity", std::to_string(file.identity));
   }
   return key.finish<JobKey>();
+}
+
+/// Whether a job that was alike has done for the task what its own would.
+bool serves(const JobResult& result, const Task& task) {
+  return result.output ? compare((*result.output)->outcome.reads, task.files.get()).may_agree()
+                       : fault_of(result.output.error().code) == Fault::input;
 }
 
 JobResult without_job(JobOutput output) {
@@ -45,37 +58,41 @@ void Scheduler::close() {
 
 asio::awaitable<JobResult> Scheduler::run(std::shared_ptr<const Task> task) {
   const std::uint64_t epoch = tiers_.store().retirements().epoch(task->tenant);
-  if (!task->recache) {
-    if (auto guessed = co_await guesses_.wait_for(*task, epoch)) co_return JobResult{guessed};
-  }
-  const JobKey key = job_key(*task, epoch);
+  const JobKey family = family_of(*task, epoch);
+  const JobKey key = job_key(*task, family);
   if (auto death = recent_deaths_.find(key)) co_return JobResult{*std::move(death)};
   const auto executor = co_await asio::this_coro::executor;
-  SingleFlight::Waiter waiter{single_flight_, key, executor};
-  if (waiter.is_first()) enqueue({key, waiter.job(), std::move(task), epoch});
-  co_return co_await waiter.result();
+  for (std::optional likeness = Likeness{family, task->files};; likeness.reset()) {
+    SingleFlight::Waiter waiter{single_flight_, key, executor, likeness};
+    if (waiter.is_first()) enqueue({key, {family.bytes}, waiter.job(), task, epoch});
+    JobResult result = co_await waiter.result();
+    if (waiter.has_own_key() || serves(result, *task)) co_return result;
+  }
 }
 
-Scheduler::GuessEnding Scheduler::run_guess(const std::shared_ptr<const Task>& task,
-                                            const std::function<bool()>& was_requested) {
+Scheduler::GuessEnding Scheduler::run_guess(const std::shared_ptr<const Task>& task) {
   const std::uint64_t epoch = tiers_.store().retirements().epoch(task->tenant);
+  const JobKey family = family_of(*task, epoch);
+  const auto pending = single_flight_.start(job_key(*task, family), {family, task->files});
+  if (!pending) return GuessEnding::not_needed;
+
   bool gave_way = false;
-  const auto job = [&](const std::function<bool()>& is_awaited) -> JobResult {
-    const auto is_wanted = [&] {
-      gave_way = gave_way || is_closing_ || (queue_.is_crowded() && !is_awaited());
-      return !gave_way;
-    };
-    try {
-      const auto lease = tiers_.try_lease(task->tenant, {job_key(*task, epoch).bytes});
-      // Any later request finds this guess, and waits for it.
-      if (!lease || was_requested()) return {Error{.message = "another job does the same"}};
-      return executor_.execute(task, epoch, Clock::now(), is_wanted);
-    } catch (const std::exception& error) {
-      return {Error{.message = error.what()}};
-    }
+  const auto is_wanted = [&] {
+    gave_way =
+        gave_way || is_closing_ || (queue_.is_crowded() && !single_flight_.is_wanted(pending));
+    return !gave_way;
   };
-  const auto result = guesses_.run(task, epoch, job);
-  if (result && result->ran_job) return GuessEnding::ran;
+  JobResult result{Error{.message = "another job does the same"}};
+  try {
+    if (const auto lease = tiers_.try_lease(task->tenant, {family.bytes});
+        lease && !already_done(tiers_.store(), *task)) {
+      result = executor_.execute(task, epoch, Clock::now(), is_wanted);
+    }
+  } catch (const std::exception& error) {
+    result = {Error{.message = error.what()}};
+  }
+  single_flight_.finish(pending, result);
+  if (result.ran_job) return GuessEnding::ran;
   return gave_way ? GuessEnding::gave_way : GuessEnding::not_needed;
 }
 
@@ -111,7 +128,7 @@ std::optional<JobResult> Scheduler::try_to_run(const QueuedJob& job) {
   if (!task.recache) {
     // An equal job may have finished since the caller's lookup, here or on another node.
     if (auto done = already_done(tiers_.store(), task)) return without_job(*std::move(done));
-    lease = tiers_.try_lease(task.tenant, {job.key.bytes});
+    lease = tiers_.try_lease(task.tenant, job.lease);
     // The wait is bounded, or a job that never ends would time out on one node after the other.
     if (!lease && job.waited_for_other_nodes < job_timeout_) return std::nullopt;
     if (auto done = tiers_.done_by_other_node(task)) return without_job(*std::move(done));
@@ -128,7 +145,7 @@ asio::awaitable<void> Scheduler::wait_for_other_node(QueuedJob job) {
     co_await pause.async_wait(asio::use_awaitable);
     waited += Clock::now() - before;
   } while (is_wanted(job) && waited < job_timeout_ &&
-           tiers_.is_leased(job.task->tenant, {job.key.bytes}));
+           tiers_.is_leased(job.task->tenant, job.lease));
 
   if (auto done = tiers_.done_by_other_node(*job.task)) {
     single_flight_.finish(job.pending, without_job(*std::move(done)));

@@ -3,11 +3,12 @@
 #include <atomic>
 
 #include "service/schedule/executor.hpp"
-#include "service/schedule/running_guesses.hpp"
+#include "service/schedule/single_flight.hpp"
 
 namespace kiln {
 
-/// Decides whether and when a miss gets a job. Equal tasks share one job, which waits for its turn
+/// Decides whether and when a miss gets a job. Tasks that are equal or alike share one job,
+/// which waits for its turn
 /// in the queue. In a fleet, the node that gets the lease runs the job and the others wait for it.
 class Scheduler {
  public:
@@ -24,9 +25,8 @@ class Scheduler {
   /// Calls `turn` on a worker's thread, once no caller's job waits for one.
   void when_idle(JobQueue::Job turn) { queue_.submit_when_idle(std::move(turn)); }
   /// For such a turn: runs a job that nobody has asked for yet. It gives way to a caller's job,
-  /// unless its own request has come. `was_requested` tells of one that came before it started.
-  GuessEnding run_guess(const std::shared_ptr<const Task>& task,
-                        const std::function<bool()>& was_requested);
+  /// unless its own request has come.
+  GuessEnding run_guess(const std::shared_ptr<const Task>& task);
 
   Load load() const { return queue_.load(); }
   JobRunner& runner_of(const JobKind& kind) { return executor_.runner_of(kind); }
@@ -37,6 +37,7 @@ class Scheduler {
   /// A pending job, with all that it takes to start it.
   struct QueuedJob {
     JobKey key;
+    LeaseKey lease;  ///< Without the files, since other nodes' tables may be only alike.
     SingleFlight::PendingJobPtr pending;
     std::shared_ptr<const Task> task;
     std::uint64_t epoch = 0;  ///< The tenant's when the job was asked for; see retirements.hpp.
@@ -57,7 +58,6 @@ class Scheduler {
   const std::chrono::milliseconds job_timeout_;
   Tiers& tiers_;
   SingleFlight single_flight_{std::chrono::seconds{5}};
-  RunningGuesses guesses_;
   /// Crashes and timeouts are not stored. Returning the same error for a minute keeps callers that
   /// retry from occupying every worker.
   LruCache<JobKey, Error> recent_deaths_{1024, std::chrono::minutes{1}};

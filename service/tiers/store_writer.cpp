@@ -54,11 +54,12 @@ boost::asio::awaitable<void> StoreWriter::write_uploads(RequestBlobs& blobs) {
 bool StoreWriter::write_uploads_later(const std::shared_ptr<const RequestBlobs>& blobs) {
   if (backlog_bytes_ + blobs->upload_bytes() > most_backlog_bytes) return false;
   for (const auto& [digest, bytes] : blobs->uploads()) {
-    unwritten_->put(blobs->key_of(digest), {blobs, &bytes}, bytes.size());
+    memory_->unwritten.put(blobs->key_of(digest), {blobs, &bytes}, bytes.size());
   }
   return run_later(blobs->upload_bytes(), [this, blobs] {
     const auto added = store(*blobs);
-    for (const auto& [digest, bytes] : blobs->uploads()) unwritten_->erase(blobs->key_of(digest));
+    for (const auto& [digest, bytes] : blobs->uploads())
+      memory_->unwritten.erase(blobs->key_of(digest));
     if (tiers_.can_reach_shared()) tiers_.share_uploads(*blobs, added);
   });
 }
@@ -95,7 +96,7 @@ bool StoreWriter::takes_half_the_store(const RequestBlobs& blobs, const FileTabl
   if (blobs.upload_bytes() > limits::progress_bytes) {
     for (const BlobDigest& digest : contents_of(files)) {
       if (blobs.uploads().contains(digest)) continue;
-      if (auto bytes = unwritten_->find(blobs.key_of(digest))) {
+      if (auto bytes = memory_->unwritten.find(blobs.key_of(digest))) {
         waiting.push_back(*std::move(bytes));
       } else {
         on_disk += store_.blob_size_on_disk(blobs.tenant(), digest);

@@ -25,7 +25,10 @@ class StoreWriter {
 
   /// For other work that writes, or whose time grows with an upload's size.
   boost::asio::thread_pool& threads() { return threads_; }
-  const std::shared_ptr<UnwrittenBlobs>& unwritten() const { return unwritten_; }
+  /// For a request that has no uploads yet.
+  std::shared_ptr<RequestBlobs> blobs_of(const Tenant& tenant) const {
+    return std::make_shared<RequestBlobs>(store_, memory_, tenant);
+  }
 
   /// Whether the request has new uploads, and the store is to keep them. If the request's files
   /// (`files` may be null) would fill more than half of the store, they serve this request alone.
@@ -54,8 +57,8 @@ class StoreWriter {
 
   Tiers& tiers_;
   Store& store_;
-  const std::shared_ptr<UnwrittenBlobs> unwritten_ =
-      std::make_shared<UnwrittenBlobs>(most_backlog_bytes);
+  const std::shared_ptr<BlobsInMemory> memory_ =
+      std::make_shared<BlobsInMemory>(most_backlog_bytes);
   std::atomic<std::size_t> backlog_bytes_ = 0;
   /// The entry keys of recent uploads that were too large to keep.
   LruCache<std::string, bool> declined_{65'536, std::chrono::minutes{10}};

@@ -10,6 +10,9 @@
 
 #include "service/worker/messages.hpp"
 
+// The heap follows the program. With an unlimited stack, other mappings come before both.
+extern "C" char end_of_program asm("_end");
+
 namespace {
 
 const void* end_of_kept_blocks = nullptr;
@@ -25,6 +28,10 @@ void kiln::worker::keep_blocks_below(const void* end) {
   end_of_kept_blocks = end;
 }
 
+bool kiln::worker::is_kept(const void* block) {
+  return block >= &end_of_program && block < end_of_kept_blocks;
+}
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, bugprone-reserved-identifier)
 extern "C" {
 
@@ -35,7 +42,7 @@ void* __libc_memalign(std::size_t alignment, std::size_t size);
 void __libc_free(void* memory);
 
 void free(void* memory) noexcept {
-  if (memory >= end_of_kept_blocks) __libc_free(memory);
+  if (!kiln::worker::is_kept(memory)) __libc_free(memory);
 }
 
 void* malloc(std::size_t size) noexcept {

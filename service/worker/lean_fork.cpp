@@ -47,13 +47,10 @@ void move_into_huge_pages(std::span<char> constant, int protection) {
 /// Uses up the free blocks. A job that got them would copy a page for each.
 void fill_holes_in_heap() {
   ::malloc_trim(0);
-  const void* const end = ::sbrk(0);
+  keep_blocks_below(::sbrk(0));
   for (std::size_t size = 64 << 10; size > 0; size /= 2) {
-    void* volatile block = nullptr;                 // Or the compiler leaves the calls out.
-    while (block < end) block = std::malloc(size);  // NOLINT(clang-analyzer-unix.Malloc)
-    std::free(block);
+    while (is_kept(std::malloc(size))) continue;  // NOLINT(clang-analyzer-unix.Malloc)
   }
-  keep_blocks_below(end);
 }
 
 /// Extends the heap by untouched memory, of which each child gets huge pages of its own.

@@ -86,13 +86,25 @@ JobRun Precompiler::run(const std::shared_ptr<ForkServer>& server, const Task& t
     demand_.note_use(header->key, true);
   }
   note_demand(server, compile, source, choice.lacking);
+  JobRun run = run_from(choice, *server, task, job, source, is_wanted);
+  if (std::holds_alternative<JobDeath>(run.ending) && !choice.lacking.empty()) {
+    stop_guess_at(key_of(*server, choice.lacking.front().key));
+  }
+  return run;
+}
+
+JobRun Precompiler::run_from(const Choice& choice, ForkServer& server, const Task& task,
+                             worker::Job& job, const HeaderSource& source,
+                             const worker::KeepWaiting& is_wanted) {
+  auto& compile = std::get<CompileJob>(job);
+  const PchStore::Header& header = choice.header;
   const Descriptor file = header ? header->open() : Descriptor{};
-  if (!file) return reporting(server->run(job, source, is_wanted), {.reason = choice.reason});
+  if (!file) return reporting(server.run(job, source, is_wanted), {.reason = choice.reason});
 
   auto child = store_.take_child(header);
-  if (queue_.has_free_slot()) store_.prepare_child(header, *server);  // For the next kernel.
+  if (queue_.has_free_slot()) store_.prepare_child(header, server);  // For the next kernel.
   compile.pch = header->plan;
-  JobEnding ending = server->run(job, source, is_wanted, file, std::move(child));
+  JobEnding ending = server.run(job, source, is_wanted, file, std::move(child));
   compile.pch = {};
   // An audit may have retired the prefix while the job ran.
   const auto fault =
@@ -103,7 +115,7 @@ JobRun Precompiler::run(const std::shared_ptr<ForkServer>& server, const Task& t
   }
   if (fault) {
     store_.erase(header->key);
-    return reporting(server->run(job, source, is_wanted), {.reason = *fault});
+    return reporting(server.run(job, source, is_wanted), {.reason = *fault});
   }
 
   JobRun run = reporting(std::move(ending), choice.use());
@@ -115,6 +127,12 @@ JobRun Precompiler::run(const std::shared_ptr<ForkServer>& server, const Task& t
     run.is_first_use = !has_given.exchange(true);
   }
   return run;
+}
+
+// Its prefix may be what never ends, and would keep all other headers from being made.
+void Precompiler::stop_guess_at(const PchKey& key) {
+  const std::scoped_lock lock{mutex_};
+  if (making_ && making_->is_guess && making_->key == key) maker_.request_stop();
 }
 
 PrecompiledHeaderUse Precompiler::foresee(const ForkServer& server, const Task& task,
@@ -176,7 +194,8 @@ bool Precompiler::wait_for_maker(const ForkServer& server, const Choice& choice,
   };
   const auto awaited = std::ranges::find_if(choice.lacking, is_being_made);
   if (awaited == choice.lacking.end()) return false;
-  const auto deadline = Clock::now() + (Clock::now() - making_->started);
+  const auto deadline =
+      Clock::now() + std::min<Clock::duration>(Clock::now() - making_->started, 3s);
   while (is_being_made(*awaited)) {
     if (Clock::now() >= deadline || !is_wanted()) return false;
     making_ended_.wait_until(lock, std::min(deadline, Clock::now() + 10ms));
@@ -201,7 +220,7 @@ void Precompiler::note_demand(const std::shared_ptr<ForkServer>& server, const C
                          jobs = std::move(jobs)](const std::stop_token& stop) mutable {
     keep(server, key, make_header(*server, prefix, is_guess, std::move(jobs), source, stop));
   }};
-  making_ = {key};
+  making_ = {key, wanted->is_guess};
 }
 
 void Precompiler::keep(const std::shared_ptr<ForkServer>& server, const PchKey& key,

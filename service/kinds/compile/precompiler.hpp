@@ -38,10 +38,14 @@ class Precompiler {
   };
   struct Making {
     PchKey key;
+    bool is_guess = false;
     Clock::time_point started = Clock::now();
   };
 
   Choice choose(const ForkServer& server, const Task& task, const CompileJob& job);
+  JobRun run_from(const Choice& choice, ForkServer& server, const Task& task, worker::Job& job,
+                  const HeaderSource& source, const worker::KeepWaiting& is_wanted);
+  void stop_guess_at(const PchKey& key);
   std::string why_lacking(const PchKey& key);
   /// True if a header that the job lacks was being made, and is now done or declined.
   bool wait_for_maker(const ForkServer& server, const Choice& choice,

@@ -31,13 +31,8 @@ class CompileJobRequest final : public JobRequest {
     protocol::Need need;
     std::shared_ptr<const FileTable> files;
     if (request_.file_table) {
-      if (const auto bytes = blobs.get(*request_.file_table)) {
-        auto table = KILN_TRY(decode_in_full<FileTable>(*bytes, "the file table"));
-        KILN_TRY(check_file_states(table.files));
-        files = std::make_shared<const FileTable>(std::move(table));
-      } else {
-        need.blobs.push_back(*request_.file_table);
-      }
+      files = KILN_TRY(blobs.file_table(*request_.file_table));
+      if (!files) need.blobs.push_back(*request_.file_table);
     }
     const std::optional<BlobDigest>& header_tree = request_.inputs.header_tree;
     if (header_tree && !blobs.has(*header_tree)) need.blobs.push_back(*header_tree);

@@ -51,6 +51,19 @@ TEST_CASE("Guesses stop while they go unused, and each use allows two more", "[r
   CHECK(guesses_of(order) == "ef");
 }
 
+TEST_CASE("After an edit, guesses start over, and those that it has wasted count as unused",
+          "[replay]") {
+  ReplayOrder order{3};
+  REQUIRE(order.start(members_of("abc", ""), digest_of("a"), ""));
+  REQUIRE(guesses_of(order) == "bc");
+
+  order.start_over(digest_of("b"));
+  const auto again = order.next().value();
+  CHECK(again.request == digest_of("c"));
+  order.note_run(again);
+  CHECK(guesses_of(order).empty());
+}
+
 FileState file(std::string_view text, std::uint32_t identity) {
   return {FileState::Status::found, digest_of(text), identity};
 }

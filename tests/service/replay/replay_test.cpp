@@ -90,6 +90,21 @@ TEST_CASE("After one miss, a set's other kernels are compiled ahead of the progr
   CHECK(service.stat("guesses_used") == 3);
 }
 
+TEST_CASE("A program that keeps running has its set replayed after each edit", "[replay]") {
+  const Service service;
+  const Program program;
+  program.run(service, 3);
+  const Client client = Program::start(service);
+
+  for (unsigned edit = 1; edit <= 3; ++edit) {
+    const unsigned common = 1000 + 1000 * edit;
+    program.disk.write("common.h", fmt::format("#define COMMON {}\n", common));
+    CHECK_FALSE(program.ask(client, 0, common));
+    REQUIRE(comes_to_rest_after(service, std::uint64_t{2} * edit));
+    for (const unsigned number : {1, 2}) CHECK(program.ask(client, number, common + number));
+  }
+}
+
 TEST_CASE("A set is replayed with another toolkit", "[replay]") {
   const Service service{{"--toolkit", toolkit_directory(), "--toolkit", faulty_nvrtc::toolkit(),
                          "--pch-memory", "0"}};

@@ -28,6 +28,29 @@ JobResult wait(asio::io_context& io, Waiter& waiter) {
   return result.get();
 }
 
+TEST_CASE("A task joins a job whose files agree with its own wherever both have them",
+          "[single-flight]") {
+  const auto with = [](const std::map<std::string, std::string>& texts) {
+    FileTable table;
+    for (const auto& [path, text] : texts)
+      table.files[path] = {FileState::Status::found, digest_of(text)};
+    return Likeness{JobKey{sha256("family")}, std::make_shared<const FileTable>(std::move(table))};
+  };
+  asio::io_context io;
+  SingleFlight flight{1h};
+  const Waiter walked{flight, key, io.get_executor(),
+                      with({{"/read.h", "a"}, {"/skipped.h", "b"}})};
+  const Waiter cut_down{flight, other_key, io.get_executor(), with({{"/read.h", "a"}})};
+  const JobKey guess{sha256("guess")};
+
+  CHECK(cut_down.job() == walked.job());
+  CHECK_FALSE(cut_down.has_own_key());
+  CHECK(Waiter{flight, other_key, io.get_executor(), with({{"/read.h", "edited"}})}.is_first());
+  CHECK_FALSE(flight.start(guess, with({{"/read.h", "a"}})));
+  flight.finish(walked.job(), {});
+  CHECK(flight.start(guess, with({{"/read.h", "a"}})));
+}
+
 TEST_CASE("Equal tasks share one job, and only the first counts as having run it",
           "[single-flight]") {
   asio::io_context io;

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <seccomp.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -73,6 +74,26 @@ TEST_CASE("A job past its memory limit is told so, and that is not stored", "[jo
   kiln.service.restart();
   CHECK(error_of(kiln.compile(request)).code == ErrorCode::job_memory);
   CHECK(kiln.service.stat("compiles") == 1);
+}
+
+TEST_CASE("A job's threads free their memory under an unlimited stack too", "[jobs]") {
+  rlimit stack{};
+  ::getrlimit(RLIMIT_STACK, &stack);
+  if (stack.rlim_max != RLIM_INFINITY) SKIP("the stack has a hard limit");
+  const rlimit unlimited{RLIM_INFINITY, RLIM_INFINITY};
+  ::setrlimit(RLIMIT_STACK, &unlimited);
+  const Kiln kiln{{"--job-memory", "600M"}};
+  ::setrlimit(RLIMIT_STACK, &stack);
+  std::string source;
+  for (int number = 0; number < 30; ++number) {
+    source += fmt::format(
+        "__global__ void k{0}(float* p) {{ for (int i = 0; i < 8; ++i) *p = sinf(*p) + p[i + {0}]; "
+        "}}\n",
+        number);
+  }
+
+  CHECK(kiln.compile({.source = source, .options = {"--split-compile=2"}}).value().kernels.size() ==
+        30);
 }
 
 TEST_CASE("No source or option reaches the service's files", "[sandbox][toolkits]") {
