@@ -62,7 +62,9 @@ def tiny(harness: Harness) -> Iterator[Figure]:
     yield Figure("New tiny kernel", kiln, IN_PROCESS, nvrtc, at_least=1.3)
 
 
-def from_threads(harness: Harness, name: str, title: str, rounds: int) -> Iterator[Figure]:
+def from_threads(
+    harness: Harness, name: str, title: str, rounds: int, goal: float
+) -> Iterator[Figure]:
     cores = len(os.sched_getaffinity(0))
     work = f"64 new {title} kernels from 16 threads"
     pool: Arguments = ("new-kernels-in-pool", cores, harness.directory())
@@ -71,15 +73,15 @@ def from_threads(harness: Harness, name: str, title: str, rounds: int) -> Iterat
     if cores < 16:
         raise Skip(f"NVRTC on 16 threads needs 16 cores, and there are {cores}")
     kiln, nvrtc = new_kernels(harness, name, rounds=rounds, at_once=64, threads=16)
-    yield Figure(work, kiln, "NVRTC on 16 threads", nvrtc, at_least=4.5)
+    yield Figure(work, kiln, "NVRTC on 16 threads", nvrtc, at_least=goal)
 
 
 def many_cub(harness: Harness) -> Iterator[Figure]:
-    yield from from_threads(harness, "cub", "CUB", rounds=1)
+    yield from from_threads(harness, "cub", "CUB", rounds=1, goal=5)
 
 
 def many_tiny(harness: Harness) -> Iterator[Figure]:
-    yield from from_threads(harness, "tiny", "tiny", rounds=5)
+    yield from from_threads(harness, "tiny", "tiny", rounds=5, goal=4.5)
 
 
 def function(harness: Harness) -> Iterator[Figure]:

@@ -103,19 +103,27 @@ std::vector<std::string> options(PchPlan::Step step) {
   const bool makes = step == PchPlan::Step::make;
   // Templates that are instantiated early would not see what the source goes on to declare, and
   // would come out in another order than from a plain compile.
-  return {fmt::format("--{}-pch={}", makes ? "create" : "use", path),
-          fmt::format("--pch-messages={}", !makes), "--instantiate-templates-in-pch=false"};
+  return {fmt::format("--{}-pch={}", makes ? "create" : "use", path), "--pch-messages=true",
+          "--instantiate-templates-in-pch=false"};
 }
 
 Result<std::string> messages_of_prefix(const CompileJob& job, std::string_view log) {
   log.remove_prefix(end_of_option_warnings(log));
-  const std::size_t assertion = find_at_line_start(
-      log, fmt::format("{}({})", job.files.program, std::ranges::count(job.source, '\n')));
-  if (assertion == std::string_view::npos ||
-      find_at_line_start(log.substr(assertion), "1 error detected") == std::string_view::npos) {
+  const std::string notice =
+      fmt::format("\"{}\": creating precompiled header file \"{}\"\n", job.files.program, path);
+  const std::size_t end = find_at_line_start(log, notice);
+  if (end == std::string_view::npos)
+    return Error{.message = "NVRTC declines to precompile the prefix"};
+  const std::string_view rest = log.substr(end + notice.size());
+  // As that of a trailing `#pragma unroll`, which is about the next token.
+  if (!rest.starts_with(
+          fmt::format("{}({})", job.files.program, std::ranges::count(job.source, '\n')))) {
+    return Error{.message = "a message from the prefix depends on what follows it"};
+  }
+  if (find_at_line_start(rest, "1 error detected") == std::string_view::npos) {
     return Error{.message = "the prefix does not compile by itself"};
   }
-  const std::string_view messages = log.substr(0, assertion);
+  const std::string_view messages = log.substr(0, end);
   if (messages.find(job.files.program) != std::string_view::npos ||
       names_a_file_of_kilns(messages)) {
     return Error{.message = "a message from the prefix names the source"};
@@ -158,7 +166,7 @@ Result<std::string> as_plain_log(const PchPlan& plan, std::string log) {
   if (!plan.messages.empty() && start + plan.messages.size() + rest.size() > limits::log_bytes) {
     return Error{.message = "the log would be cut at another place"};
   }
-  return log.replace(start, std::string::npos, plan.messages + rest);
+  return log.substr(0, start) + plan.messages + rest;
 }
 
 }  // namespace kiln::pch

@@ -41,7 +41,10 @@ CompileCall::CompileCall(HeaderCaches& caches, protocol::CompileRequest request,
   walk_start_ = WalkStart::of(inputs, options_);
   reads_key_ = PastReads::key_of(inputs, options_, walk_start_);
   if (reads_key_) recalled_ = caches_.reads.recall(*reads_key_, paths_);
-  if (!recalled_ && (recalled_ = caches_.walks.recall(walk_start_, paths_))) ask_for_reads();
+  if (!recalled_) {
+    recalled_ = caches_.walks.recall(walk_start_, paths_);
+    if (recalled_) ask_for_reads();
+  }
   if (recalled_) {
     request_.file_table = recalled_->kept->digest;
   } else {

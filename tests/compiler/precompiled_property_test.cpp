@@ -18,8 +18,7 @@ namespace {
 /// One family's programs, through Kiln and through bare NVRTC.
 class Comparison {
  public:
-  Comparison(const Service& service, unsigned seed)
-      : service_{service}, family_{seed}, session_{service.settings()} {
+  Comparison(const Service& service, unsigned seed) : family_{seed}, session_{service.settings()} {
     options_ = family_.options;
     options_.insert(options_.end(), {"-arch=sm_90", "-I" + disk_.path().string()});
     // Line information would have the times of the toolkit's files.
@@ -78,7 +77,6 @@ class Comparison {
     CHECK(to_hex(digest_of(cubin)) == to_hex(digest_of(bare.bytes)));
   }
 
-  const Service& service_;
   ProgramFamily family_;
   Session session_;
   TempDir disk_;

@@ -153,6 +153,7 @@ TEST_CASE("What a precompiled header would get wrong is compiled without one",
        "static __device__ int count() { static int calls; return ++calls; }\n",
        ""},
       {"#pragma once\nstruct Once {};\n", "struct Code;\n#include \"h.h\"\n"},  // By two paths.
+      {"#pragma unroll 2\n", ""},  // Its warning depends on the next token.
       {"namespace open {\n", "}\n"},
       {"extern \"C\"\n", "__global__ void joined() {}\n"},
       {"", "struct Code;\n#define TILE 2\n"}};  // The warning names the first definition.
