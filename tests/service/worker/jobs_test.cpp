@@ -82,18 +82,21 @@ TEST_CASE("A job's threads free their memory under an unlimited stack too", "[jo
   if (stack.rlim_max != RLIM_INFINITY) SKIP("the stack has a hard limit");
   const rlimit unlimited{RLIM_INFINITY, RLIM_INFINITY};
   ::setrlimit(RLIMIT_STACK, &unlimited);
-  const Kiln kiln{{"--job-memory", "600M"}};
+  const Kiln kiln{{"--job-memory", "400M"}};
   ::setrlimit(RLIMIT_STACK, &stack);
   std::string source;
-  for (int number = 0; number < 30; ++number) {
+  for (int number = 0; number < 60; ++number) {
     source += fmt::format(
-        "__global__ void k{0}(float* p) {{ for (int i = 0; i < 8; ++i) *p = sinf(*p) + p[i + {0}]; "
+        "__global__ void k{0}(float* p) {{\n"
+        "  float x = *p;\n"
+        "  for (int i = 0; i < 8; ++i) x = sinf(x) + p[i + {0}];\n"
+        "  *p = x;\n"
         "}}\n",
         number);
   }
 
   CHECK(kiln.compile({.source = source, .options = {"--split-compile=2"}}).value().kernels.size() ==
-        30);
+        60);
 }
 
 TEST_CASE("No source or option reaches the service's files", "[sandbox][toolkits]") {
