@@ -136,11 +136,13 @@ ForkServer::Child ForkServer::prepare_child(const Descriptor& pch, const PchPlan
   return child;
 }
 
-void ForkServer::restock() {
+void ForkServer::restock() noexcept try {
   const std::scoped_lock lock{mutex_};
   if (!is_alive()) return;
   fork_spares();
   if (running_ == 0) prepare(spares_.front(), {.has_time = true});
+} catch (const std::exception& error) {  // Such as a lack of descriptors. The next job tries again.
+  spdlog::debug("no spare child: {}", quote(error.what()));
 }
 
 JobEnding ForkServer::run(const worker::Job& job, const HeaderSource& headers,

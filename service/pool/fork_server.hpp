@@ -64,7 +64,7 @@ class ForkServer {
   void fork_spares();
   Child take_child();
   /// After a job. Only an idle fork server prepares a spare child, which takes a core and memory.
-  void restock();
+  void restock() noexcept;
   JobDeath cause_of_death(const Child& child, const worker::KeepWaiting& keeps_waiting) const;
 
   static inline std::atomic<std::uint64_t> last_serial = 0;

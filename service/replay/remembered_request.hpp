@@ -6,7 +6,7 @@ namespace kiln {
 
 /// A compile as a working set remembers it: apart from what changes with the machine.
 struct RememberedRequest {
-  /// Empty for a request that is too large to remember. Its options must have passed `plan`.
+  /// Empty for a request that is too large to remember.
   static std::optional<RememberedRequest> of(protocol::CompileInputs inputs);
 
   std::string bytes;   ///< The encoded inputs without the target. This is stored as a blob.

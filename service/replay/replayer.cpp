@@ -114,8 +114,9 @@ void Replayer::learn_from_miss(const ReplayPtr& replay, const BlobDigest& reques
 
   lock.lock();
   if (read_before) {
-    if (replay->sightings.size() == most_sightings)
+    if (replay->sightings.size() == most_sightings) {
       replay->sightings.erase(replay->sightings.begin());
+    }
     replay->sightings.push_back(
         std::make_shared<const Sighting>(FileTable{std::move(read_before->files)}, files));
     replay->order.resume(*reads);
