@@ -52,7 +52,7 @@ std::optional<ReplayOrder::Guess> ReplayOrder::next() {
   while (available() > 0) {
     Guess guess = waiting_.front();
     waiting_.pop_front();
-    if (was_requested(guess.request)) continue;
+    if (requested_.contains(guess.request)) continue;
     guess.is_repeat = !unused_.insert(guess.request).second;
     return guess;
   }

@@ -34,7 +34,6 @@ class ReplayOrder {
 
   /// True if the request was guessed.
   bool note_request(const BlobDigest& request);
-  bool was_requested(const BlobDigest& request) const { return requested_.contains(request); }
 
   /// How many more guesses may start now, at most.
   std::size_t available() const;

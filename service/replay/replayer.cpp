@@ -40,7 +40,7 @@ struct Replayer::Replay {
   std::size_t misses_to_learn = 0;
   std::size_t turns = 0;  ///< That are offered or running.
   std::vector<std::shared_ptr<const Sighting>> sightings;
-  std::set<BlobDigest> ran;  ///< The requests whose guesses have run, and were not asked for yet.
+  std::set<BlobDigest> ran;  ///< Requests whose guesses run or have run, until answered.
 };
 
 Replayer::~Replayer() {
@@ -84,7 +84,6 @@ void Replayer::note_request(const Round& round, bool is_miss) {
                                       ReplayOrder{std::size_t{2} * workers_});
   }
   const bool was_guessed = replay->order.note_request(request);
-  if (replay->ran.erase(request) > 0 && !is_miss) activity_.count("guesses_used");
   if (is_miss && replay->misses_to_learn < most_sightings) {
     ++replay->misses_to_learn;
     boost::asio::post(learner_, [this, replay, request, files = task.files] {
@@ -94,6 +93,15 @@ void Replayer::note_request(const Round& round, bool is_miss) {
     offer_turns(replay);
   }
   replays_.put(key, std::move(replays));
+}
+
+void Replayer::note_answer(const Round& round, bool had_own_job) {
+  const auto key = key_of<SetKey>(round.task->tenant, round.request.envelope.set);
+  const std::scoped_lock lock{mutex_};
+  const ReplayPtr replay = replays_.find(key).value_or(ReplaysByTarget{})[round.remembered->target];
+  if (replay && replay->ran.erase(round.remembered->digest) > 0 && !had_own_job) {
+    activity_.count("guesses_used");
+  }
 }
 
 void Replayer::learn_from_miss(const ReplayPtr& replay, const BlobDigest& request,
@@ -151,11 +159,8 @@ void Replayer::take_turn(const ReplayPtr& replay) {
     if (ending == Attempt::ran) {
       replay->order.note_run(*guess);
       activity_.count("guesses");
-      if (replay->order.was_requested(guess->request)) {
-        activity_.count("guesses_used");
-      } else {
-        replay->ran.insert(guess->request);
-      }
+    } else if (!guess->is_repeat) {
+      replay->ran.erase(guess->request);
     }
   }
   --replay->turns;
@@ -191,6 +196,9 @@ Replayer::Attempt Replayer::attempt(Replay& replay, const ReplayOrder::Guess& gu
   if (std::holds_alternative<Hit>(found)) return Attempt::not_needed;
   if (std::holds_alternative<protocol::Need>(found)) return Attempt::lacks_files;
 
+  lock.lock();
+  replay.ran.insert(guess.request);
+  lock.unlock();
   using enum Scheduler::GuessEnding;
   const auto ending = scheduler_.run_guess(std::make_shared<const Task>(std::move(*task)));
   if (ending == ran) return Attempt::ran;

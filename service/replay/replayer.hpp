@@ -32,6 +32,8 @@ class Replayer {
   void remember(const Round& round, std::string reads);
   /// For a round with a remembered request, once its lookup has given a hit or a miss.
   void note_request(const Round& round, bool is_miss);
+  /// For the same round, once it has a result. One that needed no job of its own used its guess.
+  void note_answer(const Round& round, bool had_own_job);
   /// The set's next miss belongs to a new run.
   void note_program_start(const Tenant& tenant, const std::string& set);
 

@@ -111,6 +111,7 @@ Resolver::Awaitable<std::optional<Result<Resolution>>> Resolver::look_up_or_run(
     if (!result.ran_job) tier = Tier::flight;
   }
 
+  if (round.remembered) replayer_.note_answer(round, !tier);
   if (output->outcome.error) {
     count_hit(round, tier, output->outcome.milliseconds);
     co_return *output->outcome.error;

@@ -142,6 +142,7 @@ TEST_CASE("A guess never stands in for a header that the service has not seen", 
   if (GENERATE(false, true)) REQUIRE(comes_to_rest_after(service, 2));
 
   CHECK_FALSE(program.ask(client, 1, 1500));
+  CHECK(service.stat("guesses_used") == 0);
 }
 
 TEST_CASE("A program that keeps up with its replay has each kernel compiled once", "[replay]") {
