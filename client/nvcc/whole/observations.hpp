@@ -23,8 +23,8 @@ struct Observations {
   std::map<std::string, std::string> real_paths;
   std::set<std::string> written;
   std::map<std::string, Stamp> outputs;  ///< As their writers left them.
-  std::set<std::string>
-      mapped_prefixes;  ///< The OLD of each -ffile-prefix-map=OLD=NEW and its like.
+  /// The OLD of each -ffile-prefix-map=OLD=NEW and its like.
+  std::set<std::string> mapped_prefixes;
   std::set<std::string> variables;
   std::set<std::string> searched_programs;
   std::set<std::string> libraries;  ///< Their base names.
