@@ -175,7 +175,7 @@ JobOutput compile(const Nvrtc& nvrtc, const CompileJob& job) {
     return output;
   }
   if (job.pch.step == PchPlan::Step::use) {
-    auto plain = pch::as_plain_log(job.pch, std::move(log));
+    auto plain = pch::as_plain_log(job.pch, log);
     if (!plain) return {.outcome = {.error = plain.error()}};
     log = *std::move(plain);
   }

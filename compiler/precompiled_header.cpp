@@ -145,7 +145,7 @@ std::size_t count_program_names(std::string_view file) {
   return count;
 }
 
-Result<std::string> as_plain_log(const PchPlan& plan, std::string log) {
+Result<std::string> as_plain_log(const PchPlan& plan, const std::string& log) {
   const std::string notice = fmt::format(": using precompiled header file \"{}\"\n", path);
   const std::size_t at = log.find(notice);
   if (at == std::string::npos) return Error{.message = "NVRTC declines the header for this source"};

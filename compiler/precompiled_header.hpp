@@ -51,6 +51,6 @@ std::size_t count_program_names(std::string_view file);
 
 /// Turns the log of a job that was to use a header into that of a plain compile. Fails if NVRTC
 /// declined the header, or if it shows in the log.
-Result<std::string> as_plain_log(const PchPlan& plan, std::string log);
+Result<std::string> as_plain_log(const PchPlan& plan, const std::string& log);
 
 }  // namespace kiln::pch
