@@ -10,7 +10,6 @@
 
 #include <array>
 #include <filesystem>
-
 #include <system_error>
 
 #include "core/base/text.hpp"

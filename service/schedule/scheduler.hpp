@@ -7,9 +7,9 @@
 
 namespace kiln {
 
-/// Decides whether and when a miss gets a job. Tasks that are equal or alike share one job,
-/// which waits for its turn
-/// in the queue. In a fleet, the node that gets the lease runs the job and the others wait for it.
+/// Decides whether and when a miss gets a job. Tasks that are equal or alike share one job, which
+/// waits for its turn in the queue. In a fleet, the node that gets the lease runs the job and the
+/// others wait for it.
 class Scheduler {
  public:
   /// All but the settings must outlive this.
