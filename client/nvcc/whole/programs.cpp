@@ -90,6 +90,9 @@ Result<std::vector<ProgramKind>> check_programs(std::span<const TracedCall> call
   }
   for (const auto& [program, count] : unseen_runs) {
     if (count > 0) return unwatched(program);
+  }
+  // Only now, so that the reason names the unwatched program where it is known.
+  for (const auto& [program, count] : unseen_runs) {
     if (count < 0 && !started_by_kiln.contains(program)) {
       return unsupported(fmt::format("a program that Kiln cannot watch starts {}", quote(program)));
     }
