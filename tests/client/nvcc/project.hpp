@@ -1,9 +1,11 @@
 #pragma once
 
 #include <catch2/generators/catch_generators.hpp>
+#include <csignal>
 
 #include "core/base/text.hpp"
 #include "tests/support/matchers.hpp"
+#include "tests/support/process_tree.hpp"
 #include "tests/support/service.hpp"
 
 namespace kiln::test {
@@ -108,6 +110,21 @@ struct Project {
   }
   std::string explain(const Words& arguments) const {
     return run(Words{kiln(), "explain", "nvcc"} + arguments).out;
+  }
+
+  /// Waits until the service runs cicc, and stops that process. A child that was stopped before
+  /// its `exec` would hold up the thread that started it.
+  pid_t stop_cicc() const {
+    pid_t cicc = 0;
+    REQUIRE(eventually([&] {
+      for (const pid_t child : children_of(service.pid())) {
+        const auto name = read_file(fmt::format("/proc/{}/comm", child));
+        if (name && *name == "cicc\n") cicc = child;
+      }
+      return cicc != 0;
+    }));
+    ::kill(cicc, SIGSTOP);
+    return cicc;
   }
 
   const TempDir directory;

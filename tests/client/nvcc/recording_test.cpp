@@ -5,7 +5,6 @@
 #include <list>
 
 #include "tests/client/nvcc/project.hpp"
-#include "tests/support/process_tree.hpp"
 
 namespace kiln::test {
 namespace {
@@ -173,9 +172,7 @@ TEST_CASE("A file that changes during the compile leaves no result, even if it c
   Command of_blocker = project.command(slow);
   of_blocker.environment["KILN_WHOLE_COMMANDS"] = "off";
   const Process blocker{of_blocker};
-  REQUIRE(eventually([&] { return children_of(project.service.pid()).size() == 1; }));
-  const pid_t job = children_of(project.service.pid()).front();
-  ::kill(job, SIGSTOP);
+  const pid_t job = project.stop_cicc();
 
   Process build{
       project.command(Words{kiln(), "nvcc", "--stats"} + words_of("-ptx -arch=sm_90 k.cu -MD"))};

@@ -175,8 +175,7 @@ TEST_CASE("A step runs locally when the queue is full, and an interrupt leaves n
     slow.emplace_back(project.command({kiln(), "nvcc", "-ptx", "-arch=sm_90", "slow.cu", depth}));
   };
   start_slow("-DDEPTH=190");
-  REQUIRE(eventually([&] { return children().size() == 1; }));
-  ::kill(children().front(), SIGSTOP);
+  project.stop_cicc();
   start_slow("-DDEPTH=191");
   REQUIRE(eventually([&] { return project.service.stat("queued") == 1; }));
 
