@@ -1,5 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(Kiln VERSION 0.5.0 LANGUAGES C CXX
+set(version_header ${CMAKE_CURRENT_SOURCE_DIR}/core/include/kiln/version.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_header})
+file(STRINGS ${version_header} version REGEX "^#define KILN_VERSION_[A-Z]+ [0-9]+$")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+
+project(Kiln VERSION ${version} LANGUAGES C CXX
         DESCRIPTION "A JIT kernel compilation service with a caching linker")
 
 option(KILN_BUILD_SERVICE "Build kilnd, not only the client" ${PROJECT_IS_TOP_LEVEL})

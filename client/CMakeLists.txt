@@ -16,7 +16,9 @@ set_target_properties(kiln_client PROPERTIES
   OUTPUT_NAME kiln EXPORT_NAME client
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_compile_features(kiln_client PUBLIC cxx_std_20)
+# C++20, unless the target that links it has asked for C++17.
+target_compile_features(kiln_client
+  INTERFACE $<IF:$<STREQUAL:$<TARGET_PROPERTY:CXX_STANDARD>,17>,cxx_std_17,cxx_std_20>)
 target_include_directories(kiln_client PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>)

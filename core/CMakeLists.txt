@@ -9,8 +9,6 @@ if(KILN_STATIC_RUNTIME)
 else()
   target_link_libraries(kiln_core PUBLIC fmt::fmt)
 endif()
-set_source_files_properties(base/version.cpp PROPERTIES
-  COMPILE_DEFINITIONS KILN_VERSION="${PROJECT_VERSION}")
 
 # Apart from kiln_core, so that kiln-worker does not link libssl.
 kiln_library(kiln_tls DIRECTORIES net/tls PUBLIC kiln_core OpenSSL::SSL)

@@ -1,4 +1,4 @@
-# ./dev package && docker build -f deploy/Dockerfile -t kiln:0.5.0 .
+# ./dev package && docker build -f deploy/Dockerfile -t kiln:0.6.0 .
 
 FROM python:3.11-slim-bookworm AS parts
 # The toolkit to serve: one of the lists of NVIDIA's wheels in tools/env.

@@ -20,7 +20,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: kilnd
-          image: kiln:0.5.0
+          image: kiln:0.6.0
           args:
             - --tokens=/etc/kiln/access/tokens
             - --tls-cert=/etc/kiln/tls/tls.crt

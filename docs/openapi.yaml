@@ -1,7 +1,7 @@
 openapi: 3.1.0
 info:
   title: Kiln
-  version: 0.5.0
+  version: 0.6.0
   description: >
     Compiles, links and caches CUDA kernels. Later releases may add routes, error codes and fields
     of replies, and never remove or change one. An unknown field in a request is refused, and a null

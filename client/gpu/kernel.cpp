@@ -65,6 +65,10 @@ CUresult queue(const Driver& driver, CUkernel kernel, const LaunchConfig& config
 
 }  // namespace
 
+Result<void> Kernel::check_arguments(const std::size_t* sizes, std::size_t count) const {
+  return check_arguments(std::span{sizes, count});
+}
+
 Result<void> Kernel::check_arguments(std::span<const std::size_t> sizes) const {
   if (!state_->parameter_sizes) return {};
   const auto& wanted = *state_->parameter_sizes;

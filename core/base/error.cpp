@@ -35,6 +35,8 @@ constexpr CodeInfo info_of(ErrorCode code) {
     case busy:             return {"busy", Fault::service};
     case unauthorized:     return {"unauthorized", Fault::service};
     case forbidden:        return {"forbidden", Fault::service};
+    case cancelled:        return {"cancelled", Fault::usage};
+    case timed_out:        return {"timed-out", Fault::service};
       // clang-format on
   }
   return {"unknown", Fault::service};  // From a newer service.

@@ -1,6 +1,9 @@
 #include "core/base/version.hpp"
 
+#include <boost/preprocessor/stringize.hpp>
+
 #include "core/base/text.hpp"
+#include "kiln/version.hpp"
 
 namespace kiln {
 
@@ -18,7 +21,7 @@ std::optional<Version> parse_version(std::string_view text) {
 }
 
 std::string_view kiln_version() {
-  return KILN_VERSION;
+  return BOOST_PP_STRINGIZE(KILN_VERSION_MAJOR.KILN_VERSION_MINOR.KILN_VERSION_PATCH);
 }
 
 }  // namespace kiln

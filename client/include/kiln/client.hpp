@@ -11,6 +11,7 @@
 #include "kiln/precompiled_header.hpp"
 #include "kiln/requests.hpp"
 #include "kiln/settings.hpp"
+#include "kiln/version.hpp"
 
 namespace kiln {
 

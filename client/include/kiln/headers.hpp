@@ -6,6 +6,8 @@
 #include <string>
 #include <utility>
 
+#include "kiln/requirements.hpp"
+
 namespace kiln {
 
 /// Headers in memory, from relative path to text. They act as a directory that is overlaid on the

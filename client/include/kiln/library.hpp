@@ -1,11 +1,9 @@
 #pragma once
 
 #include <array>
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -13,6 +11,10 @@
 
 #include "kiln/artifact.hpp"
 #include "kiln/embedded.hpp"
+
+#if __cplusplus >= 202002L
+#include <span>
+#endif
 
 // Pointers to these are CUDA's CUlibrary, CUkernel and CUstream (which is also cudaStream_t).
 // NOLINTBEGIN(readability-identifier-naming)
@@ -26,13 +28,18 @@ namespace kiln {
 /// One to three sizes: `256`, or `{16, 16}`. They are checked at the launch.
 struct Extent {
   constexpr Extent() = default;
-  template <std::integral X, std::integral Y = int, std::integral Z = int>
+  template <class X, class Y = int, class Z = int,
+            class = std::enable_if_t<std::is_integral_v<X> && std::is_integral_v<Y> &&
+                                     std::is_integral_v<Z>>>
   constexpr Extent(X width, Y height = 1, Z depth = 1)
       : x{static_cast<std::int64_t>(width)},
         y{static_cast<std::int64_t>(height)},
         z{static_cast<std::int64_t>(depth)} {}
 
-  bool operator==(const Extent&) const = default;
+  constexpr bool operator==(const Extent& other) const {
+    return x == other.x && y == other.y && z == other.z;
+  }
+  constexpr bool operator!=(const Extent& other) const { return !(*this == other); }
 
   std::int64_t x = 1;
   std::int64_t y = 1;
@@ -67,7 +74,7 @@ class Kernel {
         const_cast<void*>(static_cast<const void*>(std::addressof(arguments)))...};
     // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer's own size is what is meant.
     static constexpr std::array<std::size_t, sizeof...(Arguments)> sizes{sizeof(Arguments)...};
-    if (auto fit = check_arguments(sizes); !fit) return fit;
+    if (auto fit = check_arguments(sizes.data(), sizes.size()); !fit) return fit;
     return launch_raw(config, addresses.data());
   }
 
@@ -80,7 +87,11 @@ class Kernel {
   CUkern_st* native() const;
 
  private:
+  Result<void> check_arguments(const std::size_t* sizes, std::size_t count) const;
+#if __cplusplus >= 202002L
+  /// Programs that were built before release 0.6.0 call this one.
   Result<void> check_arguments(std::span<const std::size_t> sizes) const;
+#endif
 
   std::shared_ptr<const State> state_;
 };
@@ -117,6 +128,7 @@ class Library {
 Result<Library> load(std::string_view bytes, LoweredNames names = {});
 Result<Library> load(const Embedded& code);
 
+#if __cplusplus >= 202002L
 inline Result<Library> load(std::span<const unsigned char> bytes, LoweredNames names = {}) {
   return load(std::string_view{reinterpret_cast<const char*>(bytes.data()), bytes.size()},
               std::move(names));
@@ -126,5 +138,6 @@ inline Result<Library> load(std::span<const std::byte> bytes, LoweredNames names
   return load(std::string_view{reinterpret_cast<const char*>(bytes.data()), bytes.size()},
               std::move(names));
 }
+#endif
 
 }  // namespace kiln

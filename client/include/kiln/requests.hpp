@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <optional>
-#include <span>
 #include <string>
 #include <utility>
 #include <variant>
@@ -10,6 +9,10 @@
 
 #include "kiln/artifact.hpp"
 #include "kiln/headers.hpp"
+
+#if __cplusplus >= 202002L
+#include <span>
+#endif
 
 namespace kiln {
 
@@ -34,9 +37,11 @@ struct LinkInput {
   LinkInput(const Handle& handle) : content{handle} {}
   LinkInput(const Artifact& artifact) : content{artifact.handle} {}
   LinkInput(std::string bytes) : content{std::move(bytes)} {}
+#if __cplusplus >= 202002L
   LinkInput(std::span<const std::byte> bytes)
       : content{std::string{reinterpret_cast<const char*>(bytes.data()), bytes.size()}} {}
   LinkInput(std::span<const unsigned char> bytes) : LinkInput{std::as_bytes(bytes)} {}
+#endif
 
   static Result<LinkInput> file(const std::string& path);
 

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "kiln/requirements.hpp"
+
 namespace kiln {
 
 /// How a `Client` reaches its service. A string left empty comes from the variable named with it.

@@ -4,6 +4,9 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
+
+#include "kiln/requirements.hpp"
 
 namespace kiln {
 
@@ -32,6 +35,8 @@ enum class ErrorCode : std::uint8_t {
   busy,              ///< The queue is full, or the service is stopping.
   unauthorized,      ///< The token is missing or unknown.
   forbidden,         ///< The caller may not do this.
+  cancelled,         ///< The caller gave the call up.
+  timed_out,         ///< The call's deadline or `reply_timeout` passed before its answer came.
 };
 
 /// Where the cause of a failure lies. The values are the exit statuses of the `kiln` command.
@@ -47,7 +52,11 @@ struct Error {
   std::string log{};      ///< What the compiler, linker or driver printed. Need not be UTF-8.
   std::uint32_t library_status = 0;  ///< The NVIDIA library's own result code, if it gave one.
 
-  bool operator==(const Error&) const = default;
+  bool operator==(const Error& other) const {
+    return code == other.code && message == other.message && log == other.log &&
+           library_status == other.library_status;
+  }
+  bool operator!=(const Error& other) const { return !(*this == other); }
 };
 
 /// The log, if there is one, and then the message.

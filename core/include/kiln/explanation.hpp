@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "kiln/requirements.hpp"
+
 namespace kiln {
 
 /// One way in which a request differs from the nearest stored result.

@@ -1,13 +1,16 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <cstddef>
 #include <cstring>
 #include <string>
 #include <string_view>
 
 #include "kiln/result.hpp"
+
+#if __cplusplus >= 202002L
+#include <compare>
+#endif
 
 namespace kiln {
 
@@ -17,7 +20,16 @@ struct Digest {
   std::array<std::byte, 32> bytes{};
 
   std::string_view view() const { return {reinterpret_cast<const char*>(bytes.data()), 32}; }
+#if __cplusplus >= 202002L
   auto operator<=>(const Digest&) const = default;
+#else
+  bool operator==(const Digest& other) const { return bytes == other.bytes; }
+  bool operator!=(const Digest& other) const { return bytes != other.bytes; }
+  bool operator<(const Digest& other) const { return bytes < other.bytes; }
+  bool operator>(const Digest& other) const { return bytes > other.bytes; }
+  bool operator<=(const Digest& other) const { return bytes <= other.bytes; }
+  bool operator>=(const Digest& other) const { return bytes >= other.bytes; }
+#endif
 };
 
 /// Names an artifact by its content, so it means the same in every process and on every node.

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <concepts>
+#include <cstdio>
+#include <cstdlib>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -9,17 +10,32 @@
 #include "kiln/error.hpp"
 
 namespace kiln {
+namespace detail {
+
+[[noreturn]] inline void fail(const Error& error) {
+#ifdef __cpp_exceptions
+  throw Failure{error};
+#else
+  std::fprintf(stderr, "kiln: %s\n", to_string(error).c_str());
+  std::abort();
+#endif
+}
+
+}  // namespace detail
 
 /// A value, or the reason why there is none. Reads like C++23's `std::expected<T, Error>`.
+/// Under `-fno-exceptions`, what would throw prints the error and aborts.
 template <class T>
 class [[nodiscard]] Result {
  public:
   /// Holds an `internal` error, so that containers and coroutines can make one ahead of time.
   Result() : state_{std::in_place_index<1>} {}
   Result(Error error) : state_{std::in_place_index<1>, std::move(error)} {}
-  template <class From = T>
-    requires(!std::same_as<std::remove_cvref_t<From>, Result> &&
-             !std::same_as<std::remove_cvref_t<From>, Error> && std::convertible_to<From, T>)
+  template <
+      class From = T,
+      class = std::enable_if_t<std::conjunction_v<
+          std::negation<std::is_same<std::decay_t<From>, Result>>,
+          std::negation<std::is_same<std::decay_t<From>, Error>>, std::is_convertible<From, T>>>>
   Result(From&& value) : state_{std::in_place_index<0>, std::forward<From>(value)} {}
 
   bool has_value() const noexcept { return state_.index() == 0; }
@@ -41,7 +57,7 @@ class [[nodiscard]] Result {
 
  private:
   void check() const {
-    if (!has_value()) throw Failure{error()};
+    if (!has_value()) detail::fail(error());
   }
 
   std::variant<T, Error> state_;
@@ -58,7 +74,7 @@ class [[nodiscard]] Result<void> {
 
   /// Throws `Failure` if the call failed.
   void value() const {
-    if (error_) throw Failure{*error_};
+    if (error_) detail::fail(*error_);
   }
   const Error& error() const { return error_.value(); }
 

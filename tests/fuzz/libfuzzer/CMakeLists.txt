@@ -26,8 +26,7 @@ list(FILTER sources EXCLUDE REGEX static_fmt)
 add_executable(kiln-fuzz entry.cpp ${sources})
 set_target_properties(kiln-fuzz PROPERTIES CXX_STANDARD 20 CXX_SCAN_FOR_MODULES OFF)
 target_include_directories(kiln-fuzz PRIVATE ${root} ${root}/core/include ${root}/client/include)
-target_compile_definitions(kiln-fuzz PRIVATE
-  KILN_VERSION="0" KILN_SOURCE_DIR="${root}" _GLIBCXX_ASSERTIONS)
+target_compile_definitions(kiln-fuzz PRIVATE KILN_SOURCE_DIR="${root}" _GLIBCXX_ASSERTIONS)
 set(checks -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(kiln-fuzz PRIVATE -O1 -gline-tables-only -ffunction-sections ${checks})
 # Beside their parsers, some of these files have code for the store or the server, which never runs.
