@@ -94,7 +94,7 @@ kiln_tests(service/private LINK kiln_client_static kiln_json NEEDS kilnd kiln)
 
 kiln_tests(client/session LINK kiln_client_static NEEDS kilnd)
 kiln_tests(client/headers LINK kiln_test_nvrtc NEEDS kilnd)
-target_link_options(test-headers PRIVATE LINKER:--wrap=fstatat)
+target_link_options(test-headers PRIVATE LINKER:--wrap=fstatat,--wrap=__fxstatat)
 kiln_tests(client/transport LINK kiln_client_static NEEDS kilnd)
 kiln_tests(client/gpu LINK kiln_client_static NEEDS kilnd)
 kiln_tests(client/cli LINK kiln_cli kiln_json NEEDS kiln_installed example-scale example-user-function)

@@ -33,12 +33,13 @@ add_library(kiln_hooks SHARED ${hook_sources})
 target_link_libraries(kiln_hooks PRIVATE kiln_nvrtc kiln_nvjitlink)
 injected_library(kiln_hooks libkiln-hooks.so "{ global: kiln_attach; local: *; };")
 
-# The same for the library of `folder`, which every child of a program loads. It needs libc alone.
+# The same for the library of `folder`, which every child of a program loads. It needs glibc alone.
 function(preloaded_library target folder file exports)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(${target} SHARED ${sources})
   kiln_expose_folder(${target})
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/roots/core)
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
   injected_library(${target} ${file} "${exports}")
   target_compile_options(${target} PRIVATE -fno-exceptions -fno-sanitize=all)
   target_link_options(${target} PRIVATE -fno-sanitize=all LINKER:--as-needed)
@@ -46,7 +47,6 @@ endfunction()
 
 preloaded_library(kiln_preload preload libkiln-run.so "{ global: __gmon_start__; local: *; };")
 preloaded_library(kiln_recorder recorder libkiln-record.so "{ local: _Z*; };")
-target_link_libraries(kiln_recorder PRIVATE ${CMAKE_DL_LIBS})
 
 # dropin(NAME MAJOR FUNCTIONS name... [VERSIONED name...]): lib/kiln/libNAME.so.MAJOR, from the folder
 # NAME. A VERSIONED function also goes by __name_MAJOR_MINOR, for each minor.

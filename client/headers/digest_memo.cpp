@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cstring>
 
 #include "core/base/text.hpp"
@@ -47,7 +48,9 @@ std::optional<std::string> mount_of(const std::string& path) {
       (status.stx_mask & unique_mount_id) == 0) {
     return std::nullopt;
   }
-  return fmt::format("{} {}", boot_id(), status.stx_mnt_id);
+  // `stx_mnt_id`, which older headers do not name.
+  const auto words = std::bit_cast<std::array<std::uint64_t, 32>>(status);
+  return fmt::format("{} {}", boot_id(), words[0x90 / sizeof words[0]]);
 }
 
 }  // namespace

@@ -13,6 +13,8 @@ class BlockedSignals {
   BlockedSignals(const BlockedSignals&) = delete;
   BlockedSignals& operator=(const BlockedSignals&) = delete;
 
+  const sigset_t& before() const { return before_; }
+
  private:
   sigset_t before_{};
 };

@@ -23,13 +23,13 @@ struct SpawnOptions {
     std::optional<int> from{};
   };
 
-  std::vector<std::string> arguments;  ///< The program first: a path, or a name on PATH.
+  std::vector<std::string> arguments;                     ///< The program's path first.
   std::optional<std::vector<std::string>> environment{};  ///< NAME=VALUE. Unset: the parent's.
   std::vector<Redirection> redirections{};                ///< Applied in order.
   Isolation isolation = Isolation::none;
 };
 
-/// Starts a program with `posix_spawn`, so no `fork` handler runs. The caller must reap the child.
+/// Starts a program without running a `fork` handler. The caller must reap the child.
 Result<pid_t> spawn_process(SpawnOptions options);
 
 }  // namespace kiln

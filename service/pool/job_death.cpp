@@ -2,14 +2,27 @@
 
 #include <sys/wait.h>
 
+#include <array>
 #include <csignal>
-#include <cstring>
 #include <thread>
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 
 namespace kiln {
+namespace {
+
+// glibc names signals only from 2.32.
+constexpr auto crash_signals = std::to_array<std::pair<int, const char*>>({{SIGABRT, "SIGABRT"},
+                                                                           {SIGBUS, "SIGBUS"},
+                                                                           {SIGFPE, "SIGFPE"},
+                                                                           {SIGILL, "SIGILL"},
+                                                                           {SIGKILL, "SIGKILL"},
+                                                                           {SIGSEGV, "SIGSEGV"},
+                                                                           {SIGTERM, "SIGTERM"},
+                                                                           {SIGXCPU, "SIGXCPU"}});
+
+}  // namespace
 
 worker::JobLimits limits_of(const WorkerSettings& settings) {
   // The service kills a job at its deadline. This limit on processor time is for when it cannot.
@@ -40,7 +53,9 @@ JobDeath death_by(const worker::Exit& exit, const WorkerSettings& settings) {
   }
   const int signal = WTERMSIG(status);
   error.message = fmt::format("the compiler crashed with signal {}", signal);
-  if (const char* name = ::sigabbrev_np(signal)) error.message += fmt::format(" (SIG{})", name);
+  for (const auto& [number, name] : crash_signals) {
+    if (number == signal) error.message += fmt::format(" ({})", name);
+  }
   if (signal == SIGKILL) error.message += "; the machine may be out of memory";
   return {error, signal == SIGKILL || signal == SIGTERM};
 }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <linux/landlock.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
@@ -17,6 +16,7 @@
 #include <memory>
 
 #include "core/base/files.hpp"
+#include "core/system/system_calls.hpp"
 
 namespace kiln::worker {
 namespace {
@@ -63,13 +63,13 @@ constexpr Ruleset all_rights(long abi) {
 }
 
 bool apply_landlock() {
-  const long abi =
-      ::syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+  constexpr unsigned ask_version = 1;  // LANDLOCK_CREATE_RULESET_VERSION
+  const long abi = ::syscall(system_call::landlock_create_ruleset, nullptr, 0, ask_version);
   if (abi < 1) return false;
   const Ruleset rights = all_rights(abi);
   const Descriptor ruleset{
-      static_cast<int>(::syscall(SYS_landlock_create_ruleset, &rights, sizeof rights, 0))};
-  return ruleset && ::syscall(SYS_landlock_restrict_self, ruleset.get(), 0) == 0;
+      static_cast<int>(::syscall(system_call::landlock_create_ruleset, &rights, sizeof rights, 0))};
+  return ruleset && ::syscall(system_call::landlock_restrict_self, ruleset.get(), 0) == 0;
 }
 
 // clang-format off

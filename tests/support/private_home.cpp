@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
 
 #include "core/net/tcp.hpp"
 #include "core/system/home.hpp"
+#include "core/system/system_calls.hpp"
 
 namespace kiln::test {
 
@@ -43,7 +43,7 @@ void PrivateHome::kill() const {
   const pid_t service = pid();
   if (service <= 0) return;
   // Its lock would not do to wait for: the kernel frees that before it closes the sockets.
-  const Descriptor process{static_cast<int>(::syscall(SYS_pidfd_open, service, 0))};
+  const Descriptor process = system_call::watch_process(service);
   ::kill(service, SIGKILL);
   if (!process) return;
   poll_until(process.get(), POLLIN, std::chrono::steady_clock::now() + std::chrono::minutes{1});

@@ -1,5 +1,4 @@
 #include <poll.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "client/cli/commands/commands.hpp"
@@ -10,6 +9,7 @@
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
+#include "core/system/system_calls.hpp"
 
 namespace kiln::cli {
 namespace {
@@ -19,7 +19,7 @@ Descriptor watch_process(const Connection& connection, std::uint64_t pid) {
   // If kilnd is in another container, its process id names some other process here.
   const auto name = read_file(fmt::format("/proc/{}/comm", pid));
   if (!connection.address().starts_with("unix:") || !name || *name != "kilnd\n") return {};
-  return Descriptor{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))};
+  return system_call::watch_process(static_cast<pid_t>(pid));
 }
 
 Result<int> stop() {

@@ -71,7 +71,7 @@ class Search {
  public:
   explicit Search(const std::string& program) : file_{on_path(program)} {
     if (!is_python(file_) && first_line_of(file_).starts_with("\177ELF")) {
-      linked_ = output_of({"ldd", "--", file_});
+      linked_ = output_of({on_path("ldd"), "--", file_});
     }
   }
 

@@ -15,6 +15,7 @@ thread_local std::function<void(std::string_view path)> after_stat;
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
+#if __GLIBC_PREREQ(2, 33)
 extern "C" int __real_fstatat(int directory, const char* path, struct stat* status, int flags);
 
 extern "C" int __wrap_fstatat(int directory, const char* path, struct stat* status, int flags) {
@@ -22,6 +23,17 @@ extern "C" int __wrap_fstatat(int directory, const char* path, struct stat* stat
   if (after_stat) after_stat(path);
   return result;
 }
+#else  // `fstatat` is an inline function that calls this one.
+extern "C" int __real___fxstatat(int version, int directory, const char* path, struct stat* status,
+                                 int flags);
+
+extern "C" int __wrap___fxstatat(int version, int directory, const char* path, struct stat* status,
+                                 int flags) {
+  const int result = __real___fxstatat(version, directory, path, status, flags);
+  if (after_stat) after_stat(path);
+  return result;
+}
+#endif
 // NOLINTEND(bugprone-reserved-identifier)
 
 namespace kiln::test {
