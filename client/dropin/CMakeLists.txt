@@ -47,6 +47,8 @@ endfunction()
 
 preloaded_library(kiln_preload preload libkiln-run.so "{ global: __gmon_start__; local: *; };")
 preloaded_library(kiln_recorder recorder libkiln-record.so "{ local: _Z*; };")
+# Or the headers of a glibc before 2.33 define `stat` and its like, which the recorder replaces.
+target_compile_definitions(kiln_recorder PRIVATE __NO_INLINE__)
 
 # dropin(NAME MAJOR FUNCTIONS name... [VERSIONED name...]): lib/kiln/libNAME.so.MAJOR, from the folder
 # NAME. A VERSIONED function also goes by __name_MAJOR_MINOR, for each minor.

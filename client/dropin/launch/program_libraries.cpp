@@ -18,8 +18,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::string on_path(const std::string& program) {
+  if (program.empty() || contains(program, '/')) return program;
+  const std::string path = environment_variable("PATH");
+  for (const std::string_view directory : split(path, ':')) {
+    if (auto file = join_path(directory, program); ::access(file.c_str(), X_OK) == 0) return file;
+  }
+  return {};
+}
+
 /// What the command prints. Empty if it cannot be run.
-std::string output_of(const std::vector<std::string>& command) {
+std::string output_of(std::vector<std::string> command) {
+  command[0] = on_path(command[0]);
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return {};
   const Descriptor output{ends[0]};
@@ -32,15 +42,6 @@ std::string output_of(const std::vector<std::string>& command) {
   if (!text) ::kill(*pid, SIGKILL);
   TEMP_FAILURE_RETRY(::waitpid(*pid, nullptr, 0));
   return text ? *text : "";
-}
-
-std::string on_path(const std::string& program) {
-  if (program.empty() || contains(program, '/')) return program;
-  const std::string path = environment_variable("PATH");
-  for (const std::string_view directory : split(path, ':')) {
-    if (auto file = join_path(directory, program); ::access(file.c_str(), X_OK) == 0) return file;
-  }
-  return {};
 }
 
 std::string first_line_of(const std::string& file) {
@@ -71,7 +72,7 @@ class Search {
  public:
   explicit Search(const std::string& program) : file_{on_path(program)} {
     if (!is_python(file_) && first_line_of(file_).starts_with("\177ELF")) {
-      linked_ = output_of({on_path("ldd"), "--", file_});
+      linked_ = output_of({"ldd", "--", file_});
     }
   }
 
