@@ -9,6 +9,7 @@
 #include <future>
 
 #include "core/base/text.hpp"
+#include "core/system/system_calls.hpp"
 #include "service/worker/sandbox.hpp"
 #include "tests/support/nvrtc/bare_nvrtc.hpp"
 
@@ -170,7 +171,7 @@ TEST_CASE("The sandbox leaves no file, socket, program or other process in reach
 /// For the calling thread and all that it starts.
 void take_landlock_away() {
   scmp_filter_ctx filter = ::seccomp_init(SCMP_ACT_ALLOW);
-  ::seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(landlock_create_ruleset), 0,
+  ::seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(ENOSYS), system_call::landlock_create_ruleset, 0,
                            nullptr);
   ::seccomp_load(filter);
   ::seccomp_release(filter);
