@@ -1,27 +1,48 @@
 #include "client/dropin/launch/environment.hpp"
 
 #include "client/dropin/common/dropin_files.hpp"
+#include "core/base/digest.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
+#include "core/system/home.hpp"
 
 namespace kiln::dropin {
+namespace {
 
 namespace fs = std::filesystem;
 
+/// LD_PRELOAD has no way to quote its separators.
+bool fits_preload(const fs::path& path) {
+  return path.native().find_first_of(": ") == std::string::npos;
+}
+
+/// Another name for the installation, in Kiln's home, which the machines of a cluster share.
+Result<fs::path> link_to(const fs::path& prefix) {
+  const fs::path home = Home::default_directory();
+  const fs::path link = home / ("install-" + to_hex(digest_of(prefix.native())).substr(0, 16));
+  std::error_code error;
+  if (!home.empty() && fits_preload(link) && make_private_directory(home)) {
+    fs::create_directory_symlink(prefix, link, error);
+    if (fs::read_symlink(link, error) == prefix) return link;
+  }
+  return Error{ErrorCode::unsupported,
+               fmt::format("LD_PRELOAD cannot name {}, which has a space or a colon in it; install "
+                           "Kiln elsewhere, or set KILN_HOME to a writable directory without them",
+                           quote(prefix.native()))};
+}
+
+}  // namespace
+
 Result<std::string> library_to_preload(std::string_view name) {
   const fs::path prefix = fs::canonical("/proc/self/exe").parent_path().parent_path();
-  std::string file = prefix / "lib" / dropin_folder / name;
-  if (!fs::exists(file)) {
-    return Error{ErrorCode::unsupported, fmt::format("Kiln has no {}", quote(file))};
-  }
-  // LD_PRELOAD has no way to quote its separators.
-  if (file.find_first_of(": ") != std::string::npos) {
+  const fs::path file = fs::path{"lib"} / dropin_folder / name;
+  if (!fs::exists(prefix / file)) {
     return Error{ErrorCode::unsupported,
-                 fmt::format("LD_PRELOAD cannot name {}, which has a space or a colon in it; "
-                             "install Kiln elsewhere",
-                             quote(file))};
+                 fmt::format("{} is missing; install Kiln again, as a whole",
+                             quote((prefix / file).native()))};
   }
-  return file;
+  if (fits_preload(prefix)) return prefix / file;
+  return KILN_TRY(link_to(prefix)) / file;
 }
 
 std::string foreign_preloads() {

@@ -10,7 +10,7 @@ namespace kiln::dropin {
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
 
-/// The path of one of this installation's libraries, if LD_PRELOAD can name it.
+/// A path of one of this installation's libraries that LD_PRELOAD can hold.
 Result<std::string> library_to_preload(std::string_view name);
 /// The present LD_PRELOAD without Kiln's libraries.
 std::string foreign_preloads();
