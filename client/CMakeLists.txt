@@ -35,4 +35,6 @@ endif()
 if(KILN_BUILD_COMMAND)
   add_subdirectory(dropin)
   add_subdirectory(cli)
+  # For PYTHONPATH. The package looks for Kiln in the directories above it.
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/python ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python SYMBOLIC)
 endif()

@@ -1,6 +1,7 @@
 #pragma once
 
-// The event log, which `kiln run --stats` sums up. Each process of the program appends lines to it.
+// The event log, which `kiln run --stats` and `kiln_jit.stats()` sum up. Each process of the
+// program appends lines to it.
 
 #include <cstdint>
 #include <string>
