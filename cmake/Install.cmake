@@ -14,6 +14,8 @@ endforeach()
 install(DIRECTORY core/include/kiln client/include/kiln DESTINATION include)
 install(FILES README.md DESTINATION share/doc/kiln OPTIONAL)
 install(DIRECTORY docs DESTINATION share/doc/kiln)
+configure_file(cmake/kiln.pc.in kiln.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/kiln.pc DESTINATION lib/pkgconfig)
 
 # The build directory is a package too, so a project can try Kiln without installing it.
 set(package_files cmake/KilnConfig.cmake cmake/KilnKernels.cmake

@@ -53,6 +53,7 @@ std::vector<Directories> possible_roots(const fs::path& directory) {
   Directories wheel_homes{directory, directory / "nvidia"};
   for (const fs::path& python : entries(directory / "lib", "python3")) {
     wheel_homes.push_back(python / "site-packages/nvidia");
+    wheel_homes.push_back(python / "dist-packages/nvidia");  // Debian's name for it.
   }
   for (const fs::path& nvidia : wheel_homes) {
     for (const fs::path& merged : entries(nvidia, "cu1")) layouts.push_back({merged});

@@ -16,12 +16,14 @@ ToolkitPlaces ToolkitPlaces::from_environment(const std::filesystem::path& kilnd
   for (const std::string_view path : split(named, ',')) {
     places.named.push_back(fs::absolute(trim(path), error));
   }
+  // pip puts NVIDIA's wheels beside Kiln's, in an environment that need not be activated.
+  const fs::path prefix = kilnd.parent_path().parent_path();
   // The last two name a program's libraries, which may be the only toolkit of the machine.
   for (const fs::path& place : std::initializer_list<fs::path>{
-           kilnd.empty() ? "" : kilnd.parent_path().parent_path() / "toolkit",
-           environment_variable("CUDA_HOME"), environment_variable("CUDA_PATH"),
-           environment_variable("CONDA_PREFIX"), environment_variable("VIRTUAL_ENV"),
-           "/usr/local/cuda", "/opt/cuda", "/usr", environment_variable(nvidia::nvrtc.variable),
+           kilnd.empty() ? "" : prefix / "toolkit", environment_variable("CUDA_HOME"),
+           environment_variable("CUDA_PATH"), environment_variable("CONDA_PREFIX"),
+           environment_variable("VIRTUAL_ENV"), prefix == "/usr" ? "" : prefix, "/usr/local/cuda",
+           "/opt/cuda", "/usr", environment_variable(nvidia::nvrtc.variable),
            environment_variable(nvidia::nvjitlink.variable)}) {
     if (fs::exists(place, error)) places.usual.push_back(fs::absolute(place, error));
   }

@@ -16,8 +16,9 @@ struct ToolkitPlaces {
 
   std::vector<std::string> named;  ///< From KILND_TOOLKIT. Each is a toolkit to use.
   /// If none is named, the first of these that has a toolkit is used: `toolkit` beside kilnd's
-  /// directory, CUDA_HOME, CUDA_PATH, CONDA_PREFIX, VIRTUAL_ENV, /usr/local/cuda, /opt/cuda, /usr,
-  /// KILN_NVRTC and KILN_NVJITLINK. Paths that do not exist are left out.
+  /// directory, CUDA_HOME, CUDA_PATH, CONDA_PREFIX, VIRTUAL_ENV, kilnd's own prefix,
+  /// /usr/local/cuda, /opt/cuda, /usr, KILN_NVRTC and KILN_NVJITLINK. Paths that do not exist are
+  /// left out.
   std::vector<std::string> usual;
 };
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # `./dev check-install [CHECK...]`: gets Kiln in each way that docs/install.md describes, outside the
-# checkout and with the system's compiler. All but `archive` take the last commit, and take minutes.
+# checkout and with the system's compiler.
+# `git`, `fetch`, `plain` and `rattler` build the last commit, and take minutes.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/../.." && pwd)
 dependencies=$(realpath "$checkout/.env/build")
@@ -44,8 +45,68 @@ check_archive() {
 
   export CUDA_HOME=$dependencies
   build_consumer -DCMAKE_PREFIX_PATH="$prefix"
+  local flags
+  eval "flags=($(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs kiln))"
+  quietly "$CXX" -std=c++17 -fno-exceptions "$checkout/tests/client/include/strict_user.cc" "${flags[@]}"
+  ./a.out
   ((EUID != 0)) || as_user=(setpriv --reuid 65534 --regid 65534 --clear-groups)
   "${as_user[@]}" env -i CUDA_HOME="$CUDA_HOME" "$prefix/bin/kiln-demo"
+}
+
+# serves_python PYTHON...: after activate(), Kiln serves the NVRTC and nvJitLink below $nvidia.
+serves_python() {
+  quietly "$@" "$checkout/tests/client/dropin/plain_calls.py" '
+import kiln_jit
+assert kiln_jit.activate()
+made = build(CDLL(args[0]), kernel(), "-arch=sm_90", "-dlto")
+assert link(CDLL(args[1]), LTOIR, made.ltoir, "-lto") == 0
+assert kiln_jit.stats()[:4] == (0, 2, 0, 0), kiln_jit.stats()' \
+    "$(find "$nvidia" -name 'libnvrtc.so.1?' -print -quit)" \
+    "$(find "$nvidia" -name 'libnvJitLink.so.1?' -print -quit)"
+}
+
+# works_after_pip REQUIREMENT: in a new virtual environment, which is not activated.
+works_after_pip() {
+  local venv="$PWD/my venv" nvidia
+  python3 -m venv "$venv"
+  quietly "$venv/bin/pip" install "$1"
+  nvidia=$(echo "$venv"/lib/python3*/site-packages/nvidia)
+  local kiln=(env -i KILN_HOME="$KILN_HOME" "$venv/bin/kiln")
+
+  echo '#include <cuda/std/array>
+#include <cuda_fp16.h>
+__device__ int twice(int);
+extern "C" __global__ void k(int* p) { *p = twice(*p); }' >caller.cu
+  echo '__device__ int twice(int x) { return 2 * x; }' >callee.cu
+  quietly "${kiln[@]}" compile -arch=sm_90 -dlto caller.cu -o caller.ltoir
+  quietly "${kiln[@]}" compile -arch=sm_90 -dlto callee.cu -o callee.ltoir
+  quietly "${kiln[@]}" link caller.ltoir callee.ltoir -o linked.cubin
+  "${kiln[@]}" inspect linked.cubin | grep -w k || fail "the linked cubin lacks its kernel"
+  "${kiln[@]}" doctor >report || true
+  grep -F -m 1 "$nvidia" report || fail "the toolkit is not that of the extra: $(<report)"
+  serves_python "$venv/bin/python"
+  KILN_NVCC=/bin/echo "$venv/lib/kiln/bin/nvcc" --version | grep -x -e --version ||
+    fail "lib/kiln/bin/nvcc does not lead to KILN_NVCC"
+
+  "${kiln[@]}" stop
+  quietly "$venv/bin/pip" uninstall --yes kiln-jit
+  if find "$venv" -type f -ipath "$venv/*kiln*" | grep .; then fail "pip leaves those behind"; fi
+}
+
+check_wheel() { works_after_pip "$(echo "$checkout"/dist/kiln_jit-*.whl)[cu12]"; }
+check_git() { works_after_pip "kiln-jit[cu13] @ git+file://$checkout"; }
+
+# The programs and the preloaded libraries run on the oldest glibc, which is that of the sysroot.
+check_glibc() {
+  local old=$dependencies/x86_64-conda-linux-gnu/sysroot/lib64 nvidia=$dependencies program
+  tar -xzf "$checkout/dist/$package.tar.gz" --strip-components 1
+  for program in bin/*; do
+    "$checkout/.env/package/bin/patchelf" --set-interpreter "$old/ld-2.28.so" "$program"
+  done
+  ln -s "$checkout/client/python" lib/python
+  local on_old=(env CUDA_HOME="$dependencies" LD_LIBRARY_PATH="$old" PYTHONPATH="$PWD/lib/python")
+  "${on_old[@]}" bin/kiln-demo
+  serves_python "${on_old[@]}" "$old/ld-2.28.so" "$checkout/.env/package/bin/python"
 }
 
 # The client alone builds as a part of another project, and uses the service on PATH.
@@ -90,9 +151,10 @@ check_rattler() {
   [[ -d source/.env/rattler ]] || fail "py-rattler was not used"
 }
 
-(($# > 0)) || set -- archive fetch plain rattler
+all=(archive wheel glibc git fetch plain rattler)
+(($# > 0)) || set -- "${all[@]}"
 for check; do
-  declare -F "check_$check" >/dev/null || fail "'$check' is none of archive, fetch, plain, rattler"
+  declare -F "check_$check" >/dev/null || fail "'$check' is none of: ${all[*]}"
   echo "== $check"
   mkdir "$scratch/$check"
   (

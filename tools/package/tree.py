@@ -1,23 +1,24 @@
-"""Makes dist/kiln-VERSION-linux-MACHINE.tar.gz from the build: it runs wherever it is unpacked.
+"""Installs the build as a tree that runs wherever it is moved.
 
 Shared libraries from the pinned environment go along, in lib/kiln/runtime. CUDA and glibc do not.
 """
 
 import json
 import os
-import platform
+import re
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 ENVIRONMENT = ROOT / ".env/build"
-PATCHELF = ROOT / ".env/tools/bin/patchelf"
+PATCHELF = ROOT / ".env/package/bin/patchelf"
+OBJDUMP = ENVIRONMENT / "bin/x86_64-conda-linux-gnu-objdump"
 STRIP = ENVIRONMENT / "bin/x86_64-conda-linux-gnu-strip"
 RUNTIME = "lib/kiln/runtime"
-SIZE_LIMIT_MIB = 60
+LICENSES = "share/doc/kiln/licenses"
+OLDEST_GLIBC = (2, 28)
 ET_REL, EM_CUDA = 1, 190
 # Compiled into the binaries, so no list of needed libraries shows them.
 BUILT_IN = {"cli11", "fmt", "libboost-headers", "libstdcxx", "openssl"}
@@ -58,6 +59,13 @@ def relocate(binary: Path, runtime: Path) -> None:
             relocate(runtime / name, runtime)
 
 
+def check_glibc(binary: Path) -> None:
+    needs = run(OBJDUMP, "--private-headers", binary)
+    for major, minor in re.findall(r"\bGLIBC_(\d+)\.(\d+)", needs):
+        if (int(major), int(minor)) > OLDEST_GLIBC:
+            sys.exit(f"{binary} needs glibc {major}.{minor}, which not all users have.")
+
+
 def gather_licenses(runtime: Path, licenses: Path) -> None:
     libraries = {f"lib/{library.name}" for library in runtime.iterdir()}
     lines = []
@@ -73,11 +81,6 @@ def gather_licenses(runtime: Path, licenses: Path) -> None:
     (licenses / "README").write_text("".join(lines))
 
 
-def for_any_user(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-    mode = 0o755 if entry.mode & 0o100 else 0o644
-    return entry.replace(uid=0, gid=0, uname="", gname="", mode=mode, deep=False)
-
-
 def install(tree: Path) -> None:
     run(ENVIRONMENT / "bin/cmake", "--install", ROOT / "build", "--strip", "--prefix", tree)
 
@@ -85,26 +88,9 @@ def install(tree: Path) -> None:
     runtime.mkdir(parents=True)
     for binary in [path for path in tree.rglob("*") if is_linked_binary(path)]:
         relocate(binary, runtime)
-    gather_licenses(runtime, tree / "share/doc/kiln/licenses")
+    for binary in filter(is_linked_binary, tree.rglob("*")):
+        check_glibc(binary)
+    gather_licenses(runtime, tree / LICENSES)
     completion = tree / "share/bash-completion/completions/kiln"
     completion.parent.mkdir(parents=True)
     completion.write_text(run(tree / "bin/kiln", "completion", "bash"))
-
-
-def main() -> None:
-    version = run(ROOT / "build/bin/kiln", "--version").split()[1]
-    tree = ROOT / "dist" / f"kiln-{version}-linux-{platform.machine()}"
-    shutil.rmtree(tree, ignore_errors=True)
-    install(tree)
-
-    archive = tree.with_name(f"{tree.name}.tar.gz")
-    with tarfile.open(archive, "w:gz", compresslevel=6) as tar:
-        tar.add(tree, arcname=tree.name, filter=for_any_user)
-    mib = archive.stat().st_size / 2**20
-    print(f"{archive.relative_to(ROOT)}: {mib:.1f} MiB")
-    if mib > SIZE_LIMIT_MIB:
-        sys.exit(f"That is more than {SIZE_LIMIT_MIB} MiB.")
-
-
-if __name__ == "__main__":
-    main()
