@@ -83,9 +83,9 @@ extern "C" __global__ void k(int* p) { *p = twice(*p); }' >caller.cu
   quietly "${kiln[@]}" link caller.ltoir callee.ltoir -o linked.cubin
   "${kiln[@]}" inspect linked.cubin | grep -w k || fail "the linked cubin lacks its kernel"
   "${kiln[@]}" doctor >report || true
-  grep -F -m 1 "$nvidia" report || fail "the toolkit is not that of the extra: $(<report)"
+  grep -F "$venv" report | grep ^toolkit || fail "the toolkit is not that of the extra: $(<report)"
   serves_python "$venv/bin/python"
-  KILN_NVCC=/bin/echo "$venv/lib/kiln/bin/nvcc" --version | grep -x -e --version ||
+  KILN_NVCC=/bin/echo "$venv/lib/kiln/bin/nvcc" -V | grep -x -e -V ||
     fail "lib/kiln/bin/nvcc does not lead to KILN_NVCC"
 
   "${kiln[@]}" stop
@@ -99,14 +99,15 @@ check_git() { works_after_pip "kiln-jit[cu13] @ git+file://$checkout"; }
 # The programs and the preloaded libraries run on the oldest glibc, which is that of the sysroot.
 check_glibc() {
   local old=$dependencies/x86_64-conda-linux-gnu/sysroot/lib64 nvidia=$dependencies program
+  local tools=$checkout/.env/package/bin
   tar -xzf "$checkout/dist/$package.tar.gz" --strip-components 1
   for program in bin/*; do
-    "$checkout/.env/package/bin/patchelf" --set-interpreter "$old/ld-2.28.so" "$program"
+    "$tools/patchelf" --set-interpreter "$old/ld-2.28.so" "$program"
+    "$tools/patchelf" --force-rpath --add-rpath "$old" "$program"
   done
   ln -s "$checkout/client/python" lib/python
-  local on_old=(env CUDA_HOME="$dependencies" LD_LIBRARY_PATH="$old" PYTHONPATH="$PWD/lib/python")
-  "${on_old[@]}" bin/kiln-demo
-  serves_python "${on_old[@]}" "$old/ld-2.28.so" "$checkout/.env/package/bin/python"
+  CUDA_HOME=$dependencies bin/kiln-demo
+  PYTHONPATH=$PWD/lib/python serves_python "$old/ld-2.28.so" --library-path "$old" "$tools/python"
 }
 
 # The client alone builds as a part of another project, and uses the service on PATH.
