@@ -10,6 +10,7 @@
 namespace kiln::system_call {
 
 constexpr long pidfd_open = 434;
+constexpr long clone3 = 435;
 constexpr long landlock_create_ruleset = 444;
 constexpr long landlock_restrict_self = 446;
 

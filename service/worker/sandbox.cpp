@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -93,6 +94,7 @@ constexpr auto always_allowed = std::to_array<int>({
     SCMP_SYS(gettimeofday), SCMP_SYS(getrandom), SCMP_SYS(sysinfo), SCMP_SYS(uname),
 });
 // clang-format on
+static_assert(std::ranges::min(always_allowed) >= 0, "the headers lack the number of a call");
 
 bool apply_seccomp(OtherCalls other_calls) {
   const bool traps = other_calls == OtherCalls::trap;
@@ -114,8 +116,8 @@ bool apply_seccomp(OtherCalls other_calls) {
 
   for (const int call : always_allowed) add(SCMP_ACT_ALLOW, call, {});
   allow_if_set(SCMP_SYS(clone), 0, CLONE_THREAD);
-  add(SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), {});  // A filter cannot read its flags.
-  allow_if_equal(SCMP_SYS(tgkill), 0, ::getpid());    // abort()
+  add(SCMP_ACT_ERRNO(ENOSYS), system_call::clone3, {});  // A filter cannot read its flags.
+  allow_if_equal(SCMP_SYS(tgkill), 0, ::getpid());       // abort()
   allow_if_equal(SCMP_SYS(prlimit64), 0, 0);
   for (const int command : {F_GETFD, F_SETFD, F_GETFL, F_GET_SEALS, F_DUPFD, F_DUPFD_CLOEXEC}) {
     allow_if_equal(SCMP_SYS(fcntl), 1, command);

@@ -51,8 +51,8 @@ void end_step(int status, const std::string& refusal) {
     }
   }
   step->service.send(encode(reply));
-  ::syscall(SYS_tgkill, step->process, ::syscall(SYS_gettid),
-            SIGKILL);  // `exit_group` would be trapped.
+  // `exit_group` would be trapped.
+  ::syscall(SYS_tgkill, step->process, ::syscall(SYS_gettid), SIGKILL);
 }
 
 void begin_step() try {
