@@ -45,7 +45,7 @@ int exec_program(Words command) {
   return status;
 }
 
-int run_with_stats(const std::function<int()>& exec, IfUnserved if_unserved) {
+int run_with_stats(const std::function<int()>& exec, Launched launched) {
   const auto made = make_event_log();
   if (!made) {
     print_note("running without --stats: " + made.error().message);
@@ -53,11 +53,14 @@ int run_with_stats(const std::function<int()>& exec, IfUnserved if_unserved) {
   }
   const auto& [path, event_log] = *made;
   ::setenv(dropin::event_log_variable, path.c_str(), 1);
-  const int status = run_child_and_wait(exec).status;
+  const bool is_nvcc = launched == Launched::nvcc;
+  const int status =
+      run_child_and_wait(exec, is_nvcc ? Interrupt::leave_to_group : Interrupt::pass_on).status;
   ::unlink(path.c_str());
   const auto content = read_all(event_log.get(), path, limits::job_bytes);
+  // Many an nvcc command has no step, which needs no reason.
   if (const std::string why = content ? dropin::why_nothing_was_served(*content) : "";
-      !why.empty() && if_unserved == IfUnserved::say_why) {
+      !why.empty() && !is_nvcc) {
     print_note("nothing was served: " + why);
   }
   for (const auto& [event, label] : {std::pair{dropin::RunEvent::local_step, "ran locally: "},

@@ -12,10 +12,9 @@ namespace kiln::cli {
 /// Replaces this process with `command`. If that fails, gives the status that a shell would.
 int exec_program(Words command);
 
-/// Whether it needs a reason that nothing was served. Many an nvcc command has no step.
-enum class IfUnserved : std::uint8_t { say_why, stay_quiet };
+enum class Launched : std::uint8_t { program, nvcc };
 
 /// Calls `exec` in a child, and at its end prints what Kiln did for it. Gives its exit status.
-int run_with_stats(const std::function<int()>& exec, IfUnserved if_unserved);
+int run_with_stats(const std::function<int()>& exec, Launched launched);
 
 }  // namespace kiln::cli

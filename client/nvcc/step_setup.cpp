@@ -17,7 +17,7 @@ namespace {
 
 /// Runs the program with `output` as its stdout and stderr. True if it succeeded.
 bool run_aside(const Program& program, const Descriptor& output) {
-  const auto [status, interruption] = run_child_and_wait([&] {
+  const auto become_program = [&] {
     sigset_t none;
     ::sigemptyset(&none);
     ::sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -26,7 +26,8 @@ bool run_aside(const Program& program, const Descriptor& output) {
     ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     write_all(STDERR_FILENO, program.exec().message + '\n');
     return EXIT_FAILURE;
-  });
+  };
+  const auto [status, interruption] = run_child_and_wait(become_program, Interrupt::leave_to_group);
   if (interruption != 0) std::raise(interruption);  // It was meant for the whole command.
   return status == 0;
 }

@@ -17,7 +17,7 @@ BlockedSignals::~BlockedSignals() {
   ::sigprocmask(SIG_SETMASK, &before_, nullptr);
 }
 
-ChildEnding run_child_and_wait(const std::function<int()>& body) {
+ChildEnding run_child_and_wait(const std::function<int()>& body, Interrupt interrupt) {
   sigset_t handled;
   sigset_t before;
   ::sigemptyset(&handled);
@@ -41,6 +41,7 @@ ChildEnding run_child_and_wait(const std::function<int()>& body) {
     siginfo_t signal{};
     if (::sigwaitinfo(&handled, &signal) <= 0 || signal.si_signo == SIGCHLD) continue;
     ending.interruption = signal.si_signo;
+    if (signal.si_signo == SIGINT && interrupt == Interrupt::leave_to_group) continue;
     // A signal from the terminal (SI_KERNEL) has reached the child already.
     if (signal.si_code != SI_KERNEL) ::kill(child, signal.si_signo);
   }

@@ -25,7 +25,7 @@ Result<int> run_nvcc(const Arguments& arguments) {
     const auto status = nvcc::run_nvcc(program);
     return status ? *status : print_error(status.error(), false);
   };
-  return run_with_stats(run, IfUnserved::stay_quiet);
+  return run_with_stats(run, Launched::nvcc);
 }
 
 /// As CMake calls a launcher: with the compiler's path, and then its arguments.

@@ -54,7 +54,7 @@ Result<int> run(const Arguments& arguments) {
   const std::string asan = "verify_asan_link_order=0:" + environment_variable("ASAN_OPTIONS");
   ::setenv("ASAN_OPTIONS", asan.c_str(), 1);
   const auto exec = [&] { return exec_program(command); };
-  return arguments.stats ? run_with_stats(exec, IfUnserved::say_why) : exec();
+  return arguments.stats ? run_with_stats(exec, Launched::program) : exec();
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ int Recording::run(const Program& nvcc) {
     tell_user(nvcc.exec().message);
     return EXIT_FAILURE;
   };
-  const int status = run_child_and_wait(become_nvcc).status;
+  const int status = run_child_and_wait(become_nvcc, Interrupt::leave_to_group).status;
   if (WIFSIGNALED(status)) std::raise(WTERMSIG(status));
   took_ = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - started);
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);

@@ -182,7 +182,7 @@ TEST_CASE("A step runs locally when the queue is full, and an interrupt leaves n
   CHECK_THAT(project.stats_of(ptx), ContainsSubstring("ran locally: cicc: the queue is full"));
 
   for (Process& process : slow) {
-    ::kill(-process.pid(), SIGINT);  // As a terminal does.
+    ::kill(-process.pid(), SIGINT);  // As Ninja does.
     CHECK(process.wait().status != 0);
   }
   CHECK(fs::is_empty(project.directory / "tmp"));
