@@ -18,4 +18,12 @@ Headers::Headers(const std::map<std::string, std::string>& files) {
   content_ = std::make_shared<const Content>(std::move(content));
 }
 
+Headers Headers::over(const Headers& base) const {
+  if (!base.content_ || (content_ && content_->error)) return *this;
+  if (!content_ || base.content_->error) return base;
+  HeaderTree::Files files = decode<HeaderTree>(content_->encoded).value().files;
+  files.merge(decode<HeaderTree>(base.content_->encoded).value().files);
+  return Headers{files};
+}
+
 }  // namespace kiln

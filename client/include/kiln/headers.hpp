@@ -19,6 +19,10 @@ class Headers {
   Headers(std::initializer_list<std::pair<const std::string, std::string>> files)
       : Headers{std::map<std::string, std::string>{files}} {}
 
+  /// These headers and those of `base`, whose files they replace where the paths are equal. The
+  /// result shares both, so `base` is not copied, hashed or uploaded again. Either may be layered.
+  Headers over(const Headers& base) const;
+
   struct Content;
   /// Null if there are no headers.
   const Content* content() const { return content_.get(); }
