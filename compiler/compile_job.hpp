@@ -21,16 +21,28 @@ struct CallerFiles {
   HeaderTree headers;
   std::vector<protocol::NamedHeader> named_headers;
   FileTable table;
+  /// If `headers` were merged from layers: the paths that the top one gave, sorted.
+  std::vector<std::string> top_layer;
 };
 
 /// Gives the bytes of a file that the table has found. A job asks for them as it goes, since it
 /// opens only some of them, and after a precompiled header hardly any.
 using HeaderSource = std::function<std::optional<std::string>(const BlobDigest&)>;
 
+/// What a path among layered headers leads to. The layers beneath the top one are in a precompiled
+/// header's key, so their files need no digest.
+struct LayeredFile {
+  bool exists = false;
+  std::optional<BlobDigest> in_top_layer;
+
+  bool operator==(const LayeredFile&) const = default;
+};
+
 /// The paths that a compile has looked up and opened.
 struct Visits {
   ReadSet reads;
   std::map<std::string, std::uint64_t> inodes;  ///< Of every path that was opened.
+  std::map<std::string, LayeredFile> layered;   ///< By relative path, if there is a top layer.
 };
 
 /// What a job does with the precompiled header whose file comes with it.

@@ -52,33 +52,46 @@ std::vector<std::string> prefix_texts(std::string_view source) {
 }  // namespace
 
 std::vector<Prefix> prefixes_of(const CompileJob& job, KeyBuilder scope,
-                                const std::optional<BlobDigest>& header_tree) {
+                                std::span<const BlobDigest> header_layers) {
   if (job.options.has("--time")) return {};  // The times are to be those of the whole source.
   std::vector<std::string> texts = prefix_texts(head_of(compilable_text(job.source)));
   texts.emplace(texts.begin());
 
   const CallerFiles& files = job.files;
-  const auto setting =
-      scope.add_each("option", to_words(job.options))
-          .add("built-in headers", encode(job.builtin_headers))
-          .add("program", job.options.records_paths() ? files.program : parent_of(files.program))
-          .add("directory", files.directory)
-          .add("in-memory headers", encode(header_tree))
-          .add("named headers", encode(files.named_headers))
-          .finish<PrefixKey>();
+  const auto lowest = header_layers.empty() ? std::nullopt : std::optional{header_layers.front()};
+  scope.add_each("option", to_words(job.options))
+      .add("built-in headers", encode(job.builtin_headers))
+      .add("program", job.options.records_paths() ? files.program : parent_of(files.program))
+      .add("directory", files.directory)
+      .add("in-memory headers", encode(lowest))
+      .add("named headers", encode(files.named_headers));
+
+  std::vector<PrefixKey> settings;
+  if (header_layers.size() > 1) {
+    scope.add_each("beneath the top", header_layers.first(header_layers.size() - 1));
+    if (!files.top_layer.empty()) settings.push_back(scope.finish<PrefixKey>());
+    scope.add("top layer", header_layers.back());
+  }
+  settings.push_back(scope.finish<PrefixKey>());
 
   std::vector<Prefix> prefixes;
-  for (std::string& text : std::views::reverse(texts)) {
-    const auto key = KeyBuilder{}.add("setting", setting).add("text", text).finish<PrefixKey>();
-    prefixes.push_back({std::move(text), key});
+  for (const std::string& text : std::views::reverse(texts)) {
+    for (const PrefixKey& setting : settings) {
+      const auto key = KeyBuilder{}.add("setting", setting).add("text", text).finish<PrefixKey>();
+      prefixes.push_back({text, key});
+    }
   }
   return prefixes;
 }
 
-bool sees_the_same(const CompileJob& job, const ReadSet& header_reads) {
+bool sees_the_same(const CompileJob& job, const Visits& header) {
+  const auto is_unchanged = [&](const auto& visit) {
+    return find_layered(job.files, visit.first) == visit.second;
+  };
   // A header that includes the source by name would have got the text in memory instead.
-  return !header_reads.files.contains(job.files.program) &&
-         is_what_a_job_would_read(header_reads, &job.files.table);
+  return !header.reads.files.contains(job.files.program) &&
+         is_what_a_job_would_read(header.reads, &job.files.table) &&
+         std::ranges::all_of(header.layered, is_unchanged);
 }
 
 }  // namespace kiln

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,16 +12,20 @@ namespace kiln {
 /// Some of a source's leading directives, of which a precompiled header could be made.
 struct Prefix {
   std::string text;  ///< Without comments, and with each directive on its own line number.
-  PrefixKey key;     ///< Covers all that shapes the header, apart from the caller's files.
+  PrefixKey key;     ///< Covers all that shapes the header, apart from what `sees_the_same` checks.
 };
 
 /// One for each leading `#include`, the longest first, and then the empty one, which has NVRTC's
-/// built-in header and the pre-includes. Their keys also cover `scope`. `header_tree` is the digest
-/// of the in-memory headers, which the job need not have.
+/// built-in header and the pre-includes. Their keys also cover `scope`. `header_layers` are the
+/// digests of the job's in-memory headers.
+///
+/// With a top layer, each text comes twice. The first key leaves that layer out, so that kernels
+/// which each bring their own can share a header. The second is for a top layer that the prefix
+/// reads, and that several kernels have.
 std::vector<Prefix> prefixes_of(const CompileJob& job, KeyBuilder scope,
-                                const std::optional<BlobDigest>& header_tree = {});
+                                std::span<const BlobDigest> header_layers = {});
 
-/// Whether the job's file table matches the read set of a precompiled header.
-bool sees_the_same(const CompileJob& job, const ReadSet& header_reads);
+/// Whether the job's file table and top layer match the lookups that made a precompiled header.
+bool sees_the_same(const CompileJob& job, const Visits& header);
 
 }  // namespace kiln

@@ -47,6 +47,13 @@ std::string compilable_text(std::string_view bytes) {
   return text;
 }
 
+LayeredFile find_layered(const CallerFiles& files, std::string_view relative_path) {
+  const auto* file = files.headers.find(relative_path);
+  if (!file) return {};
+  if (!std::ranges::binary_search(files.top_layer, file->first)) return {.exists = true};
+  return {.exists = true, .in_top_layer = digest_of(file->second)};
+}
+
 VirtualTree::VirtualTree(const CallerFiles& files, const BuiltinPacks& packs, HeaderSource source)
     : files_{files},
       packs_{packs},
@@ -130,6 +137,10 @@ std::optional<Node> VirtualTree::find(const std::string& path) {
 }
 
 std::optional<Node> VirtualTree::find_in_memory(std::string_view relative_path) {
+  if (!files_.top_layer.empty()) {
+    const auto [visit, is_first] = visits_.layered.try_emplace(std::string{relative_path});
+    if (is_first) visit->second = find_layered(files_, relative_path);
+  }
   const auto* file = files_.headers.find(relative_path);
   if (!file) return std::nullopt;
   const auto [text, is_new] = texts_.try_emplace(inode(Range::memory, file->first));

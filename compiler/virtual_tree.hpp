@@ -23,6 +23,8 @@ struct BuiltinPacks {
 /// NVRTC itself would stop reading at the NUL and report success.
 std::string compilable_text(std::string_view bytes);
 
+LayeredFile find_layered(const CallerFiles& files, std::string_view relative_path);
+
 /// All the files that one compile can see. It records each lookup of a caller's path.
 class VirtualTree {
  public:

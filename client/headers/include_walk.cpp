@@ -2,6 +2,7 @@
 
 #include <array>
 #include <filesystem>
+#include <ranges>
 
 #include "core/base/text.hpp"
 #include "core/source/header_tree.hpp"
@@ -38,13 +39,13 @@ bool is_named_like_a_header(std::string_view path) {
 }  // namespace
 
 IncludeWalk::IncludeWalk(Snapshot& snapshot, const PathMap& paths, const CompileOptions& options,
-                         const Headers::Content* headers)
+                         const Headers& headers)
     : snapshot_{snapshot},
       paths_{paths},
       options_{options},
-      headers_{headers},
+      layers_{layers_of(headers)},
       search_path_{options.include_directories} {
-  if (headers) search_path_.emplace(search_path_.begin(), neutral::headers);
+  if (!layers_.empty()) search_path_.emplace(search_path_.begin(), neutral::headers);
   for (const std::string_view directory : options.include_directories) {
     include_directories_.insert(directory.substr(0, directory.find_last_not_of('/') + 1));
   }
@@ -163,12 +164,21 @@ bool IncludeWalk::try_path(const std::string& path) {
 }
 
 const Directives* IncludeWalk::in_memory(const std::string& path) const {
-  if (!headers_) return nullptr;
+  if (layers_.empty()) return nullptr;
   auto relative = path_below(neutral::headers, path);
   if (!relative) relative = path_below(parent_of(paths_.program()), path);
-  const auto name = relative ? resolve_in(headers_->directives, *relative) : std::nullopt;
-  const auto found = name ? headers_->directives.find(*name) : headers_->directives.end();
-  return found == headers_->directives.end() ? nullptr : &found->second;
+  const auto is_directory = [&](const std::string& directory) {
+    return std::ranges::any_of(layers_, [&](const Headers& layer) {
+      return has_directory(layer.content()->directives, directory);
+    });
+  };
+  const auto name = relative ? resolve_path(*relative, is_directory) : std::nullopt;
+  if (!name) return nullptr;
+  for (const Headers& layer : std::views::reverse(layers_)) {
+    const auto& files = layer.content()->directives;
+    if (const auto found = files.find(*name); found != files.end()) return &found->second;
+  }
+  return nullptr;
 }
 
 bool IncludeWalk::answer(const std::string& path) {

@@ -21,9 +21,9 @@ using AskedPathsKey = Digest<struct OfAskedPaths>;
 /// a snapshot. It alone decides which files the service gets to see.
 class IncludeWalk {
  public:
-  /// `options` has the paths that the compiler sees. `headers` may be null. All must outlive this.
+  /// `options` has the paths that the compiler sees. All but `headers` must outlive this.
   IncludeWalk(Snapshot& snapshot, const PathMap& paths, const CompileOptions& options,
-              const Headers::Content* headers);
+              const Headers& headers);
 
   void start(std::string_view source, std::span<const protocol::NamedHeader> named_headers);
 
@@ -60,7 +60,7 @@ class IncludeWalk {
   Snapshot& snapshot_;
   const PathMap& paths_;
   const CompileOptions& options_;
-  const Headers::Content* headers_;
+  const std::vector<Headers> layers_;
   std::vector<std::string> search_path_;
   std::unordered_set<std::string_view> include_directories_;  // With no slash at the end.
   std::deque<Directives> texts_;  // Of the options, the source and the named headers.

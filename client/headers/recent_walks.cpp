@@ -23,6 +23,7 @@ WalkStart WalkStart::of(const protocol::CompileInputs& inputs, const CompileOpti
               .add("beside", parent_of(inputs.program))
               .add("directory", inputs.directory)
               .add("headers", inputs.header_tree.value_or(BlobDigest{}))
+              .add_each("overlay", inputs.header_overlays)
               .add("named headers", encode(inputs.named_headers))
               .add_each("macro", options.macros)
               .add_each("include", options.include_directories)

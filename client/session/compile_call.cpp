@@ -20,11 +20,18 @@ std::optional<std::string> not_opened(std::string_view log, std::span<const std:
   return path == paths.end() ? std::nullopt : std::optional{*path};
 }
 
+const Headers::Content* find_layer(const Headers& headers, const BlobDigest& digest) {
+  for (const Headers& layer : layers_of(headers)) {
+    if (layer.content()->digest == digest) return layer.content();
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 CompileCall::Files::Files(const CompileCall& call)
     : snapshot{call.caches_.reader, call.paths_},
-      walk{snapshot, call.paths_, call.options_, call.headers_.content()} {}
+      walk{snapshot, call.paths_, call.options_, call.headers_} {}
 
 CompileCall::CompileCall(HeaderCaches& caches, protocol::CompileRequest request,
                          CompileOptions options, PathMap paths, Headers headers)
@@ -37,7 +44,7 @@ CompileCall::CompileCall(HeaderCaches& caches, protocol::CompileRequest request,
   inputs.program = paths_.program();
   inputs.directory = paths_.working_directory();
   inputs.options = to_words(options_);
-  if (const auto* content = headers_.content()) inputs.header_tree = content->digest;
+  name_headers();
   walk_start_ = WalkStart::of(inputs, options_);
   reads_key_ = PastReads::key_of(inputs, options_, walk_start_);
   if (reads_key_) recalled_ = caches_.reads.recall(*reads_key_, paths_);
@@ -50,6 +57,30 @@ CompileCall::CompileCall(HeaderCaches& caches, protocol::CompileRequest request,
   } else {
     walk_includes();
   }
+}
+
+void CompileCall::name_headers() {
+  protocol::CompileInputs& inputs = request_.inputs;
+  inputs.header_tree.reset();
+  inputs.header_overlays.clear();
+  for (const Headers& layer : layers_of(headers_)) {
+    if (inputs.header_tree) {
+      inputs.header_overlays.push_back(layer.content()->digest);
+    } else {
+      inputs.header_tree = layer.content()->digest;
+    }
+  }
+}
+
+bool CompileCall::is_strict() const {
+  return request_.envelope.recache || !request_.inputs.header_overlays.empty();
+}
+
+bool CompileCall::simplify() {
+  if (request_.inputs.header_overlays.empty()) return false;
+  headers_ = merged(layers_of(headers_));
+  name_headers();
+  return true;
 }
 
 void CompileCall::ask_for_reads() {
@@ -103,8 +134,8 @@ Result<void> CompileCall::meet(const protocol::Need& need) {
     std::optional<std::string> bytes;
     if (digest == request_.file_table) {
       bytes = table_;
-    } else if (digest == request_.inputs.header_tree) {
-      bytes = headers_.content()->encoded;
+    } else if (const auto* layer = find_layer(headers_, digest)) {
+      bytes = layer->encoded;
     } else if (snapshot().has(digest)) {
       bytes = snapshot().bytes(digest);
     } else {

@@ -33,6 +33,10 @@ class CompileCall {
 
   /// As the next round is to send it.
   const protocol::CompileRequest& request() const { return request_; }
+  /// Whether the request has a field that 0.1.0 lacks.
+  bool is_strict() const;
+  /// Merges layered headers, which an older service refuses. False if there are none.
+  bool simplify();
   Uploads& uploads() { return uploads_; }
   Result<void> meet(const protocol::Need& need);
   /// Whether the caller's files match the read set. Looks up the paths that the table lacks.
@@ -65,6 +69,7 @@ class CompileCall {
   const std::set<std::string>& names_included() const {
     return files_ ? files_->walk.names_included() : recalled_->kept->names_included;
   }
+  void name_headers();
   void ask_for_reads();
   void walk_includes();
   void answer(const std::vector<std::string>& paths);
@@ -74,7 +79,7 @@ class CompileCall {
   protocol::CompileRequest request_;
   const CompileOptions options_;
   const PathMap paths_;
-  const Headers headers_;
+  Headers headers_;
   Uploads uploads_{request_.envelope};
   const bool caller_wants_dependencies_ = request_.envelope.wants_dependencies;
   WalkStart walk_start_;

@@ -31,16 +31,14 @@ std::size_t bytes_of(const Headers::Content& headers) {
 
 void HandleCache::put_request(const Handle& handle, CompileRequest request) {
   const Headers headers = std::exchange(request.headers, {});
-  const Headers::Content* content = headers.content();
   const std::size_t bytes = entry_bytes + request.source.size() + request.path.size() +
                             bytes_of(request.names) + bytes_of(request.options) +
                             bytes_of(request.prefix_map);
   StoredRequest stored{std::move(request)};
-  if (content) {
-    stored.headers = content->digest;
-    if (!requests_.find(content->digest)) {
-      requests_.put(content->digest, headers, bytes_of(*content));
-    }
+  for (const Headers& layer : layers_of(headers)) {
+    const Headers::Content& content = *layer.content();
+    stored.header_layers.push_back(content.digest);
+    if (!requests_.find(content.digest)) requests_.put(content.digest, layer, bytes_of(content));
   }
   requests_.put(handle, std::make_shared<const StoredRequest>(std::move(stored)), bytes);
 }
@@ -61,10 +59,11 @@ std::optional<HandleCache::Request> HandleCache::request(const Handle& handle) {
   const auto entry = requests_.find(handle);
   if (!entry) return std::nullopt;
   StoredRequest stored = *std::get<SharedRequest>(*entry);
-  if (stored.headers) {
-    const auto headers = requests_.find(*stored.headers);
-    if (!headers) return std::nullopt;
-    std::get<CompileRequest>(stored.request).headers = std::get<Headers>(*headers);
+  for (const BlobDigest& digest : stored.header_layers) {
+    const auto layer = requests_.find(digest);
+    if (!layer) return std::nullopt;
+    Headers& headers = std::get<CompileRequest>(stored.request).headers;
+    headers = std::get<Headers>(*layer).over(headers);
   }
   return std::move(stored.request);
 }

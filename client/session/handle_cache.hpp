@@ -42,8 +42,8 @@ class HandleCache {
 
  private:
   struct StoredRequest {
-    Request request;  // Without its headers, which are an entry of their own.
-    std::optional<BlobDigest> headers;
+    Request request;  // Without its headers, whose layers are entries of their own.
+    std::vector<BlobDigest> header_layers;
   };
   using SharedRequest = std::shared_ptr<const StoredRequest>;
   struct LibrarySlot {

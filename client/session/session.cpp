@@ -28,14 +28,13 @@ Result<Wanted> run_rounds(Connection& connection, const char* route, Call& call)
   while (true) {
     const std::string body = encode(call.request());
     auto reply = fetch<std::variant<Wanted, protocol::Need>>(
-        connection, {.method = Method::post,
-                     .target = route,
-                     .body = body,
-                     .is_strict = call.request().envelope.recache});
+        connection,
+        {.method = Method::post, .target = route, .body = body, .is_strict = call.is_strict()});
     if (!reply) {
       const bool is_too_large_for_proxy =
           reply.error().code == ErrorCode::too_large && connection.proxy_refuses(body.size());
       if (is_too_large_for_proxy && call.uploads().shrink()) continue;
+      if (reply.error().code == ErrorCode::bad_request && call.simplify()) continue;
       return reply.error();
     }
     if (auto* wanted = std::get_if<Wanted>(&*reply)) return std::move(*wanted);
@@ -90,6 +89,8 @@ class LinkCall {
   }
 
   const protocol::LinkRequest& request() const { return request_; }
+  bool is_strict() const { return request_.envelope.recache; }
+  static bool simplify() { return false; }
   Uploads& uploads() { return uploads_; }
 
   Result<void> meet(const protocol::Need& need) {

@@ -68,7 +68,18 @@ struct CompileInputs {
   std::vector<NamedHeader> named_headers;
   BuiltinHeaders builtin_headers = BuiltinHeaders::all;
   bool keep_ptx = false;  ///< Adds the PTX of a cubin as a second product.
+  /// More `HeaderTree`s, each over those before it. The job gets them merged with `header_tree`.
+  std::vector<BlobDigest> header_overlays;
 };
+
+constexpr std::size_t most_header_layers = 16;
+
+/// The trees of in-memory headers, the lowest first.
+inline std::vector<BlobDigest> header_layers(const CompileInputs& inputs) {
+  std::vector<BlobDigest> layers = inputs.header_overlays;
+  if (inputs.header_tree) layers.insert(layers.begin(), *inputs.header_tree);
+  return layers;
+}
 
 /// The part of a compile or link request that is not in its key and cannot change the result: the
 /// request's uploads, and what to do with the result.

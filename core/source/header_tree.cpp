@@ -22,6 +22,11 @@ Result<HeaderTree> HeaderTree::make(const Files& files) {
   return tree;
 }
 
+void HeaderTree::overlay(HeaderTree upper) {
+  if (files.empty()) files.swap(upper.files);
+  for (auto& [name, text] : upper.files) files.insert_or_assign(name, std::move(text));
+}
+
 const HeaderTree::Files::value_type* HeaderTree::find(std::string_view path) const {
   const auto resolved = resolve_in(files, path);
   const auto file = resolved ? files.find(*resolved) : files.end();

@@ -19,6 +19,9 @@ Result<void> check_names_and_sizes(const protocol::CompileInputs& inputs) {
   if (inputs.names.size() > limits::name_expressions) {
     return past_limit("more name expressions than", limits::name_expressions);
   }
+  if (header_layers(inputs).size() > protocol::most_header_layers) {
+    return past_limit("more layers of in-memory headers than", protocol::most_header_layers);
+  }
   if (std::max(inputs.program.size(), inputs.directory.size()) > limits::path_bytes) {
     return past_limit("a path is longer than", limits::path_bytes, " bytes");
   }

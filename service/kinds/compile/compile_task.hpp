@@ -7,7 +7,7 @@ namespace kiln {
 /// The `Task::details` of a compile.
 struct CompileTask {
   CompileJob job;  ///< Without the file table and the in-memory headers.
-  std::optional<BlobDigest> header_tree;
+  std::vector<BlobDigest> header_layers;
 };
 
 }  // namespace kiln

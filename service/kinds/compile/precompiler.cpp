@@ -149,12 +149,12 @@ Precompiler::Choice Precompiler::choose(const ForkServer& server, const Task& ta
   }
   KeyBuilder scope;
   scope.add("tenant", task.tenant.name).add("toolkit", server.info().fingerprint);
-  std::vector<Prefix> prefixes = prefixes_of(
-      job, std::move(scope), std::any_cast<const CompileTask&>(task.details).header_tree);
+  const std::vector<Prefix> prefixes = prefixes_of(
+      job, std::move(scope), std::any_cast<const CompileTask&>(task.details).header_layers);
   if (prefixes.empty()) return {.reason = "--time is to measure the whole source"};
 
   Choice choice;
-  for (Prefix& prefix : prefixes) {
+  for (const Prefix& prefix : prefixes) {
     const PchKey key = key_of(server, prefix.key);
     if (!retirements_.may_precompile(task.tenant, prefix.key)) {
       store_.erase(key);
@@ -162,13 +162,16 @@ Precompiler::Choice Precompiler::choose(const ForkServer& server, const Task& ta
       break;  // The fault may lie in a shorter prefix.
     }
     std::string reason;
-    if (auto header = store_.find(key); !header || !sees_the_same(job, header->plan.visits.reads)) {
+    if (auto header = store_.find(key); !header || !sees_the_same(job, header->plan.visits)) {
       reason = header ? "a file in its header differs" : why_lacking(key);
-      choice.lacking.push_back(std::move(prefix));
+      choice.lacking.push_back(prefix);
     } else if (!pch::fits_rest(header->plan, job.source)) {
       reason = "its header could keep a #pragma pack that a plain compile loses";
     } else {
       choice.header = std::move(header);
+      // With layered headers, the same lines have another key too.
+      std::erase_if(choice.lacking, [&](const Prefix& other) { return other.text == prefix.text; });
+      if (prefix.text == prefixes.front().text) choice.reason.clear();
       break;
     }
     if (choice.reason.empty()) choice.reason = std::move(reason);

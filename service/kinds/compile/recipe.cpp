@@ -5,7 +5,7 @@
 
 namespace kiln {
 
-Recipe recipe_of(const CompileJob& job, const std::optional<BlobDigest>& header_tree,
+Recipe recipe_of(const CompileJob& job, const std::vector<BlobDigest>& header_layers,
                  const protocol::ToolkitInfo& toolkit) {
   Recipe recipe{
       {"toolkit", "",
@@ -19,7 +19,10 @@ Recipe recipe_of(const CompileJob& job, const std::optional<BlobDigest>& header_
   if (job.builtin_headers == protocol::BuiltinHeaders::all) {
     recipe.push_back({"stand-ins", "", to_hex(stand_ins_digest())});
   }
-  if (header_tree) recipe.push_back({"in-memory headers", "", to_hex(*header_tree)});
+  for (const auto& tree : header_layers) recipe.push_back({"in-memory headers", "", to_hex(tree)});
+  if (header_layers.size() > 1) {  // For `kiln explain`, which compares the merged files.
+    recipe.push_back({"layers of headers", "", std::to_string(header_layers.size())});
+  }
   for (const auto& [name, text] : job.files.named_headers) {
     recipe.push_back({"header", name, to_hex(digest_of(text))});
   }

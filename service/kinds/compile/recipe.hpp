@@ -5,7 +5,7 @@
 
 namespace kiln {
 
-Recipe recipe_of(const CompileJob& job, const std::optional<BlobDigest>& header_tree,
+Recipe recipe_of(const CompileJob& job, const std::vector<BlobDigest>& header_layers,
                  const protocol::ToolkitInfo& toolkit);
 
 }  // namespace kiln

@@ -34,16 +34,18 @@ class CompileJobRequest final : public JobRequest {
       files = KILN_TRY(blobs.file_table(*request_.file_table));
       if (!files) need.blobs.push_back(*request_.file_table);
     }
-    const std::optional<BlobDigest>& header_tree = request_.inputs.header_tree;
-    if (header_tree && !blobs.has(*header_tree)) need.blobs.push_back(*header_tree);
+    std::vector<BlobDigest> layers = header_layers(request_.inputs);
+    for (const BlobDigest& tree : layers) {
+      if (!blobs.has(tree)) need.blobs.push_back(tree);
+    }
     if (!need.blobs.empty()) return need;
 
-    Recipe recipe = recipe_of(job, header_tree, *toolkit);
+    Recipe recipe = recipe_of(job, layers, *toolkit);
     return Task{.key = key_of(kind, recipe),
                 .toolkit = toolkit->fingerprint,
                 .label = std::string{base_name(job.files.program)},
                 .files = std::move(files),
-                .details = CompileTask{std::move(job), header_tree},
+                .details = CompileTask{std::move(job), std::move(layers)},
                 .recipe = std::move(recipe)};
   }
 

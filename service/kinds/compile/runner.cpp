@@ -10,10 +10,30 @@
 namespace kiln {
 namespace {
 
-/// Without the in-memory headers, which have to be read from the store.
-CompileJob job_of(const Task& task) {
-  CompileJob job = std::any_cast<const CompileTask&>(task.details).job;
+/// Reads the in-memory headers from the store.
+Result<CompileJob> job_of(const Task& task) {
+  const auto& details = std::any_cast<const CompileTask&>(task.details);
+  CompileJob job = details.job;
   if (task.files) job.files.table = *task.files;
+  std::size_t total = 0;
+  for (const BlobDigest& layer : details.header_layers) {
+    const auto bytes = task.blobs->get(layer);
+    if (!bytes) {
+      return Error{ErrorCode::busy,
+                   "the in-memory headers were evicted while their job waited; try again"};
+    }
+    if (total += bytes->size(); total > limits::blob_bytes) {
+      return Error{
+          ErrorCode::too_large,
+          fmt::format("the layers of in-memory headers are larger than the limit of {} MiB",
+                      limits::blob_bytes / limits::mib)};
+    }
+    auto tree = KILN_TRY(decode_in_full<HeaderTree>(*bytes, "the tree of in-memory headers"));
+    if (details.header_layers.size() > 1 && &layer == &details.header_layers.back()) {
+      for (const auto& [name, text] : tree.files) job.files.top_layer.push_back(name);
+    }
+    job.files.headers.overlay(std::move(tree));
+  }
   return job;
 }
 
@@ -24,24 +44,15 @@ class CompileRunner final : public ForkedRunner {
 
   std::optional<PrecompiledHeaderUse> foresee_precompiled_header(const Task& task) override {
     const auto server = toolkits_.fork_server_of(task.toolkit);
-    if (!server) return std::nullopt;
-    return precompiler_.foresee(*server, task, job_of(task));
+    const auto job = job_of(task);
+    if (!server || !job) return std::nullopt;
+    return precompiler_.foresee(*server, task, *job);
   }
 
  private:
   Result<worker::Job> load(const Task& task) override {
     remember_recipe(task.blobs->store(), task.tenant, task.recipe);
-    CompileJob job = job_of(task);
-    if (const auto& header_tree = std::any_cast<const CompileTask&>(task.details).header_tree) {
-      const auto bytes = task.blobs->get(*header_tree);
-      if (!bytes) {
-        return Error{ErrorCode::busy,
-                     "the in-memory headers were evicted while their job waited; try again"};
-      }
-      job.files.headers =
-          KILN_TRY(decode_in_full<HeaderTree>(*bytes, "the tree of in-memory headers"));
-    }
-    return job;
+    return worker::Job(KILN_TRY(job_of(task)));
   }
 
   JobRun run_in_child(const std::shared_ptr<ForkServer>& server, const Task& task, worker::Job& job,
