@@ -187,6 +187,25 @@ TEST_CASE("An explanation names the file of a layer that differs", "[layers]") {
   CHECK(differences[0].subject == "op.h");
 }
 
+TEST_CASE("A working set replays each kernel with its own layers", "[layers]") {
+  const Service service;
+  ClientSettings settings = service.settings();
+  settings.set = "operators";
+  const auto request = [](int value, const char* arch) {
+    CompileRequest kernel = with_operator(value, library_of(10));
+    kernel.options = {arch};
+    return kernel;
+  };
+  const Client first_run{settings};
+  for (const int value : {1, 2}) first_run.compile(request(value, "-arch=sm_90")).value();
+
+  const Client on_other_gpu{settings};
+  on_other_gpu.compile(request(1, "-arch=sm_80")).value();
+
+  REQUIRE(eventually([&] { return service.stat("guesses") == 1; }));
+  CHECK(on_other_gpu.compile(request(2, "-arch=sm_80")).value().cached);
+}
+
 TEST_CASE("A service that is too old for layers gets them merged", "[layers][releases]") {
   const bool is_first_release = GENERATE(true, false);
   const Kiln kiln;
