@@ -71,13 +71,14 @@ TEST_CASE("A library's header is made although each kernel's prefix goes on to i
           "[layers][pch]") {
   const Kiln kiln;
   int op = 0;
-
-  CHECK(eventually([&] {
+  const auto starts_from_library = [&] {
     CompileRequest request = with_top(++op);
     request.source = storing("LIB + OP", "#include <lib.h>\n#include <op.h>\n");
     CHECK(kiln.stored_number(request) == 10 + op);
     return kiln.header_use(request).lines == 1;
-  }));
+  };
+
+  CHECK(eventually(starts_from_library));
 }
 
 /// Headers that include only those of a higher level. The code shows which were read, and how

@@ -80,7 +80,7 @@ TEST_CASE("Layers give the symbols of anonymous namespaces that flat headers giv
 TEST_CASE("The order of layers counts, and how they were grouped does not", "[layers]") {
   const Kiln kiln;
   const Client client = kiln.newcomer();
-  const auto compiled = [&](Headers headers) {
+  const auto compiled = [&](const Headers& headers) {
     return client.compile({.source = storing("N", "#include <n.h>\n"), .headers = headers}).value();
   };
   const Headers one = defining("n.h", "N", 1);
