@@ -26,6 +26,8 @@ target_link_libraries(kiln_client PRIVATE $<BUILD_INTERFACE:kiln_client_static>)
 target_link_options(kiln_client PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
   LINKER:--as-needed,--no-undefined)
+# An asynchronous call may outlive a dlclose.
+target_link_options(kiln_client PRIVATE LINKER:-z,nodelete)
 # With its own libstdc++ it serves programs from an older compiler. The unwinder stays shared,
 # because an exception cannot pass from one copy of that to another.
 if(KILN_STATIC_RUNTIME)

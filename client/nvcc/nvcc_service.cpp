@@ -71,8 +71,9 @@ auto NvccService::unless_out(const auto& call) -> decltype(call()) {
     return Error{ErrorCode::unreachable, KILN_TRY(read_file(outage))};
   }
   auto reply = call();
-  const bool is_unreachable = !reply && reply.error().code == ErrorCode::unreachable;
-  if (!is_out && !outage.empty() && (is_unreachable || connection.is_private())) {
+  const bool is_unanswered = !reply && (reply.error().code == ErrorCode::unreachable ||
+                                        reply.error().code == ErrorCode::timed_out);
+  if (!is_out && !outage.empty() && (is_unanswered || connection.is_private())) {
     std::ignore = write_file(outage, reply ? "the service is down or busy" : reply.error().message);
   }
   return reply;

@@ -77,30 +77,39 @@ HandleCache::SharedProduct HandleCache::put_product(const Handle& handle, Produc
 
 Result<Library> HandleCache::library(const Handle& handle, const Load& load) {
   if (auto recent = recent_libraries_.find(handle)) return *std::move(recent);
-  const auto slot = slot_of(handle);
-  const std::scoped_lock lock{slot->loading};
-  auto state = slot->library.lock();
-  if (!state) {
-    slot->library = state = KILN_TRY(load());
-  }
-  recent_libraries_.put(handle, Library{state}, entry_bytes + state->code_bytes());
-  return Library{std::move(state)};
+  const auto turn = KILN_TRY(loading_.take(handle, "another thread's load of the same handle"));
+  if (auto held = share(handle, nullptr)) return Library{std::move(held)};
+  const auto loaded = KILN_TRY(load());
+  return Library{share(handle, loaded)};
 }
 
-std::shared_ptr<HandleCache::LibrarySlot> HandleCache::slot_of(const Handle& handle) {
-  const std::scoped_lock lock{slots_mutex_};
-  // Slots of unloaded libraries are dropped each time that the number of slots has doubled.
-  if (slots_.size() > 2 * slots_after_sweep_) {
-    std::erase_if(slots_, [](const auto& entry) {
-      if (entry.second.use_count() > 1) return false;
-      const std::scoped_lock unused{entry.second->loading};
-      return entry.second->library.expired();
-    });
-    slots_after_sweep_ = slots_.size();
+HandleCache::SharedLibraryState HandleCache::share(const Handle& handle,
+                                                   const SharedLibraryState& loaded) {
+  const std::scoped_lock lock{libraries_mutex_};
+  // The entries of unloaded libraries are dropped each time that their number has doubled.
+  if (libraries_.size() > 2 * libraries_after_sweep_) {
+    std::erase_if(libraries_, [](const auto& entry) { return entry.second.expired(); });
+    libraries_after_sweep_ = libraries_.size();
   }
-  auto& slot = slots_[handle];
-  if (!slot) slot = std::make_shared<LibrarySlot>();
-  return slot;
+  auto& known = libraries_[handle];
+  auto state = known.lock();
+  if (!state) known = state = loaded;
+  if (state) recent_libraries_.put(handle, Library{state}, entry_bytes + state->code_bytes());
+  return state;
+}
+
+void HandleCache::unload(const Handle& handle) {
+  // The driver may wait for kernels to end, so the last copy goes after the locks are released.
+  const auto last = recent_libraries_.find(handle);
+  const std::scoped_lock lock{libraries_mutex_};
+  recent_libraries_.erase(handle);
+  libraries_.erase(handle);
+}
+
+void HandleCache::unload_all() {
+  const std::scoped_lock lock{libraries_mutex_};
+  for (const auto& [handle, library] : std::exchange(libraries_, {}))
+    recent_libraries_.erase(handle);
 }
 
 }  // namespace kiln

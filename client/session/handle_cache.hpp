@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <variant>
 
+#include "client/session/turns.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/lru_cache.hpp"
 #include "core/protocol/record.hpp"
@@ -39,6 +40,9 @@ class HandleCache {
   /// Needed so that a handle has one library, and so one set of globals. Calls `load` unless the
   /// library is recent or a caller still holds it. Other threads wait.
   Result<Library> library(const Handle& handle, const Load& load);
+  /// Forgets the library, so that the driver unloads it once no caller holds it.
+  void unload(const Handle& handle);
+  void unload_all();
 
  private:
   struct StoredRequest {
@@ -46,21 +50,20 @@ class HandleCache {
     std::vector<BlobDigest> header_layers;
   };
   using SharedRequest = std::shared_ptr<const StoredRequest>;
-  struct LibrarySlot {
-    std::mutex loading;
-    std::weak_ptr<const Library::State> library;
-  };
+  using SharedLibraryState = std::shared_ptr<const Library::State>;
 
-  std::shared_ptr<LibrarySlot> slot_of(const Handle& handle);
+  /// The handle's library, which is `loaded` if it had none. It then counts as recent.
+  SharedLibraryState share(const Handle& handle, const SharedLibraryState& loaded);
 
   static constexpr std::size_t product_bytes = 64 * limits::mib;
 
   LruCache<std::variant<Handle, BlobDigest>, std::variant<SharedRequest, Headers>> requests_;
   LruCache<Handle, SharedProduct> products_{product_bytes};
   LruCache<Handle, Library> recent_libraries_;
-  std::mutex slots_mutex_;
-  std::unordered_map<Handle, std::shared_ptr<LibrarySlot>> slots_;
-  std::size_t slots_after_sweep_ = 0;
+  Turns<Handle> loading_;
+  std::mutex libraries_mutex_;
+  std::unordered_map<Handle, std::weak_ptr<const Library::State>> libraries_;
+  std::size_t libraries_after_sweep_ = 0;
 };
 
 }  // namespace kiln

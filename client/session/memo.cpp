@@ -6,8 +6,7 @@ namespace kiln {
 
 Result<Artifact> Memo::answer(const std::string& key, const std::function<Result<Entry>()>& ask) {
   if (auto known = recall(key)) return *std::move(known);
-  const auto end = [&](Memo* memo) { memo->end_turn(key); };
-  const std::unique_ptr<Memo, decltype(end)> turn{take_turn(key) ? this : nullptr, end};
+  const auto turn = KILN_TRY(asking_.take(key, "another thread's equal request"));
   if (auto known = recall(key)) return *std::move(known);
 
   auto entry = KILN_TRY(ask());
@@ -25,19 +24,6 @@ std::optional<Artifact> Memo::recall(const std::string& key) {
   const auto entry = entries_.find(key);
   if (!entry || !(*entry)->evidence.still_holds()) return std::nullopt;
   return (*entry)->artifact;
-}
-
-bool Memo::take_turn(const std::string& key) {
-  std::unique_lock lock{mutex_};
-  if (being_asked_.insert(key).second) return true;
-  turn_ended_.wait(lock, [&] { return !being_asked_.contains(key); });
-  return false;
-}
-
-void Memo::end_turn(const std::string& key) {
-  const std::scoped_lock lock{mutex_};
-  being_asked_.erase(key);
-  turn_ended_.notify_all();
 }
 
 }  // namespace kiln

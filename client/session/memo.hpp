@@ -1,13 +1,11 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
-#include <unordered_set>
 
 #include "client/headers/snapshot.hpp"
+#include "client/session/turns.hpp"
 #include "core/base/lru_cache.hpp"
 #include "kiln/artifact.hpp"
 
@@ -34,14 +32,9 @@ class Memo {
 
  private:
   std::optional<Artifact> recall(const std::string& key);
-  /// True if no other thread is asking for the key. Otherwise waits for it, and returns false.
-  bool take_turn(const std::string& key);
-  void end_turn(const std::string& key);
 
   LruCache<std::string, std::shared_ptr<const Entry>> entries_;
-  std::mutex mutex_;
-  std::condition_variable turn_ended_;
-  std::unordered_set<std::string> being_asked_;
+  Turns<std::string> asking_;
 };
 
 }  // namespace kiln

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "client/session/lto_options.hpp"
+#include "client/session/thread_pool.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/binary/inspect.hpp"
@@ -86,7 +87,9 @@ Entries make_with_equal_symbols(std::vector<Unit> units,
     unit.options.flags.push_back("--frandom-seed=0x" + hex.substr(0, 8));
   }
   Entries seeded = make(units);  // NVRTC takes a seed from 12.9 on.
-  return seeded ? seeded : entries;
+  const bool was_given_up = !seeded && (seeded.error().code == ErrorCode::cancelled ||
+                                        seeded.error().code == ErrorCode::timed_out);
+  return seeded || was_given_up ? seeded : entries;
 }
 
 Result<Artifact> bundle(const Client& client, const Entries& entries, const std::string& toolkit) {
@@ -202,8 +205,8 @@ Result<Artifact> compile_fatbin(const Client& client, const CompileRequest& requ
                 request.toolkit);
 }
 
-Result<Artifact> Client::build(const std::vector<CompileRequest>& units,
-                               const LinkRequest& link) const {
+Result<Artifact> build_units(const Client& client, const std::vector<CompileRequest>& units,
+                             const LinkRequest& link) {
   const auto link_options = KILN_TRY(parse_link_options(link.options));
   std::vector<Unit> parsed;
   for (const CompileRequest& unit : units) {
@@ -214,7 +217,7 @@ Result<Artifact> Client::build(const std::vector<CompileRequest>& units,
   const std::vector<Target> targets = or_default(targets_of(parsed, link_options));
   if (link.emit != Kind::fatbin) {
     if (targets.size() == 1)
-      return compile_and_link(*this, parsed, link, link_options, targets.front());
+      return compile_and_link(client, parsed, link, link_options, targets.front());
     return Error{
         ErrorCode::bad_architecture,
         fmt::format("both {} and {} were asked for, but only --emit fatbin takes several targets",
@@ -224,21 +227,14 @@ Result<Artifact> Client::build(const std::vector<CompileRequest>& units,
   LinkRequest entry = link;
   entry.emit.reset();
   const auto link_each_target = [&](const std::vector<Unit>& chosen) {
-    std::vector<std::future<Result<Artifact>>> running;
-    running.reserve(targets.size());
-    for (const Target target : targets) {
-      // Without a target, the GPU of this thread decides.
-      const auto policy = target ? std::launch::async : std::launch::deferred;
-      running.push_back(std::async(policy, [&, target] {
-        return compile_and_link(*this, chosen, entry, link_options, target);
-      }));
-    }
-    std::vector<Result<Artifact>> entries;
-    entries.reserve(running.size());
-    for (auto& result : running) entries.push_back(result.get());
+    std::vector<Result<Artifact>> entries(targets.size());
+    // An unset target is the only one, so it stays on this thread, whose GPU decides.
+    ThreadPool::of_process().for_each(targets.size(), [&](std::size_t at) {
+      entries[at] = compile_and_link(client, chosen, entry, link_options, targets[at]);
+    });
     return all_values(std::move(entries));
   };
-  return bundle(*this, make_with_equal_symbols(std::move(parsed), link_each_target), link.toolkit);
+  return bundle(client, make_with_equal_symbols(std::move(parsed), link_each_target), link.toolkit);
 }
 
 }  // namespace kiln

@@ -10,4 +10,7 @@ namespace kiln {
 /// target adds PTX.
 Result<Artifact> compile_fatbin(const Client& client, const CompileRequest& request);
 
+Result<Artifact> build_units(const Client& client, const std::vector<CompileRequest>& units,
+                             const LinkRequest& link);
+
 }  // namespace kiln

@@ -32,19 +32,34 @@ void Prefetch::forget() {
 }
 
 Prefetch::Candidates Prefetch::take_all(const InputsDigest& inputs) {
+  if (is_due()) {
+    const auto turn = fetching_.take(set_, "the working set");
+    if (turn && *turn && is_due()) fetch();
+  }
   const std::scoped_lock lock{mutex_};
-  if (!expires_) fetch();
   if (Clock::now() > expires_) results_.clear();
   auto found = results_.extract(inputs);
   return found ? std::move(found.mapped()) : Candidates{};
+}
+
+bool Prefetch::is_due() {
+  const std::scoped_lock lock{mutex_};
+  // Otherwise a set that takes longer than the timeout would make every call fail.
+  return !expires_ && (!has_outlasted_a_call_ || CallScope::deadline() == Deadline::max());
 }
 
 void Prefetch::fetch() {
   // Retries are left to the request that follows, but a private service has to be started.
   const auto body = connection_.call(
       {.target = set_route(set_, "results"), .may_retry = connection_.is_private()});
+  const std::scoped_lock lock{mutex_};
+  if (const auto going_on = CallScope::check("the working set"); !body && !going_on) {
+    has_outlasted_a_call_ |= going_on.error().code == ErrorCode::timed_out;
+    return;  // Another call fetches the set.
+  }
   expires_ = Clock::now() + lifetime;
-  auto reply = body ? decode<protocol::Prefetch>(*body) : std::nullopt;
+  if (!body) return;
+  auto reply = decode<protocol::Prefetch>(*body);
   if (!reply) return;
 
   std::vector<std::shared_ptr<const std::string>> read_sets;

@@ -8,6 +8,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "client/session/turns.hpp"
 #include "client/transport/connection.hpp"
 #include "core/protocol/working_set.hpp"
 #include "core/source/file_table.hpp"
@@ -27,7 +28,8 @@ class Prefetch {
       : connection_{connection}, set_{std::move(set)} {}
 
   /// An unverified answer whose read set passes the check. Each answer is given once, so that a
-  /// second request, say for an evicted handle, reaches the service.
+  /// second request, say for an evicted handle, reaches the service. Nothing if the thread's call
+  /// has to end.
   std::optional<protocol::Answer> take(const InputsDigest& inputs, const Check& agrees);
   /// Has the next `take` fetch the set anew.
   void forget();
@@ -42,11 +44,14 @@ class Prefetch {
   using Candidates = std::vector<Candidate>;
 
   Candidates take_all(const InputsDigest& inputs);
+  bool is_due();
   void fetch();
 
   Connection& connection_;
   const std::string set_;
-  std::mutex mutex_;  // Held while fetching, since other threads need the same reply.
+  Turns<std::string> fetching_;
+  std::mutex mutex_;
+  bool has_outlasted_a_call_ = false;
   std::optional<Clock::time_point> expires_;
   std::unordered_map<InputsDigest, Candidates> results_;
 };

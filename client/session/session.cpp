@@ -1,6 +1,7 @@
 #include "client/session/session.hpp"
 
 #include "client/gpu/device.hpp"
+#include "client/headers/path_text.hpp"
 #include "client/session/default_target.hpp"
 #include "client/session/rounds.hpp"
 #include "core/base/codec.hpp"
@@ -16,8 +17,8 @@ Result<Reply> fetch(Connection& connection, const HttpCall& http) {
   const auto body = KILN_TRY(connection.call(http));
   if (auto reply = decode<Reply>(body)) return *std::move(reply);
   return Error{ErrorCode::unreachable,
-               fmt::format("the reply from {} cannot be read{}", quote(connection.address()),
-                           connection.age_difference())};
+               fmt::format("the reply from {} cannot be read{}; check KILN_SERVER with kiln doctor",
+                           quote(connection.address()), connection.age_difference())};
 }
 
 /// Sends the request of a `CompileCall` or `LinkCall`, and meets each need, until `Wanted` comes
@@ -50,8 +51,9 @@ Result<Wanted> run_rounds(Connection& connection, const char* route, Call& call)
 }
 
 Error damaged(const Connection& connection) {
-  return {ErrorCode::unreachable,
-          fmt::format("the bytes from {} do not match their digest", quote(connection.address()))};
+  return {ErrorCode::unreachable, fmt::format("the bytes from {} do not match their digest; try "
+                                              "again, and check any proxy in front of the service",
+                                              quote(connection.address()))};
 }
 
 bool has_intact_bytes(const protocol::Answer& answer) {
@@ -66,8 +68,23 @@ Result<protocol::Answer> ask_service(Connection& connection, const char* route, 
   return answer;
 }
 
+/// For a mistake that is not in the request, where the caller would look first.
+Error about(std::string_view variable, Error error) {
+  error.message = fmt::format("{}: {}", variable, error.message);
+  return error;
+}
+
+Error about_toolkit(const Error& error, const std::string& named, const ClientSettings& settings) {
+  const bool is_from_settings = named.empty() && !settings.toolkit.empty();
+  return error.code == ErrorCode::no_toolkit && is_from_settings ? about("KILN_TOOLKIT", error)
+                                                                 : error;
+}
+
 Result<Architecture> default_architecture(const ClientSettings& settings) {
-  if (!settings.arch.empty()) return parse_architecture(settings.arch);
+  if (!settings.arch.empty()) {
+    auto named = parse_architecture(settings.arch);
+    return named ? named : about("KILN_ARCH", named.error());
+  }
   const auto gpu = current_gpu();
   if (gpu) return gpu->arch;
   return Error{ErrorCode::bad_architecture,
@@ -133,7 +150,8 @@ AskedPathsKey asked_paths_key(const protocol::CommandInputs& command) {
 
 Error too_large(std::string_view what, std::size_t limit) {
   return {ErrorCode::too_large,
-          fmt::format("{} is larger than the limit of {} MiB", what, limit / limits::mib)};
+          fmt::format("{} is larger than the limit of {} MiB; split it into smaller ones", what,
+                      limit / limits::mib)};
 }
 
 }  // namespace
@@ -174,7 +192,14 @@ Result<std::unique_ptr<CompileCall>> Session::prepare(const CompileRequest& requ
   const auto pairs = split(settings_.prefix_map, ':');
   std::vector<std::string> prefix_map(pairs.begin(), pairs.end());
   prefix_map.insert(prefix_map.end(), request.prefix_map.begin(), request.prefix_map.end());
-  auto paths = KILN_TRY(PathMap::make(request.path, options, prefix_map));
+  auto paths = PathMap::make(request.path, options, prefix_map);
+  if (!paths) {
+    const bool is_from_settings = std::ranges::any_of(pairs, [&](std::string_view pair) {
+      const auto parsed = parse_prefix_pair(pair);
+      return !parsed && parsed.error() == paths.error();
+    });
+    return is_from_settings ? about("KILN_PREFIX_MAP", paths.error()) : paths.error();
+  }
 
   using enum protocol::BuiltinHeaders;
   const bool is_ltoir = request.emit == Kind::ltoir || options.has("--dlink-time-opt");
@@ -194,7 +219,7 @@ Result<std::unique_ptr<CompileCall>> Session::prepare(const CompileRequest& requ
     message.inputs.keep_ptx = true;
   }
   return std::make_unique<CompileCall>(header_caches_, std::move(message), std::move(options),
-                                       std::move(paths), request.headers);
+                                       *std::move(paths), request.headers);
 }
 
 std::optional<protocol::Answer> Session::prefetched(const InputsDigest& inputs,
@@ -227,7 +252,7 @@ Result<Compiled> Session::compile(const CompileRequest& request, const DropInMod
   if (!answer && answer.error().code == ErrorCode::no_toolkit && connection_.is_private()) {
     prefetch_.forget();
   }
-  if (!answer) return compile.for_caller(answer.error());
+  if (!answer) return compile.for_caller(about_toolkit(answer.error(), request.toolkit, settings_));
   compile.note_reads(*answer);
   return Compiled{compile.for_caller(*std::move(answer)), compile.evidence()};
 }
@@ -266,7 +291,9 @@ Result<protocol::Answer> Session::link(const LinkRequest& request, Purpose purpo
                                      : std::nullopt) {
     return *std::move(known);
   }
-  return ask_service(connection_, "/v1/link", link);
+  auto answer = ask_service(connection_, "/v1/link", link);
+  if (!answer) return about_toolkit(answer.error(), request.toolkit, settings_);
+  return answer;
 }
 
 Result<protocol::Answer> Session::step(protocol::StepRequest request,

@@ -3,13 +3,11 @@
 #include <sys/random.h>
 
 #include <filesystem>
-#include <thread>
 
-#include "client/transport/http_pool.hpp"
+#include "client/transport/attempt.hpp"
 #include "client/transport/launch.hpp"
 #include "client/transport/private_service.hpp"
 #include "client/transport/watchdog.hpp"
-#include "core/base/codec.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/toolkit/toolkit_places.hpp"
@@ -24,72 +22,6 @@ using Cause = TransportError::Cause;
 constexpr unsigned default_retries = 5;
 /// How long calls stay with the private service before the configured one is tried again.
 constexpr auto fallback_period = 30s;
-
-struct Attempt {
-  Result<std::string> result;
-  bool is_outage = false;  ///< The service is down or busy, so the private one may take over.
-  /// Set if another try could succeed: the pause that `back_off` starts from.
-  std::optional<milliseconds> pause{};
-};
-
-std::string age_difference(std::uint64_t service) {
-  const std::uint64_t client = release_number(kiln_version());
-  if (service == 0 || service == client) return {};
-  const auto part = [&](unsigned shift) { return static_cast<std::uint16_t>(service >> shift); };
-  const std::string version = fmt::format("{}.{}.{}", part(32), part(16), part(0));
-  if (service > client) {
-    return fmt::format("; this client ({}) is older than the service ({})", kiln_version(),
-                       version);
-  }
-  return fmt::format("; the service ({}) is older than this client ({})", version, kiln_version());
-}
-
-/// Whether the service may have refused for not knowing a field or a route.
-bool is_misunderstanding(const Error& error) {
-  return error.code == ErrorCode::bad_request ||
-         (error.code == ErrorCode::not_found && error.message.starts_with("there is no route"));
-}
-
-/// For a reply that comes from a proxy, or from a server that is not Kiln.
-Error foreign_error(unsigned status, const HttpCall& call, const HttpPool& pool) {
-  ErrorCode code = ErrorCode::unreachable;
-  std::string detail = ", but not as a Kiln service does";
-  if (status == 401) code = ErrorCode::unauthorized;
-  if (status == 403) code = ErrorCode::forbidden;
-  if (status == 407) detail = ": the proxy wants a valid USER:PASSWORD@ in its URL";
-  if (status == 413) {
-    code = ErrorCode::too_large;
-    detail = fmt::format(
-        ": a proxy in front of the service refuses a request of {} bytes; let it "
-        "take {} MiB (in nginx, with client_max_body_size)",
-        call.body.size(), limits::request_bytes / limits::mib);
-  }
-  return {code, fmt::format("{} answered with HTTP {}{}{}", printable(to_string(pool.address())),
-                            status, detail, advice_on(pool.proxy()))};
-}
-
-Attempt interpret(HttpReply reply, const HttpCall& call, const HttpPool& pool) {
-  const bool succeeded = reply.status / 100 == 2;
-  const bool as_asked =
-      reply.is_binary || reply.body.empty() || call.media_type != protocol::media_type;
-  if (succeeded && as_asked) return {std::move(reply.body)};
-
-  const milliseconds pause = std::max<milliseconds>(reply.retry_after, 50ms);
-  if (auto error = reply.is_binary ? decode<Error>(reply.body) : std::nullopt) {
-    if (error->code == ErrorCode::busy) return {std::move(*error), true, pause};
-    // 0.1.0 parses a body of the strict media type as JSON, so its message would mislead.
-    if (call.is_strict && reply.version.empty() && reply.status == 400) {
-      error->message = "the request has a field that the service does not know";
-    }
-    if (is_misunderstanding(*error)) {
-      error->message += age_difference(release_number(reply.version));
-    }
-    return {std::move(*error)};
-  }
-  const Error error = foreign_error(reply.status, call, pool);
-  if (contains(std::array{429U, 502U, 503U, 504U}, reply.status)) return {error, true, pause};
-  return {error};
-}
 
 bool is_one_word(std::string_view text) {
   return std::ranges::all_of(text, [](char c) { return c > ' ' && c < '\x7f'; });
@@ -123,7 +55,9 @@ struct Connection::State {
   explicit State(ClientSettings given) : settings{with_environment(std::move(given))} {
     const std::string token{trim(settings.token)};
     if (!is_one_word(token)) {
-      misconfigured = {ErrorCode::bad_request, "the token has a character that no token can have"};
+      misconfigured = {ErrorCode::bad_request,
+                       "the token has a character that no token can have; set KILN_TOKEN to the "
+                       "token alone, without spaces"};
     }
     if (!contains(std::array<std::string_view, 3>{"", "none", "local"}, settings.fallback)) {
       misconfigured = {ErrorCode::bad_request,
@@ -190,37 +124,69 @@ struct Connection::State {
     }
   }
 
-  Attempt try_once(HttpPool& pool, const HttpCall& call) const try {
-    const auto connector = [&] { return connect(pool, call); };
-    Watchdog watchdog{pool, [&] { return connect(pool, {.may_retry = false}); }};
-    const auto on_silence = [&](Deadline end) { check_not_frozen(watchdog, pool, end); };
-    HttpReply reply =
-        pool.send(call, std::cref(connector), settings.reply_timeout, std::cref(on_silence));
-    service_release.store(release_number(reply.version), std::memory_order_relaxed);
-    if (reply.status == 413 && !reply.is_binary) note_refused_body(call.body.size());
-    return interpret(std::move(reply), call, pool);
-  } catch (const TransportError& error) {
-    Attempt attempt{
-        Error{ErrorCode::unreachable,
-              fmt::format("cannot reach the service at {}: {}{}", printable(name_of(pool)),
-                          error.what(), advice_on(pool.proxy()))}};
-    attempt.is_outage = error.cause() != Cause::untrusted;
-    if (error.cause() == Cause::down) attempt.pause = 50ms;
-    return attempt;
-  } catch (const Failure& failure) {
-    return {failure.error()};
+  Error unreachable(const TransportError& error, Stage stage, const HttpPool& pool) const {
+    std::string advice = "see kilnd.log in its home (KILN_HOME), or run kiln doctor";
+    if (!is_private(pool)) {
+      advice = advice_on(error, stage, pool) + advice_on(pool.proxy());
+    } else if (!settings.allow_private_service) {
+      advice = "set KILN_SERVER, or allow_private_service in ClientSettings";
+    }
+    return {ErrorCode::unreachable, fmt::format("cannot reach the service at {}: {}; {}",
+                                                printable(name_of(pool)), error.what(), advice)};
   }
 
-  Attempt try_repeatedly(HttpPool& pool, const HttpCall& call) const {
+  Error too_slow(const HttpPool& pool) const {
+    return {ErrorCode::timed_out,
+            fmt::format("the service at {} is running, but has not finished the request in {} ms; "
+                        "raise reply_timeout in ClientSettings",
+                        printable(name_of(pool)), settings.reply_timeout.count())};
+  }
+
+  Attempt try_once(HttpPool& pool, const HttpCall& call) const {
+    const Stage request = service_release == 0 ? Stage::first_request : Stage::later_request;
+    Stage stage = request;
+    const auto connector = [&] {
+      stage = Stage::connecting;
+      auto stream = connect(pool, call);
+      stage = request;
+      return stream;
+    };
+    Watchdog watchdog{pool, [&] { return connect(pool, {.may_retry = false}); }};
+    const auto on_silence = [&](Deadline end) { check_not_frozen(watchdog, pool, end); };
+    try {
+      HttpReply reply =
+          pool.send(call, std::cref(connector), settings.reply_timeout, std::cref(on_silence));
+      service_release.store(release_number(reply.version), std::memory_order_relaxed);
+      if (reply.status == 413 && !reply.is_binary) note_refused_body(call.body.size());
+      return interpret(std::move(reply), call, pool);
+    } catch (const TransportError& error) {
+      // A call that is tried once runs no job, so nothing but the service can have held it up.
+      const bool is_slow = error.cause() == Cause::overdue && stage == request && call.may_retry &&
+                           watchdog.answers_by(after(Stream::silence));
+      // The call's own deadline may be the cause, which would say nothing about the service.
+      CallScope::check(stage == request ? "the service's reply" : "a connection to the service")
+          .value();
+      Attempt attempt{is_slow ? too_slow(pool) : unreachable(error, stage, pool)};
+      attempt.is_outage = error.cause() != Cause::untrusted;
+      if (error.cause() == Cause::down) attempt.pause = 50ms;
+      return attempt;
+    }
+  }
+
+  Attempt try_repeatedly(HttpPool& pool, const HttpCall& call) const try {
     const unsigned retries = call.may_retry ? settings.retries.value_or(default_retries) : 0;
     WaitNotice notice;
+    CallScope::check("the service").value();
     for (unsigned tries = 0;; ++tries) {
       Attempt attempt = try_once(pool, call);
       if (!attempt.pause || tries == retries) return attempt;
       const Deadline next = after(back_off(*attempt.pause, tries));
-      notice.explain(printable(attempt.result.error().message) + "; trying again", next);
-      std::this_thread::sleep_until(next);
+      const std::string problem = printable(attempt.result.error().message);
+      notice.explain(problem + "; trying again", std::min(next, CallScope::deadline()));
+      sleep_within_call(next, fmt::format("another try ({})", problem));
     }
+  } catch (const Failure& failure) {  // It is no outage, so it causes no fallback.
+    return {failure.error()};
   }
 
   ClientSettings settings;
@@ -246,8 +212,10 @@ Result<std::string> Connection::call(const HttpCall& call) {
                  fmt::format("{} cannot be part of a URL", quote(call.target))};
   }
   if (call.body.size() > limits::request_bytes) {
-    return Error{ErrorCode::too_large, fmt::format("the request is larger than the limit of {} MiB",
-                                                   limits::request_bytes / limits::mib)};
+    return Error{
+        ErrorCode::too_large,
+        fmt::format("the request is larger than the limit of {} MiB; split it into smaller ones",
+                    limits::request_bytes / limits::mib)};
   }
   if (state.configured && !(call.may_retry && state.is_falling_back())) {
     Attempt attempt = state.try_repeatedly(*state.configured, call);

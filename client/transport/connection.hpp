@@ -30,14 +30,16 @@ struct HttpCall {
 std::chrono::milliseconds back_off(std::chrono::milliseconds first, unsigned tries);
 
 /// Sends HTTP calls to the configured service or to the private one, with retries and fallback.
-/// Safe to share between threads, and to use on both sides of a `fork`. It starts no thread.
+/// Safe to share between threads, and to use on both sides of a `fork`. It obeys the thread's
+/// `CallScope`, and starts a thread only under one that has limits.
 class Connection {
  public:
   /// Connects at the first call. Unset settings come from the environment.
   explicit Connection(ClientSettings settings);
   ~Connection();
 
-  /// The body of a successful reply; otherwise the service's error, or `unreachable`.
+  /// The body of a successful reply; otherwise the service's error, `unreachable`, `timed_out` or
+  /// `cancelled`.
   Result<std::string> call(const HttpCall& call);
   /// A clause for an error message, which says whether the client or the service is older. Empty if
   /// the service's latest reply named this client's release.

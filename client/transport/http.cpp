@@ -69,7 +69,7 @@ HttpReply read_reply(Stream& stream, Deadline deadline, Body body = Body::read) 
   HttpReply reply = read_message(buffer, stream, body, deadline);
   while (reply.status / 100 == 1) {  // An interim reply, which any proxy may add.
     if (Deadline::clock::now() > deadline) {
-      throw TransportError{Cause::timeout, "it sends only interim replies"};
+      throw TransportError{Cause::overdue, "it sends only interim replies"};
     }
     reply = read_message(buffer, stream, body, deadline);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 // The client's HTTP/1.1. Beast parses the replies. The rest of this folder is written by hand
-// because it runs in other people's processes: it must survive `fork` and closed descriptors, start
+// because it runs in other people's processes: it must survive `fork` and closed descriptors, need
 // no thread, raise no signal, and load no library (such as libcurl) that could clash with theirs.
 
 #include <chrono>

@@ -1,5 +1,6 @@
 #include "client/transport/http_pool.hpp"
 
+#include "client/transport/user_agent.hpp"
 #include "core/base/text.hpp"
 
 namespace kiln {
@@ -20,7 +21,8 @@ HttpPool::HttpPool(ServerAddress address, std::string_view fields, std::optional
     : address_{std::move(address)},
       proxy_{std::move(proxy)},
       target_start_{address_.prefix},
-      fixed_fields_{fmt::format(" HTTP/1.1\r\nHost: {}\r\n{}", authority_of(address_), fields)} {
+      fixed_fields_{fmt::format(" HTTP/1.1\r\nHost: {}\r\n{}{}", authority_of(address_),
+                                user_agent_field(), fields)} {
   if (proxy_ && address_.scheme == ServerAddress::Scheme::http) {  // Plain HTTP gets no tunnel.
     target_start_ = fmt::format("http://{}{}", authority_of(address_), address_.prefix);
     fixed_fields_ += proxy_->credentials;
@@ -85,10 +87,6 @@ void HttpPool::keep(std::unique_ptr<Stream> stream) {
     stream.reset(slot.exchange(stream.release()));
     if (!stream) return;
   }
-}
-
-Deadline after(std::chrono::milliseconds timeout) {
-  return Deadline::clock::now() + std::min<decltype(timeout)>(timeout, std::chrono::years{1});
 }
 
 }  // namespace kiln

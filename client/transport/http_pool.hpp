@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "client/transport/call_limits.hpp"
 #include "client/transport/connection.hpp"
 #include "client/transport/http.hpp"
 #include "client/transport/proxy.hpp"
@@ -42,8 +43,5 @@ class HttpPool {
   std::string fixed_fields_;
   std::array<std::atomic<Stream*>, 64> idle_{};  // Each owns what it points to.
 };
-
-/// Now plus `timeout`, capped at a year so that the sum cannot overflow.
-Deadline after(std::chrono::milliseconds timeout);
 
 }  // namespace kiln

@@ -41,14 +41,16 @@ pid_t spawn_kilnd(const Home& home, const std::string& socket, int output) {
   const std::string kilnd = find_kilnd();
   if (kilnd.empty()) {
     fail_to_launch(
-        "kilnd is neither beside this program nor on PATH; set KILN_SERVER to use another service");
+        "kilnd is neither beside this program nor on PATH; add Kiln's bin directory to PATH, or "
+        "set "
+        "KILN_SERVER to use another service");
   }
   const auto pid = spawn_process(
       {.arguments = {kilnd, "--private", "--listen", "unix:" + socket, "--data", home.data()},
        .environment = environment_for(home),
        .redirections = {{STDOUT_FILENO, output}, {STDERR_FILENO, STDOUT_FILENO}, {STDIN_FILENO}},
        .isolation = SpawnOptions::Isolation::session});
-  if (!pid) fail_to_launch(pid.error().message);
+  if (!pid) fail_to_launch(pid.error().message + "; install Kiln again, or set KILN_SERVER");
   return *pid;
 }
 
@@ -62,7 +64,10 @@ std::string read_until_ready(int output, Deadline deadline, WaitNotice& notice) 
   std::array<char, 4096> piece{};
   while (!has_address(text) && text.size() < limits::log_bytes) {
     while (!wait_for(output, POLLIN, Deadline::clock::now() + 100ms)) {
-      if (Deadline::clock::now() > deadline) fail_to_launch("it is not ready in time", text);
+      if (Deadline::clock::now() > deadline) {
+        fail_to_launch("it is not ready in time; if its home is on a slow disk, set KILN_HOME",
+                       text);
+      }
       notice.explain("waiting for the private service to start");
     }
     const ssize_t count = TEMP_FAILURE_RETRY(::read(output, piece.data(), piece.size()));
@@ -116,7 +121,12 @@ void launch_kilnd(const Home& home, const std::string& socket, Deadline deadline
   // With --private, kilnd forks and its first process exits, so `waitpid` does not block.
   const std::string text = read_until_ready(output.get(), deadline, notice);
   TEMP_FAILURE_RETRY(::waitpid(launcher, nullptr, 0));
-  if (!has_address(text)) fail_to_launch("kilnd ended while starting", text);
+  if (!has_address(text)) {
+    fail_to_launch(
+        "kilnd ended while starting; fix what it reports, or set KILN_SERVER to use another "
+        "service",
+        text);
+  }
   for (const std::string_view line : split(text, '\n')) {
     if (line.starts_with(start_of_message)) tell_user(line.substr(start_of_message.size()));
   }

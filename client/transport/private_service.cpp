@@ -8,9 +8,11 @@
 #include <csignal>
 #include <thread>
 
+#include "client/transport/call_limits.hpp"
 #include "client/transport/http.hpp"
 #include "client/transport/launch.hpp"
 #include "client/transport/socket.hpp"
+#include "client/transport/user_agent.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
@@ -25,6 +27,7 @@ using Clock = Deadline::clock;
 /// The previous service may take a minute to finish its jobs.
 constexpr auto start_timeout = 2min;
 constexpr auto poll_interval = 10ms;
+constexpr std::string_view its_start = "the private service to start";
 
 /// Held by the one caller that may start the service.
 class StartLock {
@@ -38,9 +41,16 @@ class StartLock {
             fmt::format("cannot lock {}: {}; set KILN_LOCAL_DIR to a directory on a local disk",
                         quote(path), errno_text()));
       }
-      if (Clock::now() > deadline) fail_to_launch("another program is stuck starting it");
+      if (is_in_message_handler()) {
+        fail_to_launch("a message handler cannot wait for another call to start it; call later");
+      }
+      if (Clock::now() > deadline) {
+        fail_to_launch(fmt::format(
+            "another program is stuck starting it; end the one that holds {}, or set KILN_HOME",
+            quote(path)));
+      }
       notice.explain("waiting for another program to start the private service");
-      std::this_thread::sleep_for(poll_interval);
+      sleep_within_call(after(poll_interval), its_start);
     }
   }
   // Closing is not enough if another thread has forked meanwhile.
@@ -67,7 +77,8 @@ std::unique_ptr<Stream> try_connect(const std::string& socket, Deadline deadline
 
 std::optional<HttpReply> try_request(const std::string& socket, std::string_view request) try {
   const Deadline deadline = Clock::now() + WaitNotice::silent_period;
-  const std::string head = fmt::format("{} HTTP/1.1\r\nHost: localhost\r\n\r\n", request);
+  const std::string head =
+      fmt::format("{} HTTP/1.1\r\nHost: localhost\r\n{}\r\n", request, user_agent_field());
   return send_request(*connect_socket({.socket_path = socket}, deadline), head, "", deadline);
 } catch (const TransportError&) {
   return std::nullopt;
@@ -123,13 +134,18 @@ std::unique_ptr<Stream> PrivateService::connect_or_start(Deadline deadline) cons
   if (Found found = find(deadline); found.suitable) return std::move(found.suitable);
 
   deadline = Clock::now() + start_timeout;
-  const StartLock lock{release_socket_, deadline, notice};
+  auto lock = std::make_unique<StartLock>(release_socket_, deadline, notice);
   Found found = find(deadline);
   if (found.suitable) return std::move(found.suitable);
   // Without a kilnd to start in its place, the one that runs is better than none.
   if (!found.to_replace.empty() && find_kilnd().empty()) return connect(deadline);
-  if (!found.to_replace.empty()) stop_and_wait(found.to_replace, notice);
-  launch_kilnd(home_, release_socket_, deadline, notice);
+  // Other callers wait for this start, so it goes on if this call is given up.
+  finish_apart(its_start, [lock = std::move(lock), home = home_, socket = release_socket_,
+                           old = found.to_replace, deadline, notice]() mutable {
+    const auto held = std::move(lock);
+    if (!old.empty()) stop_and_wait(old, notice);
+    launch_kilnd(home, socket, deadline, notice);
+  });
   return connect(deadline);
 }
 
@@ -145,7 +161,9 @@ void PrivateService::kill(pid_t frozen) const {
   if (frozen == 0 || process() != frozen) return;
   ::kill(frozen, SIGKILL);
   const Deadline deadline = Clock::now() + 1s;
-  while (process() == frozen && Clock::now() < deadline) std::this_thread::sleep_for(poll_interval);
+  while (process() == frozen && Clock::now() < deadline) {
+    sleep_within_call(after(poll_interval), "a frozen private service to end");
+  }
 }
 
 }  // namespace kiln

@@ -21,10 +21,18 @@ Result<ServerAddress> parse_server_address(std::string_view text) {
                          .host = *host,
                          .prefix = std::string{url.path}};
   }
-  return Error{
-      ErrorCode::bad_request,
-      fmt::format("the server address {} is not unix:PATH, http://HOST:PORT or https://HOST:PORT",
-                  quote(text))};
+  if (contains(url.hosts, '@')) {  // The text stays out of the message, as it may hold a password.
+    return Error{ErrorCode::bad_request,
+                 "the server address has a user name; remove it from KILN_SERVER, and put the "
+                 "token in KILN_TOKEN"};
+  }
+  std::string example = "http://localhost:7878";
+  if (!url.scheme && text.starts_with('/')) example = fmt::format("unix:{}", text);
+  if (!url.scheme && host) example = fmt::format("http://{}", text);
+  return Error{ErrorCode::bad_request,
+               fmt::format("the server address {} is not unix:PATH, http://HOST:PORT or "
+                           "https://HOST:PORT; set KILN_SERVER to one like {}",
+                           quote(text), quote(example))};
 }
 
 std::string to_string(const ServerAddress& address) {

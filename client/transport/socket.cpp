@@ -8,8 +8,9 @@
 
 #include <algorithm>
 #include <array>
-#include <thread>
 
+#include "client/transport/call_limits.hpp"
+#include "core/base/text.hpp"
 #include "core/net/tcp.hpp"
 
 namespace kiln {
@@ -17,6 +18,8 @@ namespace {
 
 using namespace std::chrono_literals;
 using Cause = TransportError::Cause;
+
+constexpr std::string_view a_connection = "a connection to the service";
 
 [[noreturn]] void throw_errno() {
   throw TransportError{Cause::down, errno_text()};
@@ -34,6 +37,8 @@ class Socket final : public Stream {
   ~Socket() override {
     // The host program may have closed every descriptor, as daemons do, and reused the number.
     if (inode_of(socket_.get()) != inode_) socket_.release();
+    // A forked child's copy would keep the connection open, and so an abandoned job running.
+    if (socket_ && ::getpid() == owner_) ::shutdown(socket_.get(), SHUT_RDWR);
   }
 
   void on_silence(OnSilence handler) override { on_silence_ = std::move(handler); }
@@ -72,7 +77,7 @@ class Socket final : public Stream {
   void wait(short events, Deadline deadline) const {
     while (!wait_for(socket_.get(), events, std::min(deadline, Deadline::clock::now() + silence))) {
       if (Deadline::clock::now() >= deadline) {
-        throw TransportError{Cause::timeout, "no reply came in time"};
+        throw TransportError{Cause::overdue, "no reply came in time"};
       }
       if (on_silence_) on_silence_(deadline);
     }
@@ -90,16 +95,25 @@ Descriptor connect_unix(const std::string& path, Deadline deadline) {
   Descriptor socket = open_socket(AF_UNIX);
   if (!socket) throw_errno();
   while (::connect(socket.get(), address->get(), UnixAddress::size) != 0) {
+    if (errno == EACCES) {
+      throw TransportError{Cause::down, errno_text(),
+                           "ask the socket's owner for access, or change KILN_SERVER"};
+    }
     // EAGAIN means a full backlog, and `poll` does not report when there is room again.
     if (errno != EAGAIN || Deadline::clock::now() > deadline) throw_errno();
-    std::this_thread::sleep_for(2ms);
+    sleep_within_call(after(2ms), a_connection);
   }
   return socket;
 }
 
 Descriptor connect_host(const HostPort& host, Deadline deadline) {
   const auto addresses = resolve_host(host);
-  if (!addresses) throw TransportError{Cause::down, addresses.error().message};
+  if (!addresses) {
+    throw TransportError{
+        Cause::down,
+        fmt::format("the host {} is not found: {}", quote(host.host), addresses.error().message),
+        "check the name's spelling, or use an IP address in KILN_SERVER"};
+  }
   for (const TcpAddress& address : *addresses) {
     // Each address but the last gets half of the remaining time, in case it stays silent.
     const auto now = Deadline::clock::now();
@@ -119,14 +133,23 @@ Descriptor connect_host(const HostPort& host, Deadline deadline) {
 }  // namespace
 
 std::unique_ptr<Stream> connect_socket(const ServerAddress& address, Deadline deadline) {
-  return std::make_unique<Socket>(address.scheme == ServerAddress::Scheme::unix_socket
-                                      ? connect_unix(address.socket_path, deadline)
-                                      : connect_host(address.host, deadline));
+  if (address.scheme == ServerAddress::Scheme::unix_socket) {
+    return std::make_unique<Socket>(connect_unix(address.socket_path, deadline));
+  }
+  // Nothing interrupts the look-up of a name.
+  return std::make_unique<Socket>(finish_apart(
+      a_connection, [host = address.host, end = std::min(deadline, CallScope::deadline())] {
+        return connect_host(host, end);
+      }));
 }
 
 bool wait_for(int fd, short events, Deadline deadline) {
-  if (poll_until(fd, events, deadline)) return true;
-  if (errno != ETIMEDOUT) throw_errno();
+  for (Deadline until = Deadline::min(); until < deadline;) {
+    CallScope::check("the service's reply").value();
+    until = CallScope::next_check(deadline);
+    if (poll_until(fd, events, until)) return true;
+    if (errno != ETIMEDOUT) throw_errno();
+  }
   return false;
 }
 

@@ -18,19 +18,24 @@ class TransportError : public std::runtime_error {
  public:
   enum class Cause : std::uint8_t {
     down,       ///< Nothing answers, or the connection broke. Another try may work.
-    timeout,    ///< The deadline passed.
+    timeout,    ///< The peer did not accept a connection in time, or is frozen.
+    overdue,    ///< The deadline of a `send` or a `receive` passed.
     untrusted,  ///< The peer is not who, or what, it should be.
   };
 
-  TransportError(Cause cause, const std::string& reason)
-      : std::runtime_error{reason}, cause_{cause} {}
+  /// `advice` is the next step, for the end of a message. Empty if only the caller can tell it.
+  TransportError(Cause cause, const std::string& reason, std::string advice = {})
+      : std::runtime_error{reason}, cause_{cause}, advice_{std::move(advice)} {}
   Cause cause() const { return cause_; }
+  const std::string& advice() const { return advice_; }
 
  private:
   Cause cause_;
+  std::string advice_;
 };
 
-/// A connection for one thread at a time. Its calls throw `TransportError` and raise no signal.
+/// A connection for one thread at a time. Its calls raise no signal. They throw `TransportError`,
+/// or `Failure` if the thread's call has to end (see `CallScope`).
 class Stream {
  public:
   /// Gets the deadline of the call that is waiting, and may throw to end it.

@@ -16,8 +16,13 @@ using Cause = TransportError::Cause;
 using Ssl = std::unique_ptr<SSL, decltype(&SSL_free)>;
 
 Ssl make_ssl(const std::string& host, const std::string& ca_file) {
+  // Asynchronous calls go on while the process exits, so OpenSSL must not free its state then.
+  OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   const auto context = make_tls_client_context(ca_file);
-  if (!context) throw TransportError{Cause::untrusted, context.error().message};
+  if (!context) {
+    throw TransportError{Cause::untrusted, context.error().message,
+                         "set KILN_CA_FILE to a PEM file, or unset it to trust the system's"};
+  }
   Ssl ssl{SSL_new(context->get()), SSL_free};
   if (!ssl) throw std::bad_alloc{};
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl.get()), host.c_str()) != 1) {
@@ -30,6 +35,19 @@ Ssl make_ssl(const std::string& host, const std::string& ca_file) {
   // OpenSSL's own socket layer would raise SIGPIPE, so OpenSSL only gets memory buffers.
   SSL_set_bio(ssl.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
   return ssl;
+}
+
+const char* advice_on_certificate(long verdict) {
+  switch (verdict) {
+    case X509_V_ERR_HOSTNAME_MISMATCH:
+    case X509_V_ERR_IP_ADDRESS_MISMATCH:
+      return "use a host name from the certificate in KILN_SERVER";
+    case X509_V_ERR_CERT_HAS_EXPIRED:
+    case X509_V_ERR_CERT_NOT_YET_VALID:
+      return "check this machine's clock, or have the certificate renewed";
+    default:
+      return "set KILN_CA_FILE to the certificate of the authority that signed it";
+  }
 }
 
 class TlsStream final : public Stream {
@@ -99,10 +117,9 @@ class TlsStream final : public Stream {
 
   TransportError failure() const {
     if (const long verdict = SSL_get_verify_result(ssl_.get()); verdict != X509_V_OK) {
-      return {
-          Cause::untrusted,
-          fmt::format("its certificate is refused: {} (KILN_CA_FILE names the authority to trust)",
-                      X509_verify_cert_error_string(verdict))};
+      return {Cause::untrusted,
+              fmt::format("its certificate is refused: {}", X509_verify_cert_error_string(verdict)),
+              advice_on_certificate(verdict)};
     }
     return {SSL_is_init_finished(ssl_.get()) ? Cause::down : Cause::untrusted,
             "TLS failed: " + take_tls_error()};
@@ -116,8 +133,12 @@ class TlsStream final : public Stream {
 }  // namespace
 
 std::unique_ptr<Stream> start_tls(std::unique_ptr<Stream> socket, const std::string& host,
-                                  const std::string& ca_file, Deadline deadline) {
+                                  const std::string& ca_file, Deadline deadline) try {
   return std::make_unique<TlsStream>(std::move(socket), make_ssl(host, ca_file), deadline);
+} catch (const TransportError& error) {
+  if (!error.advice().empty() || error.cause() == Cause::overdue) throw;
+  throw TransportError{error.cause(), error.what(),
+                       "if the port has no TLS, write its address with http://"};
 }
 
 }  // namespace kiln

@@ -1,17 +1,8 @@
 #include "client/transport/wait_notice.hpp"
 
-#include <unistd.h>
-
 #include <atomic>
 
-#include "core/base/files.hpp"
-#include "core/base/text.hpp"
-
 namespace kiln {
-
-void tell_user(std::string_view text) {
-  write_all(STDERR_FILENO, fmt::format("kiln: {}\n", text));
-}
 
 void WaitNotice::explain(std::string_view reason, Deadline until) {
   static constinit std::atomic<Deadline> quiet_until{};

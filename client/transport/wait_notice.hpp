@@ -2,12 +2,10 @@
 
 #include <string_view>
 
+#include "client/transport/messages.hpp"
 #include "client/transport/stream.hpp"
 
 namespace kiln {
-
-/// Writes "kiln: TEXT" on standard error.
-void tell_user(std::string_view text);
 
 /// Tells the user, once, why a wait that begins now is taking long.
 class WaitNotice {
@@ -15,8 +13,8 @@ class WaitNotice {
   /// Shorter waits are not explained.
   static constexpr std::chrono::seconds silent_period{4};
 
-  /// Prints `reason` if `until` is more than `silent_period` after the start of the wait. Threads
-  /// that wait at the same time print one notice between them.
+  /// Gives `reason` if `until` is more than `silent_period` after the start of the wait. Threads
+  /// that wait at the same time give one notice between them.
   void explain(std::string_view reason, Deadline until = Deadline::clock::now());
 
  private:

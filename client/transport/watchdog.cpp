@@ -25,7 +25,8 @@ bool Watchdog::answers_by(Deadline deadline) try {
   return true;
 } catch (const TransportError& error) {
   // A service that is stopping takes no new connection, and still finishes its jobs.
-  return error.cause() != TransportError::Cause::timeout;
+  using enum TransportError::Cause;
+  return error.cause() != timeout && error.cause() != overdue;
 }
 
 }  // namespace kiln

@@ -18,10 +18,10 @@ class Watchdog {
   /// Called while a reply is overdue. False if the service is frozen. If the service is not ready,
   /// tells the user why. Returns by `deadline`.
   bool is_service_alive(Deadline deadline);
-
- private:
+  /// The same in one try, which tells the user nothing about a service that does not answer.
   bool answers_by(Deadline deadline);
 
+ private:
   HttpPool& pool_;
   HttpPool::Connect connect_;
   WaitNotice notice_;

@@ -278,7 +278,10 @@ TEST_CASE("A build that names its targets does not start the driver", "[cmake]")
 }
 
 TEST_CASE("libkiln exports the functions of its public headers, and no others", "[cmake]") {
-  const std::set<std::string> documented{"Client::Client",
+  const std::set<std::string> documented{"Cancellation::Cancellation",
+                                         "Cancellation::cancel",
+                                         "Cancellation::is_cancelled",
+                                         "Client::Client",
                                          "Client::build",
                                          "Client::bytes",
                                          "Client::compile",
@@ -290,6 +293,8 @@ TEST_CASE("libkiln exports the functions of its public headers, and no others", 
                                          "Client::link_async",
                                          "Client::load",
                                          "Client::precompiled_header",
+                                         "Client::unload",
+                                         "Client::with",
                                          "Headers::Headers",
                                          "Kernel::check_arguments",
                                          "Kernel::launch_raw",
@@ -304,6 +309,7 @@ TEST_CASE("libkiln exports the functions of its public headers, and no others", 
                                          "name_of",
                                          "parse_handle",
                                          "parse_kind",
+                                         "set_message_handler",
                                          "to_string",
                                          "with_environment"};
   const std::string symbols =
