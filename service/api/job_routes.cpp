@@ -24,8 +24,10 @@ auto read_job(const JobKind& kind, Backend& backend, thread_pool& pool, Request&
 }
 
 Requester requester_of(const Request& request) {
-  return {request.caller.tenant, request.toolkit_places, request.server.body_memory,
-          request.caller.role >= Role::publish};
+  return {request.caller.tenant,      request.toolkit_places,
+          request.server.body_memory, request.caller.role >= Role::publish,
+          request.caller.token_name,  request.head.peer,
+          request.user_agent};
 }
 
 awaitable<Response> post_job(const JobKind& kind, Backend& backend, thread_pool& pool,

@@ -9,39 +9,6 @@ namespace kiln::api {
 namespace {
 
 namespace json = boost::json;
-using std::chrono::milliseconds;
-
-std::int64_t unix_milliseconds(Activity::Clock::time_point time) {
-  return duration_cast<milliseconds>(time.time_since_epoch()).count();
-}
-
-Response get_activity(const NodeParts& node, const Request& request) {
-  json::array history;
-  for (const Activity::Totals& totals : node.activity.history()) {
-    history.push_back(json::object{{"time", unix_milliseconds(totals.time)},
-                                   {"hits", totals.hits},
-                                   {"misses", totals.misses},
-                                   {"saved_milliseconds", totals.saved_milliseconds}});
-  }
-  // A log quotes source, and a link's label can be a handle, whose artifact may hold source.
-  const bool sees_source = request.caller.role >= Role::compile;
-  json::array jobs;
-  for (const auto& [finished, job] : node.activity.recent_jobs(request.caller.tenant)) {
-    jobs.push_back(json::object{
-        {"time", unix_milliseconds(finished)},
-        {"kind", job.kind->name},
-        {"label", json_text(sees_source || !job.kind->label_has_handles ? job.label : "")},
-        {"queued_milliseconds", duration_cast<milliseconds>(job.queued).count()},
-        {"ran_milliseconds", duration_cast<milliseconds>(job.ran).count()},
-        {"error", job.error ? json::value(name_of(*job.error)) : json::value(nullptr)},
-        {"guess", job.is_guess},
-        {"precompiled_header", to_json(job.precompiled_header)},
-        {"log", json_text(sees_source ? job.log : "")}});
-  }
-  return {.body = json_body(json::object{{"tenant", request.caller.tenant.name},
-                                         {"history", std::move(history)},
-                                         {"jobs", std::move(jobs)}})};
-}
 
 Response status_is(std::string_view status) {
   return {.body = json_body(json::object{{"status", status}})};

@@ -24,9 +24,11 @@ struct NodeParts {
 Routes operator_routes(const NodeParts& node, boost::asio::thread_pool& pool,
                        boost::asio::thread_pool& slow_pool, std::function<void()> stop);
 
-// Defined in statistics.cpp and status_page.cpp. The first two ask the store, and so may block.
-Response get_stats(const NodeParts& node, const Request&);
-Response get_metrics(const NodeParts& node, const Request&);
+// Defined in statistics.cpp, activity_report.cpp and status_page.cpp. The first two ask the store,
+// and so may block.
+Response get_stats(const NodeParts& node, const Request& request);
+Response get_metrics(const NodeParts& node, const Request& request);
+Response get_activity(const NodeParts& node, const Request& request);
 /// The page holds no data and so needs no token. Its script asks for what it shows.
 Response get_status_page(const Request&);
 

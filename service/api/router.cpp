@@ -77,6 +77,7 @@ class RouteHandler final : public http::RequestHandler {
     if (!caller) return problem(request_, caller.error());
     request_.caller = std::move(*caller);
     request_.toolkit_places = head.field(toolkit_places_header);
+    request_.user_agent = head.field("User-Agent");
     if (head.only_reads() && head.has_body) {
       return problem(request_, {ErrorCode::bad_request, "a GET request cannot have a body"});
     }

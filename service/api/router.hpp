@@ -19,6 +19,7 @@ struct Request {
   Caller caller{};
   std::string parameter{};            ///< What stood for the braces in the route's path, decoded.
   std::string_view toolkit_places{};  ///< The header field that says where its toolkits are.
+  std::string_view user_agent{};
 
   /// Any other body is JSON, whatever its type says: curl calls it a form unless told otherwise.
   bool is_binary() const {

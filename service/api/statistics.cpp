@@ -37,6 +37,33 @@ std::vector<LabelledCounter> labelled_counters(const Activity::Counts& counts) {
       {"misses", "reason", miss_reason_names, counts.misses, "Requests that needed a job."}};
 }
 
+/// Is in each row of "tenants" in /v1/stats, and in /metrics as kiln_tenant_NAME_total.
+struct TenantCounter {
+  std::string_view name;
+  Counter Activity::TenantCounts::* counter;
+  std::string_view help;
+};
+
+constexpr auto tenant_counters = std::to_array<TenantCounter>({
+    {"hits", &Activity::TenantCounts::hits, "A tenant's hits."},
+    {"misses", &Activity::TenantCounts::misses, "A tenant's misses."},
+    {"jobs", &Activity::TenantCounts::jobs, "A tenant's jobs of all kinds, guesses included."},
+    {"job_failures", &Activity::TenantCounts::failed_jobs, "Those that ended in an error."},
+});
+
+/// The caller's own tenant, and for an admin all others. Nobody else may learn even their names.
+Activity::CountsByTenant tenants_shown_to(const Caller& caller, const Activity& activity) {
+  static const Activity::TenantCounts zeros;
+  Activity::CountsByTenant tenants = activity.counts_by_tenant();
+  tenants.try_emplace(caller.tenant, &zeros);
+  if (caller.role == Role::admin) return tenants;
+  return {{caller.tenant, tenants.at(caller.tenant)}};
+}
+
+double seconds_in(const Counter& milliseconds) {
+  return static_cast<double>(milliseconds.value()) / 1000;
+}
+
 std::vector<Figure> service_figures(const NodeParts& node) {
   std::vector<Figure> figures;
   for (std::size_t i = 0; const auto& [name, help] : event_counters) {
@@ -93,9 +120,34 @@ void add(PrometheusText& out, const LabelledCounter& counter) {
   }
 }
 
+void add(json::object& stats, const Activity::CountsByTenant& tenants) {
+  json::array& rows = stats["tenants"].emplace_array();
+  for (const auto& [tenant, counts] : tenants) {
+    json::object row;
+    row["name"] = tenant.name;
+    for (const auto& [name, counter, help] : tenant_counters)
+      row[name] = (counts->*counter).value();
+    row["saved_seconds"] = seconds_in(counts->saved_milliseconds);
+    rows.push_back(std::move(row));
+  }
+}
+
+void add(PrometheusText& out, const Activity::CountsByTenant& tenants) {
+  for (const auto& [name, counter, help] : tenant_counters) {
+    out.metric("counter", fmt::format("tenant_{}_total", name), help);
+    for (const auto& [tenant, counts] : tenants) {
+      out.sample((counts->*counter).value(), label("tenant", tenant.name));
+    }
+  }
+  out.metric("counter", "tenant_saved_seconds_total", "The time that a tenant's hits have saved.");
+  for (const auto& [tenant, counts] : tenants) {
+    out.sample_seconds(counts->saved_milliseconds.value() * 1000, label("tenant", tenant.name));
+  }
+}
+
 }  // namespace
 
-Response get_stats(const NodeParts& node, const Request&) {
+Response get_stats(const NodeParts& node, const Request& request) {
   const Activity::Counts& counts = node.activity.counts();
   json::object stats;
   for (const JobKind& kind : job_kinds) {
@@ -107,7 +159,8 @@ Response get_stats(const NodeParts& node, const Request&) {
   json::object& of_store = stats["store"].emplace_object();
   add(of_store, store_figures(store));
   of_store["writable"] = store.writable;
-  stats["saved_seconds"] = static_cast<double>(counts.saved_milliseconds.value()) / 1000;
+  stats["saved_seconds"] = seconds_in(counts.saved_milliseconds);
+  add(stats, tenants_shown_to(request.caller, node.activity));
   stats["shared"] = "none";
   if (node.shared) stats["shared"] = node.shared->is_sharing() ? "available" : "unavailable";
   stats["version"] = kiln_version();
@@ -117,13 +170,14 @@ Response get_stats(const NodeParts& node, const Request&) {
   return {.body = json_body(stats)};
 }
 
-Response get_metrics(const NodeParts& node, const Request&) {
+Response get_metrics(const NodeParts& node, const Request& request) {
   PrometheusText out;
   out.metric("gauge", "build_info", "The release.").sample(1, label("version", kiln_version()));
   out.metric("gauge", "start_time_seconds", "When the service started, in Unix time.")
       .sample(Activity::Clock::to_time_t(node.started));
   const Activity::Counts& counts = node.activity.counts();
   for (const LabelledCounter& counter : labelled_counters(counts)) add(out, counter);
+  add(out, tenants_shown_to(request.caller, node.activity));
   add(out, service_figures(node));
   const StoreStats store = node.store.stats();
   add(out, store_figures(store));

@@ -11,7 +11,7 @@ namespace kiln::api {
 namespace {
 
 constexpr std::size_t shortest_token = 16;
-constexpr std::size_t longest_tenant = 64;
+constexpr std::size_t longest_name = 64;
 
 std::vector<std::string> words_before_comment(const std::string& line) {
   std::vector<std::string> words;
@@ -20,11 +20,18 @@ std::vector<std::string> words_before_comment(const std::string& line) {
   return words;
 }
 
-Result<Caller> parse_entry(const std::vector<std::string>& words) {
+bool is_name(std::string_view word) {
+  const auto fits = [](unsigned char c) {
+    return std::isalnum(c) || c == '-' || c == '_' || c == '.';
+  };
+  return word.size() <= longest_name && std::ranges::all_of(word, fits);
+}
+
+Result<Caller> parse_entry(const std::vector<std::string>& words, std::size_t line) {
   const auto wrong = [](std::string reason) {
     return Error{ErrorCode::bad_input, std::move(reason)};
   };
-  if (words.size() != 3) return wrong("expected TOKEN TENANT ROLE");
+  if (words.size() != 3 && words.size() != 4) return wrong("expected TOKEN TENANT ROLE [NAME]");
 
   const std::string& token = words[0];
   if (token.size() < shortest_token ||
@@ -32,15 +39,16 @@ Result<Caller> parse_entry(const std::vector<std::string>& words) {
     return wrong(fmt::format("a token is at least {} printable ASCII characters", shortest_token));
   }
   const std::string& tenant = words[1];
-  const auto fits = [](unsigned char c) {
-    return std::isalnum(c) || c == '-' || c == '_' || c == '.';
-  };
-  if (tenant.size() > longest_tenant || !std::ranges::all_of(tenant, fits)) {
-    return wrong(
-        fmt::format("a tenant is at most {} letters, digits, '-', '_' or '.'", longest_tenant));
+  const bool is_named = words.size() == 4;
+  if (!is_name(tenant) || (is_named && !is_name(words[3]))) {
+    return wrong(fmt::format("a {} is at most {} letters, digits, '-', '_' or '.'",
+                             is_name(tenant) ? "name" : "tenant", longest_name));
   }
+  if (is_named && words[3] == token)
+    return wrong("a name is shown to others, so it cannot be the token");
+  const std::string name = is_named ? words[3] : fmt::format("line {}", line);
   for (const Role role : {Role::read, Role::compile, Role::publish, Role::admin}) {
-    if (words[2] == name_of(role)) return Caller{{tenant}, role};
+    if (words[2] == name_of(role)) return Caller{{tenant}, role, name};
   }
   return wrong("the role must be read, compile, publish or admin");
 }
@@ -55,7 +63,7 @@ Result<Tokens> Tokens::parse(std::string_view text) {
     ++number;
     const auto words = words_before_comment(line);
     if (words.empty()) continue;
-    const auto caller = parse_entry(words);
+    const auto caller = parse_entry(words, number);
     if (caller && tokens.callers_.emplace(TokenDigest{sha256(words[0])}, *caller).second) continue;
     return Error{ErrorCode::bad_input, fmt::format("line {}: {}", number,
                                                    caller ? "this token is already in the file"

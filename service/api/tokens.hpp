@@ -20,12 +20,13 @@ constexpr std::string_view name_of(Role role) {
 struct Caller {
   Tenant tenant;
   Role role = Role::anyone;
+  std::string token_name{};  ///< Its NAME in the token file, or else such as "line 3".
 };
 
 /// Who each bearer token stands for. Only the tokens' digests are kept.
 class Tokens {
  public:
-  /// Reads lines of "TOKEN TENANT ROLE". An error names the line and quotes none of it.
+  /// Reads lines of "TOKEN TENANT ROLE [NAME]". An error names the line and quotes none of it.
   static Result<Tokens> parse(std::string_view text);
 
   /// Null if unknown. The time that it takes says nothing of how near the token is to a real one.

@@ -25,6 +25,7 @@ struct RequestHead {
   std::string_view accept;
   bool has_body = false;
   const RequestParser* parser = nullptr;
+  std::string_view peer;  ///< The sender's IP address, or on a Unix socket "uid 1000, pid 4242".
 
   /// Any other field. Ask before the body is read, whose trailers could add to the fields.
   std::string_view field(std::string_view name) const;

@@ -99,6 +99,7 @@ asio::awaitable<Response> ServerConnection::respond(Exchange& exchange) {
   while (!parser.read_head(buffer_)) co_await receive(small_read);
   exchange.in_flight = server_.requests.add();
   exchange.head = parser.head();
+  exchange.head.peer = peer_;
   if (accepted_.is_over_limit) {
     throw Failure{busy(fmt::format("the service has its limit of {} connections",
                                    server_.settings.limits.connections))};

@@ -53,6 +53,7 @@ class ServerConnection {
   ServerState& server_;
   AcceptedSocket accepted_;
   ServerSocket stream_;
+  const std::string peer_ = stream_.peer();
   boost::beast::flat_buffer buffer_;
   boost::asio::cancellation_signal cancel_;
   Phase phase_ = Phase::transferring;

@@ -1,5 +1,6 @@
 #include "service/http/server_socket.hpp"
 
+#include <netdb.h>
 #include <poll.h>
 
 #include <boost/asio/generic/stream_protocol.hpp>
@@ -9,6 +10,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <optional>
 
+#include "core/base/text.hpp"
 #include "core/net/tls/context.hpp"
 
 namespace kiln::http {
@@ -67,6 +69,23 @@ asio::awaitable<std::size_t> ServerSocket::write_some(Pieces pieces) {
 std::size_t ServerSocket::write_now(Pieces pieces) {
   boost::system::error_code ignored;  // The `write_some` that follows meets the same error.
   return streams_->tls ? 0 : streams_->socket.write_some(pieces, ignored);
+}
+
+std::string ServerSocket::peer() const {
+  boost::system::error_code gone;
+  const Protocol::endpoint address = streams_->socket.remote_endpoint(gone);
+  if (gone) return {};
+  if (address.data()->sa_family == AF_UNIX) {
+    ucred process{};
+    socklen_t size = sizeof process;
+    const int socket = streams_->socket.native_handle();
+    if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &process, &size) != 0) return {};
+    return fmt::format("uid {}, pid {}", process.uid, process.pid);
+  }
+  std::array<char, NI_MAXHOST> host{};
+  ::getnameinfo(address.data(), static_cast<socklen_t>(address.size()), host.data(), host.size(),
+                nullptr, 0, NI_NUMERICHOST);
+  return host.data();
 }
 
 bool ServerSocket::has_left() {

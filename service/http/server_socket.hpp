@@ -36,6 +36,8 @@ class ServerSocket {
   /// Sends what fits without waiting, which spares most replies a turn of the event loop.
   std::size_t write_now(Pieces pieces);
 
+  /// For `RequestHead::peer`. Empty if the peer has already gone.
+  std::string peer() const;
   /// Whether the peer has closed its side, even if bytes from it are still unread.
   bool has_left();
   void finish_sending();

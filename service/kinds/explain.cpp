@@ -103,6 +103,19 @@ Differences recipe_differences(Store& store, const Tenant& tenant, const Recipe&
   return differences;
 }
 
+/// Both must be sorted.
+Recipe without(const Recipe& recipe, const Recipe& other) {
+  Recipe rest;
+  std::ranges::set_difference(recipe, other, std::back_inserter(rest));
+  return rest;
+}
+
+/// "ops/gain.h" for "/kiln/include1/ops/gain.h", whose start means nothing to the caller.
+std::string_view without_neutral_directory(std::string_view path) {
+  const auto below = path_below(neutral::root, path);
+  return below ? below->substr(below->find('/') + 1) : path;
+}
+
 }  // namespace
 
 void remember_recipe(Store& store, const Tenant& tenant, const Recipe& recipe) {
@@ -148,6 +161,50 @@ protocol::ExplainReply explain(Store& store, const Task& task) {
   if (!unanswered.empty()) return protocol::Need{.paths = {unanswered.begin(), unanswered.end()}};
   return protocol::Explained{nearest && nearest->empty(), nearest.value_or(Differences{}),
                              stored_use};
+}
+
+NameList changed_ingredients(Store& store, const Task& task) {
+  const std::vector<NoteKey> notes = notes_of(task.recipe);
+  if (notes.empty()) return {};
+  Recipe now = task.recipe;
+  std::ranges::sort(now);
+  std::optional<std::pair<Recipe, Recipe>> nearest;  // What only each of the two has.
+  const auto size = [](const auto& both) { return both.first.size() + both.second.size(); };
+  for (Recipe& before : recipes_in(store, task.tenant, notes.front())) {
+    std::ranges::sort(before);
+    std::pair apart{without(before, now), without(now, before)};
+    if (!nearest || size(apart) < size(*nearest)) nearest = std::move(apart);
+  }
+  if (!nearest) return {};
+
+  std::set<std::string> changes;
+  for (const Difference& difference :
+       recipe_differences(store, task.tenant, nearest->first, nearest->second)) {
+    const std::string& what = difference.what;
+    const bool names_subject =
+        (what == "header" || what == "option") && !difference.subject.empty();
+    changes.insert(names_subject ? fmt::format("{} {}", what, difference.subject) : what);
+  }
+  NameList list;
+  for (const std::string& change : changes) list.add(change);
+  return list;
+}
+
+NameList changed_headers(const std::vector<Outcome>& outcomes, const Task& task) {
+  NameList nearest;
+  for (const Outcome& outcome : outcomes) {
+    const Comparison comparison = compare(outcome.reads, task.files.get());
+    NameList headers;
+    for (const auto* paths : {&comparison.different, &comparison.withheld}) {
+      for (const std::string& path : *paths) {
+        headers.add(fmt::format("header {}", without_neutral_directory(path)));
+      }
+    }
+    if (nearest.count == 0 || (headers.count != 0 && headers.count < nearest.count)) {
+      nearest = std::move(headers);
+    }
+  }
+  return nearest;
 }
 
 }  // namespace kiln

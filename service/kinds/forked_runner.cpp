@@ -7,6 +7,19 @@
 namespace kiln {
 
 Result<JobRun> ForkedRunner::run(const Task& task, const worker::KeepWaiting& is_wanted) {
+  JobRun run = KILN_TRY(run_with_retry(task, is_wanted));
+  const auto* reply = std::get_if<worker::JobReply>(&run.ending);
+  const bool has_product = reply && !reply->output.products.empty();
+  run.subject = subject_of(task, has_product ? &reply->output.products.front().record : nullptr);
+  const Toolkits::List toolkits = toolkits_.list();
+  for (const protocol::ToolkitInfo& toolkit : *toolkits) {
+    if (toolkit.fingerprint == task.toolkit) run.subject.toolkit = to_string(toolkit.version);
+  }
+  return run;
+}
+
+Result<JobRun> ForkedRunner::run_with_retry(const Task& task,
+                                            const worker::KeepWaiting& is_wanted) {
   auto job = KILN_TRY(load(task));
   for (bool is_last_try = false;; is_last_try = true) {
     toolkits_.use([&](const auto&, const auto& info) { return info.fingerprint == task.toolkit; });

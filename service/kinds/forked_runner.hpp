@@ -19,8 +19,12 @@ class ForkedRunner : public JobRunner {
   Result<JobRun> run(const Task& task, const worker::KeepWaiting& is_wanted) final;
 
  private:
+  Result<JobRun> run_with_retry(const Task& task, const worker::KeepWaiting& is_wanted);
+
   /// Reads the bytes that the task only names. This is left until now, since a hit needs none.
   virtual Result<worker::Job> load(const Task& task) = 0;
+  /// The job's kernels and target. `made` is null if it failed.
+  virtual JobSubject subject_of(const Task& task, const Record* made) const = 0;
 
   /// Compiles override this to add a precompiled header. It may change `job`, but must restore it.
   virtual JobRun run_in_child(const std::shared_ptr<ForkServer>& server, const Task& task,

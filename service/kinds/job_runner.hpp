@@ -22,6 +22,7 @@ struct JobRun {
   /// A precompiled header's first success, or its first error. Those are always audited.
   bool is_first_use = false;
   std::optional<worker::Job> job{};  ///< What an audit would run again.
+  JobSubject subject{};
 };
 
 /// Runs the jobs of one kind. A node has one for each kind, which all threads share.

@@ -13,7 +13,7 @@ struct Ingredient {
   std::string subject;  ///< Which one, where there can be several: "--maxrregcount".
   std::string value;
 
-  bool operator==(const Ingredient&) const = default;
+  auto operator<=>(const Ingredient&) const = default;
 };
 
 /// Everything that can change the result of a compile, a step or a command, apart from its read

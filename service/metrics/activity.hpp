@@ -6,23 +6,19 @@
 #include <deque>
 #include <map>
 #include <mutex>
-#include <optional>
-#include <string>
+#include <shared_mutex>
 #include <vector>
 
 #include "cache/store/store.hpp"
-#include "service/kinds/job_kind.hpp"
+#include "service/metrics/finished_job.hpp"
 #include "service/metrics/histogram.hpp"
 
 namespace kiln {
 
 /// Where a hit came from. `flight` is the job of an equal request that it waited on.
 enum class Tier : std::uint8_t { memory, disk, shared, flight };
-enum class MissReason : std::uint8_t { new_inputs, headers_changed, evicted, recache };
-
-// How metrics and JSON name them, in the same order.
+/// How metrics and JSON name them, in the same order.
 constexpr std::array tier_names{"memory", "disk", "shared", "flight"};
-constexpr std::array miss_reason_names{"new_inputs", "headers_changed", "evicted", "recache"};
 
 struct EventCounter {
   std::string_view name;  ///< As in /v1/stats. /metrics has it as kiln_NAME_total.
@@ -50,18 +46,6 @@ struct EventName {
   std::size_t row = 0;
 };
 
-struct FinishedJob {
-  const JobKind* kind = nullptr;
-  Tenant tenant;
-  std::string label;  ///< The caller's text: the program's name, or the link's inputs.
-  std::chrono::microseconds queued{};
-  std::chrono::microseconds ran{};
-  std::optional<ErrorCode> error;
-  std::string log;
-  bool is_guess = false;
-  std::optional<PrecompiledHeaderUse> precompiled_header;
-};
-
 /// Counts what the service does. Safe to share between threads, and cheap enough for every hit.
 class Activity {
  public:
@@ -78,6 +62,17 @@ class Activity {
     Counter audit_microseconds;  ///< Includes audits that were interrupted.
   };
 
+  /// One tenant's share of `Counts`.
+  struct TenantCounts {
+    Counter hits;
+    Counter misses;
+    Counter jobs;
+    Counter failed_jobs;
+    Counter saved_milliseconds;
+  };
+  /// The counts last as long as the `Activity`.
+  using CountsByTenant = std::map<Tenant, const TenantCounts*>;
+
   /// The totals since the start, as they stood at one time.
   struct Totals {
     Clock::time_point time;
@@ -88,11 +83,11 @@ class Activity {
 
   struct RecentJob {
     Clock::time_point finished;
-    FinishedJob job;  ///< With a long label or log cut short.
+    FinishedJob job;  ///< With each long text cut short.
   };
 
-  void hit(Tier tier, std::chrono::milliseconds saved);
-  void miss(MissReason reason);
+  void hit(const Tenant& tenant, Tier tier, std::chrono::milliseconds saved);
+  void miss(const Tenant& tenant, MissReason reason);
   void job_finished(FinishedJob job);
   void count(EventName event) { counts_.events[event.row].add(); }
   void audit_ran(std::chrono::microseconds time) { counts_.audit_microseconds.add(time.count()); }
@@ -100,6 +95,8 @@ class Activity {
   void sample();
 
   const Counts& counts() const { return counts_; }
+  /// Of those that have had a hit, a miss or a job.
+  CountsByTenant counts_by_tenant() const;
   /// Oldest first, and ending with the present.
   std::vector<Totals> history() const;
   /// The tenant's last 50, newest first.
@@ -107,8 +104,11 @@ class Activity {
 
  private:
   Totals totals() const;
+  TenantCounts& counts_of(const Tenant& tenant);
 
   Counts counts_;
+  mutable std::shared_mutex tenants_mutex_;  // Apart from `mutex_`, so that no report delays a hit.
+  std::map<Tenant, TenantCounts> tenants_;   // Only the token file can add a tenant.
   mutable std::mutex mutex_;
   std::deque<Totals> history_;
   std::map<Tenant, std::deque<RecentJob>> recent_jobs_;

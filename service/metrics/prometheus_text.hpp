@@ -7,8 +7,8 @@
 
 namespace kiln {
 
-/// Writes Prometheus's text format, version 0.0.4. No label comes from a caller, so none is
-/// escaped.
+/// Writes Prometheus's text format, version 0.0.4. No label is escaped: none comes from a caller,
+/// and a tenant's name has no character that would need it.
 class PrometheusText {
  public:
   static std::string label(std::string_view name, std::string_view value) {
@@ -25,7 +25,9 @@ class PrometheusText {
   void sample(std::uint64_t value, const std::string& labels = {}) {
     line("", labels, std::to_string(value));
   }
-  void sample_seconds(std::uint64_t microseconds) { line("", "", seconds(microseconds)); }
+  void sample_seconds(std::uint64_t microseconds, const std::string& labels = {}) {
+    line("", labels, seconds(microseconds));
+  }
 
   void samples(const Histogram& histogram, const std::string& labels = {}) {
     const std::string other_labels = labels.empty() ? "" : labels + ',';

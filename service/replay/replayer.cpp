@@ -33,6 +33,7 @@ struct Replayer::Replay {
   const std::string set;
   const std::string target;
   const Toolkits::List toolkits;
+  const JobCaller caller;  ///< Whose miss started it.
   ReplayOrder order;
   bool has_started = false;
   bool is_dropped = false;
@@ -80,8 +81,9 @@ void Replayer::note_request(const Round& round, bool is_miss) {
   if (!replays.contains(target) && (!is_miss || replays.size() == most_targets)) return;
   ReplayPtr& replay = replays[target];
   if (!replay) {
-    replay = std::make_shared<Replay>(task.tenant, set, target, round.toolkits,
-                                      ReplayOrder{std::size_t{2} * workers_});
+    replay =
+        std::make_shared<Replay>(task.tenant, set, target, round.toolkits, round.requester.caller(),
+                                 ReplayOrder{std::size_t{2} * workers_});
   }
   const bool was_guessed = replay->order.note_request(request);
   if (is_miss && replay->misses_to_learn < most_sightings) {
@@ -200,7 +202,8 @@ Replayer::Attempt Replayer::attempt(Replay& replay, const ReplayOrder::Guess& gu
   replay.ran.insert(guess.request);
   lock.unlock();
   using enum Scheduler::GuessEnding;
-  const auto ending = scheduler_.run_guess(std::make_shared<const Task>(std::move(*task)));
+  const auto ending = scheduler_.run_guess(std::make_shared<const Task>(std::move(*task)),
+                                           {std::get<MissReason>(found), replay.caller});
   if (ending == ran) return Attempt::ran;
   return ending == gave_way ? Attempt::gave_way : Attempt::not_needed;
 }

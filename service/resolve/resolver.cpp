@@ -103,8 +103,9 @@ Resolver::Awaitable<std::optional<Result<Resolution>>> Resolver::look_up_or_run(
   } else if (!task.kind->runs_jobs()) {
     co_return Resolution{protocol::Need{.wants_result = round.requester.may_publish}};
   } else {
-    JobResult result = co_await scheduler_.run(round.task);
-    if (result.ran_job) activity_.miss(std::get<MissReason>(*lookup));
+    const JobCause cause{std::get<MissReason>(*lookup), round.requester.caller()};
+    JobResult result = co_await scheduler_.run(round.task, cause);
+    if (result.ran_job) activity_.miss(task.tenant, cause.reason);
     if (!result.output) co_return result.output.error();
     if (auto instead = check_read_set(task, result)) co_return instead;
     output = *std::move(result.output);
@@ -178,7 +179,7 @@ Resolver::Awaitable<std::optional<Resolution>> Resolver::reply(const Round& roun
 void Resolver::count_hit(const Round& round, std::optional<Tier> tier,
                          std::uint32_t job_milliseconds) {
   if (!tier || round.request.envelope.after_job) return;
-  activity_.hit(*tier, std::chrono::milliseconds{job_milliseconds});
+  activity_.hit(round.requester.tenant, *tier, std::chrono::milliseconds{job_milliseconds});
   if (&round.request.kind == &command_kind) activity_.count("command_hits");
 }
 

@@ -2,6 +2,7 @@
 
 #include "service/http/body_memory.hpp"
 #include "service/kinds/job_request.hpp"
+#include "service/metrics/finished_job.hpp"
 #include "service/replay/remembered_request.hpp"
 #include "service/toolkits/toolkits.hpp"
 
@@ -13,6 +14,14 @@ struct Requester {
   std::string_view toolkit_places;  ///< The value of `toolkit_places_header`, if there is one.
   BodyMemory& memory;  ///< A reply's products count against this, and may wait for room in it.
   bool may_publish = false;
+  // The parts of `caller`, which are copied only for a job.
+  std::string_view token_name{};
+  std::string_view peer{};
+  std::string_view user_agent{};
+
+  JobCaller caller() const {
+    return {std::string{token_name}, std::string{peer}, std::string{user_agent}};
+  }
 };
 
 /// One round of a request, with what the stages so far have found out.

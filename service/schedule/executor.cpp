@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "core/base/text.hpp"
+#include "service/kinds/explain.hpp"
 
 namespace kiln {
 
@@ -17,8 +18,10 @@ Executor::Executor(const WorkerSettings& settings, const JobQueue& queue, Toolki
   }
 }
 
-JobResult Executor::execute(const std::shared_ptr<const Task>& task, std::uint64_t epoch,
-                            Clock::time_point submitted, const worker::KeepWaiting& is_wanted) {
+JobResult Executor::execute(const std::shared_ptr<const Task>& task, const JobCause& cause,
+                            std::uint64_t epoch, Clock::time_point submitted,
+                            const worker::KeepWaiting& is_wanted) {
+  NameList changes = changes_behind(cause.reason, *task);
   const auto started = Clock::now();
   auto ended = runner_of(*task->kind).run(*task, is_wanted);
   if (!ended) return {ended.error()};
@@ -32,6 +35,9 @@ JobResult Executor::execute(const std::shared_ptr<const Task>& task, std::uint64
       {.kind = task->kind,
        .tenant = task->tenant,
        .label = task->label,
+       .subject = std::move(run.subject),
+       .cause = cause,
+       .changes = std::move(changes),
        .queued = duration_cast<std::chrono::microseconds>(started - submitted),
        .ran = duration_cast<std::chrono::microseconds>(ran),
        .error = error ? std::optional{error->code} : std::nullopt,
@@ -50,6 +56,14 @@ JobResult Executor::execute(const std::shared_ptr<const Task>& task, std::uint64
   auto stored = std::make_shared<const JobOutput>(tiers_.put(*task, std::move(reply->output)));
   auditor_.job_finished(ran, std::move(audit));
   return {std::move(stored), true};
+}
+
+NameList Executor::changes_behind(MissReason reason, const Task& task) {
+  if (reason == MissReason::new_inputs) return changed_ingredients(tiers_.store(), task);
+  if (reason == MissReason::headers_changed) {
+    return changed_headers(tiers_.all_outcomes(task), task);
+  }
+  return {};
 }
 
 std::uint64_t Executor::retire_if_different(const Task& task, const Outcome& fresh,

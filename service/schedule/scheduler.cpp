@@ -56,7 +56,7 @@ void Scheduler::close() {
   queue_.close();
 }
 
-asio::awaitable<JobResult> Scheduler::run(std::shared_ptr<const Task> task) {
+asio::awaitable<JobResult> Scheduler::run(std::shared_ptr<const Task> task, JobCause cause) {
   const std::uint64_t epoch = tiers_.store().retirements().epoch(task->tenant);
   const JobKey family = family_of(*task, epoch);
   const JobKey key = job_key(*task, family);
@@ -64,13 +64,14 @@ asio::awaitable<JobResult> Scheduler::run(std::shared_ptr<const Task> task) {
   const auto executor = co_await asio::this_coro::executor;
   for (std::optional likeness = Likeness{family, task->files};; likeness.reset()) {
     SingleFlight::Waiter waiter{single_flight_, key, executor, likeness};
-    if (waiter.is_first()) enqueue({key, {family.bytes}, waiter.job(), task, epoch});
+    if (waiter.is_first()) enqueue({key, {family.bytes}, waiter.job(), task, cause, epoch});
     JobResult result = co_await waiter.result();
     if (waiter.has_own_key() || serves(result, *task)) co_return result;
   }
 }
 
-Scheduler::GuessEnding Scheduler::run_guess(const std::shared_ptr<const Task>& task) {
+Scheduler::GuessEnding Scheduler::run_guess(const std::shared_ptr<const Task>& task,
+                                            const JobCause& cause) {
   const std::uint64_t epoch = tiers_.store().retirements().epoch(task->tenant);
   const JobKey family = family_of(*task, epoch);
   const auto pending = single_flight_.start(job_key(*task, family), {family, task->files});
@@ -86,7 +87,7 @@ Scheduler::GuessEnding Scheduler::run_guess(const std::shared_ptr<const Task>& t
   try {
     if (const auto lease = tiers_.try_lease(task->tenant, {family.bytes});
         lease && !already_done(tiers_.store(), *task)) {
-      result = executor_.execute(task, epoch, Clock::now(), is_wanted);
+      result = executor_.execute(task, cause, epoch, Clock::now(), is_wanted);
     }
   } catch (const std::exception& error) {
     result = {Error{.message = error.what()}};
@@ -133,7 +134,8 @@ std::optional<JobResult> Scheduler::try_to_run(const QueuedJob& job) {
     if (!lease && job.waited_for_other_nodes < job_timeout_) return std::nullopt;
     if (auto done = tiers_.done_by_other_node(task)) return without_job(*std::move(done));
   }
-  return executor_.execute(job.task, job.epoch, job.submitted, [&] { return is_wanted(job); });
+  return executor_.execute(job.task, job.cause, job.epoch, job.submitted,
+                           [&] { return is_wanted(job); });
 }
 
 asio::awaitable<void> Scheduler::wait_for_other_node(QueuedJob job) {

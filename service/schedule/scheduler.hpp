@@ -20,13 +20,13 @@ class Scheduler {
 
   /// The output still has to be compared with the caller's files, since a job takes a path that
   /// the file table does not answer for as absent.
-  boost::asio::awaitable<JobResult> run(std::shared_ptr<const Task> task);
+  boost::asio::awaitable<JobResult> run(std::shared_ptr<const Task> task, JobCause cause);
   enum class GuessEnding : std::uint8_t { ran, not_needed, gave_way };
   /// Calls `turn` on a worker's thread, once no caller's job waits for one.
   void when_idle(JobQueue::Job turn) { queue_.submit_when_idle(std::move(turn)); }
   /// For such a turn: runs a job that nobody has asked for yet. It gives way to a caller's job,
   /// unless its own request has come.
-  GuessEnding run_guess(const std::shared_ptr<const Task>& task);
+  GuessEnding run_guess(const std::shared_ptr<const Task>& task, const JobCause& cause);
 
   Load load() const { return queue_.load(); }
   JobRunner& runner_of(const JobKind& kind) { return executor_.runner_of(kind); }
@@ -40,6 +40,7 @@ class Scheduler {
     LeaseKey lease;  ///< Without the files, since other nodes' tables may be only alike.
     SingleFlight::PendingJobPtr pending;
     std::shared_ptr<const Task> task;
+    JobCause cause;           ///< Of the first request, if several share the job.
     std::uint64_t epoch = 0;  ///< The tenant's when the job was asked for; see retirements.hpp.
     Clock::time_point submitted = Clock::now();
     Clock::duration waited_for_other_nodes{};

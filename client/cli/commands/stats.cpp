@@ -22,6 +22,34 @@ std::string size_text(std::uint64_t bytes) {
   return fmt::format("{} GiB", bytes / limits::mib / 1024);
 }
 
+std::string hits_text(std::uint64_t hits, std::uint64_t misses) {
+  return hits + misses ? fmt::format("{} ({}%)", hits, 100 * hits / (hits + misses)) : "0";
+}
+
+/// A table of the tenants that the service shows to this token. Empty for an older service.
+Words tenant_table(const ServiceStats& stats) {
+  const auto field = [](std::size_t row, std::string_view name) {
+    return fmt::format("/tenants/{}/{}", row, name);
+  };
+  Words names;
+  std::size_t width = 4;
+  for (std::string name; !(name = stats.text(field(names.size(), "name"))).empty();) {
+    width = std::max(width, names.emplace_back(name).size());
+  }
+  if (names.empty()) return {};
+
+  const auto line = [&](std::string_view name, const auto&... counts) {
+    return fmt::format("{:{}}  {:>16}  {:>8}  {:>8}  {:>8}", name, width, counts...);
+  };
+  Words lines{line("name", "hits", "misses", "jobs", "failed")};
+  for (std::size_t row = 0; row < names.size(); ++row) {
+    const auto number = [&](std::string_view name) { return stats.number(field(row, name)); };
+    lines.push_back(line(names[row], hits_text(number("hits"), number("misses")), number("misses"),
+                         number("jobs"), number("job_failures")));
+  }
+  return lines;
+}
+
 Result<int> show_stats(const bool& json) {
   Connection connection{without_fallback()};
   const auto stats =
@@ -31,11 +59,9 @@ Result<int> show_stats(const bool& json) {
     return 0;
   }
   const auto number = [&](std::string_view pointer) { return stats.number(pointer); };
-  const std::uint64_t hits = number("/hits");
-  const std::uint64_t requests = hits + number("/misses");
   print_field("service", {connection.address()});
   print_field("up for", {duration_text(number("/uptime_seconds"))});
-  print_field("hits", {requests ? fmt::format("{} ({}%)", hits, 100 * hits / requests) : "0"});
+  print_field("hits", {hits_text(number("/hits"), number("/misses"))});
   print_field("misses", {std::to_string(number("/misses"))});
   print_field("compiles", {std::to_string(number("/compiles"))});
   print_field("links", {std::to_string(number("/links"))});
@@ -50,6 +76,7 @@ Result<int> show_stats(const bool& json) {
               {fmt::format("{} of {}, {} results, {} evictions", size_text(number("/store/bytes")),
                            size_text(number("/store/capacity_bytes")), number("/store/results"),
                            number("/store/evictions"))});
+  if (!connection.is_private()) print_field("tenants", tenant_table(stats));
   return 0;
 }
 

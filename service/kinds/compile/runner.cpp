@@ -6,6 +6,7 @@
 #include "service/kinds/compile/precompiler.hpp"
 #include "service/kinds/explain.hpp"
 #include "service/kinds/forked_runner.hpp"
+#include "service/kinds/kernel_names.hpp"
 
 namespace kiln {
 namespace {
@@ -58,6 +59,16 @@ class CompileRunner final : public ForkedRunner {
   JobRun run_in_child(const std::shared_ptr<ForkServer>& server, const Task& task, worker::Job& job,
                       const worker::KeepWaiting& is_wanted) override {
     return precompiler_.run(server, task, job, blob_source(task), is_wanted);
+  }
+
+  JobSubject subject_of(const Task& task, const Record* made) const override {
+    const CompileJob& job = std::any_cast<const CompileTask&>(task.details).job;
+    NameList kernels = made ? kernels_in(*made) : NameList{};
+    if (kernels.count == 0) {
+      for (const std::string& name : job.names) kernels.add(name);
+    }
+    if (kernels.count == 0) kernels = kernels_declared_in(job.source);
+    return {std::move(kernels), to_string(job.options.architectures.front())};
   }
 
   Toolkits& toolkits_;

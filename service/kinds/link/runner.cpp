@@ -1,7 +1,10 @@
 // Running a link.
 
+#include <set>
+
 #include "core/base/text.hpp"
 #include "service/kinds/forked_runner.hpp"
+#include "service/kinds/kernel_names.hpp"
 #include "service/kinds/link/link_task.hpp"
 
 namespace kiln {
@@ -27,6 +30,19 @@ class LinkRunner final : public ForkedRunner {
       job.inputs.push_back({input, std::move(*bytes)});
     }
     return job;
+  }
+
+  JobSubject subject_of(const Task& task, const Record* made) const override {
+    if (made) return {kernels_in(*made), made->arch};
+    const auto& link = std::any_cast<const LinkTask&>(task.details);
+    Record wanted{.names = link.plan.names};
+    std::set<std::string> targets;
+    for (const LinkStep& step : link.plan.steps) targets.insert(to_string(step.target));
+    for (const Record& input : link.inputs) {
+      wanted.kernels.insert(wanted.kernels.end(), input.kernels.begin(), input.kernels.end());
+      if (input.kind == Kind::ltoir) wanted.kind = Kind::ltoir;
+    }
+    return {kernels_in(wanted), join(targets, ",")};
   }
 };
 

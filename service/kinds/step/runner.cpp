@@ -5,7 +5,7 @@
 #include "core/compression/compression.hpp"
 #include "service/kinds/explain.hpp"
 #include "service/kinds/job_runner.hpp"
-#include "service/kinds/step/step_task.hpp"
+#include "service/kinds/step/subject.hpp"
 #include "service/pool/step_process.hpp"
 #include "service/toolkits/step_tool_search.hpp"
 
@@ -77,19 +77,24 @@ class StepRunner final : public JobRunner {
                               .needs_landlock = settings_.sandbox == SandboxMode::require};
 
     auto ending = run_step_process(step.tool, job, settings_, is_wanted);
+    auto* reply = std::get_if<worker::StepReply>(&ending);
+    const StepSubjects::Files none;
+    JobSubject subject = subjects_.of(step, job.inputs, reply ? reply->output.files : none);
+    const auto ended = [&](JobEnding how) {
+      return JobRun{.ending = std::move(how), .subject = std::move(subject)};
+    };
     if (fingerprint_of_tool(step.tool) != step.tool_stamp) {
-      return JobRun{JobDeath{{ErrorCode::busy, "the tool was replaced meanwhile; try again"}}};
+      return ended(JobDeath{{ErrorCode::busy, "the tool was replaced meanwhile; try again"}});
     }
-    if (auto* reply = std::get_if<worker::StepReply>(&ending)) {
-      return JobRun{ending_of(std::move(*reply))};
-    }
+    if (reply) return ended(ending_of(std::move(*reply)));
     activity_.count("worker_deaths");
-    return JobRun{std::get<JobDeath>(std::move(ending))};
+    return ended(std::get<JobDeath>(std::move(ending)));
   }
 
  private:
   const WorkerSettings settings_;
   Activity& activity_;
+  StepSubjects subjects_;
 };
 
 }  // namespace
