@@ -2,7 +2,6 @@
 
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
-#include "core/base/try.hpp"
 
 namespace kiln::api {
 
@@ -38,8 +37,12 @@ Access::Access(AccessSettings settings) : settings_{std::move(settings)} {
 
 Result<void> Access::reload() {
   if (settings_.tokens_file.empty()) return {};
-  const auto text = KILN_TRY(read_file(settings_.tokens_file));
-  auto tokens = Tokens::parse(text);
+  const auto text = read_file(settings_.tokens_file);
+  if (!text) {
+    return Error{text.error().code,
+                 text.error().message + "; --tokens takes a file of TOKEN TENANT ROLE lines"};
+  }
+  auto tokens = Tokens::parse(*text);
   if (!tokens) {
     return Error{ErrorCode::bad_input,
                  fmt::format("{}, {}", quote(settings_.tokens_file), tokens.error().message)};
@@ -51,12 +54,19 @@ Result<void> Access::reload() {
 Result<Caller> Access::admit(const RequestHead& head, Exposure exposure, Role needed) const {
   if (needed == Role::anyone) return Caller{};
   if (is_from_web_page(head)) {
-    return Error{ErrorCode::forbidden, "web pages may not call this service"};
+    return Error{
+        ErrorCode::forbidden,
+        "web pages may not call this service; call it from a program, or open its own page at /"};
   }
   auto caller = identify(head, exposure);
   if (!caller || caller->role >= needed) return caller;
-  return Error{ErrorCode::forbidden, fmt::format("this needs the {} role, and the caller's is {}",
-                                                 name_of(needed), name_of(caller->role))};
+  const char* advice =
+      settings_.tokens_file.empty()
+          ? "call from the service's own machine, over loopback, or start kilnd with --tokens"
+          : "set KILN_TOKEN to a token with that role";
+  return Error{ErrorCode::forbidden,
+               fmt::format("this needs the {} role, and the caller's is {}; {}", name_of(needed),
+                           name_of(caller->role), advice)};
 }
 
 Result<Caller> Access::identify(const RequestHead& head, Exposure exposure) const {
@@ -81,7 +91,9 @@ Result<Caller> Access::identify(const RequestHead& head, Exposure exposure) cons
   if (const Caller* caller = tokens->find(trim(authorization.substr(scheme.size())))) {
     return *caller;
   }
-  return Error{ErrorCode::unauthorized, "the service does not know this token"};
+  return Error{ErrorCode::unauthorized,
+               "the service does not know this token; set KILN_TOKEN to the first word of a line "
+               "in kilnd's --tokens file"};
 }
 
 }  // namespace kiln::api

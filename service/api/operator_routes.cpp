@@ -15,7 +15,7 @@ Response status_is(std::string_view status) {
 }
 
 Response get_readiness(const NodeParts& node, const Request& request) {
-  if (node.server.stopping) return problem(request, {ErrorCode::busy, "the service is stopping"});
+  if (node.server.stopping) return problem(request, service_is_stopping());
   const auto health = node.backend.monitor.health();
   return health ? status_is("ready") : problem(request, health.error());
 }

@@ -10,7 +10,8 @@ template <class Wanted>
 boost::json::object to_json(const std::variant<Wanted, protocol::Need>& reply) {
   if (const Wanted* wanted = std::get_if<Wanted>(&reply)) return to_json(*wanted);
   throw Failure{{ErrorCode::header_withheld,
-                 "the service needs further files, which only the binary encoding can ask for"}};
+                 "the service needs further files, which only the binary encoding can ask for; "
+                 "send them in \"headers\", or use `kiln compile`"}};
 }
 
 /// The value in binary or in JSON, as the request prefers.

@@ -65,6 +65,23 @@ void log_request(spdlog::logger& log, std::string_view id, const Request& reques
   log.log(level, spdlog::string_view_t{object.data() + 1, object.size() - 2});
 }
 
+/// libkiln knows a service that is too old by the start of this message.
+Error no_route(const Routes& routes, std::string_view path) {
+  const auto last_word = [](std::string_view of) {
+    const auto words = split(of, '/');
+    return words.empty() ? "" : lower_case(words.back());
+  };
+  const std::string wanted = last_word(path);
+  const auto like = std::ranges::find_if(
+      routes, [&](const Route& route) { return last_word(route.path) == wanted; });
+  const std::string advice =
+      like == routes.end()
+          ? "the manual's http-api.md lists the routes, and / is the status page"
+          : fmt::format("try {} {}, and check that the service's address has no path of its own",
+                        like->method, like->path);
+  return {ErrorCode::not_found, fmt::format("there is no route {}; {}", quote(path), advice)};
+}
+
 class RouteHandler final : public http::RequestHandler {
  public:
   RouteHandler(const Routes& routes, const Access& access, spdlog::logger& log, Request request)
@@ -79,10 +96,11 @@ class RouteHandler final : public http::RequestHandler {
     request_.toolkit_places = head.field(toolkit_places_header);
     request_.user_agent = head.field("User-Agent");
     if (head.only_reads() && head.has_body) {
-      return problem(request_, {ErrorCode::bad_request, "a GET request cannot have a body"});
+      return problem(request_, {ErrorCode::bad_request,
+                                "a GET request cannot have a body; send it without one"});
     }
     if (request_.server.stopping && route_->role != Role::anyone) {
-      return problem(request_, {ErrorCode::busy, "the service is stopping"});
+      return problem(request_, service_is_stopping());
     }
     return std::nullopt;
   }
@@ -120,11 +138,14 @@ class RouteHandler final : public http::RequestHandler {
       other_methods.push_back(route.method);
     }
     if (other_methods.empty()) {
-      return problem(request_, {ErrorCode::not_found, "there is no route " + quote(path)});
+      return problem(request_, no_route(routes_, path));
     }
     const std::string allowed = join(other_methods, ", ");
-    Response response =
-        problem(request_, {ErrorCode::bad_request, quote(path) + " takes only " + allowed}, 405);
+    Response response = problem(
+        request_,
+        {ErrorCode::bad_request,
+         fmt::format("{} takes only {}; send the request with that method", quote(path), allowed)},
+        405);
     response.fields = fmt::format("Allow: {}\r\n", allowed);
     return response;
   }

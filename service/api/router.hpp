@@ -36,6 +36,11 @@ struct Request {
 /// `status`, the error's code decides the status.
 Response problem(const Request& request, const Error& error, std::optional<unsigned> status = {});
 
+inline Error service_is_stopping() {
+  return {ErrorCode::busy,
+          "the service is stopping; try again once it is back, or on another node"};
+}
+
 struct Route {
   /// Runs on an I/O thread, which it must not block. It may throw `Failure`, and it is cancelled
   /// if the caller leaves.

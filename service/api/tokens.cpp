@@ -36,7 +36,9 @@ Result<Caller> parse_entry(const std::vector<std::string>& words, std::size_t li
   const std::string& token = words[0];
   if (token.size() < shortest_token ||
       !std::ranges::all_of(token, [](unsigned char c) { return std::isgraph(c); })) {
-    return wrong(fmt::format("a token is at least {} printable ASCII characters", shortest_token));
+    return wrong(fmt::format(
+        "a token is at least {} printable ASCII characters; make one with `openssl rand -hex 32`",
+        shortest_token));
   }
   const std::string& tenant = words[1];
   const bool is_named = words.size() == 4;
@@ -44,8 +46,9 @@ Result<Caller> parse_entry(const std::vector<std::string>& words, std::size_t li
     return wrong(fmt::format("a {} is at most {} letters, digits, '-', '_' or '.'",
                              is_name(tenant) ? "name" : "tenant", longest_name));
   }
-  if (is_named && words[3] == token)
+  if (is_named && words[3] == token) {
     return wrong("a name is shown to others, so it cannot be the token");
+  }
   const std::string name = is_named ? words[3] : fmt::format("line {}", line);
   for (const Role role : {Role::read, Role::compile, Role::publish, Role::admin}) {
     if (words[2] == name_of(role)) return Caller{{tenant}, role, name};
@@ -65,9 +68,10 @@ Result<Tokens> Tokens::parse(std::string_view text) {
     if (words.empty()) continue;
     const auto caller = parse_entry(words, number);
     if (caller && tokens.callers_.emplace(TokenDigest{sha256(words[0])}, *caller).second) continue;
-    return Error{ErrorCode::bad_input, fmt::format("line {}: {}", number,
-                                                   caller ? "this token is already in the file"
-                                                          : caller.error().message)};
+    return Error{ErrorCode::bad_input,
+                 fmt::format("line {}: {}", number,
+                             caller ? "this token is already in the file; remove one of its lines"
+                                    : caller.error().message)};
   }
   return tokens;
 }

@@ -31,8 +31,9 @@ Response post_toolkit(Toolkits& toolkits, const Request& request) {
 
 /// A toolkit's code is trusted with every tenant's source, so only an operator's flags name one.
 Response refuse_toolkit(const Request& request) {
-  return problem(request,
-                 {ErrorCode::forbidden, "only a private service takes a toolkit from a caller"});
+  return problem(request, {ErrorCode::forbidden,
+                           "only a private service takes a toolkit from a caller; give this one "
+                           "the toolkit with kilnd --toolkit"});
 }
 
 }  // namespace

@@ -21,8 +21,9 @@ using namespace std::chrono_literals;
 constexpr auto lock_timeout = 90s;
 
 [[noreturn]] void cannot_listen(std::string_view where, const std::string& reason) {
-  throw Failure{
-      {ErrorCode::internal, fmt::format("cannot listen on {}: {}", quote(where), reason)}};
+  throw Failure{{ErrorCode::internal,
+                 fmt::format("cannot listen on {}: {}; choose another address with --listen",
+                             quote(where), reason)}};
 }
 
 bool is_loopback(const sockaddr_storage& address) {
@@ -62,11 +63,16 @@ Result<ListenAddress> ListenAddress::parse(std::string_view text) {
     return ListenAddress{.path = std::filesystem::absolute(text.substr(scheme.size()))};
   }
   const auto host = parse_host_port(text);
-  if (!host) return Error{ErrorCode::bad_request, quote(text) + " is not unix:PATH or HOST:PORT"};
+  if (!host) {
+    return Error{ErrorCode::bad_request,
+                 quote(text) + " is not unix:PATH or HOST:PORT, such as 127.0.0.1:7878"};
+  }
 
   const auto addresses = resolve_host(*host);
   if (!addresses) {
-    return Error{ErrorCode::bad_request, quote(host->host) + ": " + addresses.error().message};
+    return Error{ErrorCode::bad_request,
+                 fmt::format("{}: {}; give an address of this machine, or 0.0.0.0 for all",
+                             quote(host->host), addresses.error().message)};
   }
   const auto ipv4 = std::ranges::find_if(
       *addresses, [](const TcpAddress& address) { return address.storage.ss_family == AF_INET; });

@@ -11,7 +11,8 @@ using beast::http::error;
 
 [[noreturn]] void refuse_long_head() {
   throw HeadTooLarge{
-      {ErrorCode::too_large, fmt::format("the request's head is larger than the limit of {} KiB",
+      {ErrorCode::too_large, fmt::format("the request's head is larger than the limit of {} KiB; "
+                                         "send fewer or shorter header fields",
                                          limits::http_head_bytes >> 10U)}};
 }
 
@@ -27,9 +28,10 @@ bool RequestParser::read_head(beast::flat_buffer& buffer) {
   if (!parser_.is_header_done()) return false;
   const auto fields = std::distance(parser_.get().begin(), parser_.get().end());
   if (std::cmp_greater(fields, limits::http_fields)) {
-    throw HeadTooLarge{{ErrorCode::too_large,
-                        fmt::format("the request has more than the limit of {} header fields",
-                                    limits::http_fields)}};
+    throw HeadTooLarge{
+        {ErrorCode::too_large,
+         fmt::format("the request has more than the limit of {} header fields; send fewer",
+                     limits::http_fields)}};
   }
   return true;
 }
@@ -52,11 +54,15 @@ void RequestParser::put(beast::flat_buffer& buffer) {
   if (!failure || failure == error::need_more) return;
   if (failure == error::header_limit) refuse_long_head();
   if (failure == error::body_limit) {
-    throw Failure{
-        {ErrorCode::too_large, fmt::format("the request is larger than the limit of {} MiB",
-                                           limits::request_bytes / limits::mib)}};
+    throw Failure{{ErrorCode::too_large,
+                   fmt::format("the request is larger than the limit of {} MiB; send less in one "
+                               "request, or use the `kiln` command, which sends files in several",
+                               limits::request_bytes / limits::mib)}};
   }
-  throw Failure{{ErrorCode::bad_request, "the request is not valid HTTP: " + failure.message()}};
+  throw Failure{
+      {ErrorCode::bad_request, fmt::format("the request is not valid HTTP: {}; send HTTP/1.1, and "
+                                           "use http:// unless kilnd has --tls-cert",
+                                           failure.message())}};
 }
 
 RequestHead RequestParser::head() const {

@@ -44,7 +44,7 @@ ServerConnection::ServerConnection(asio::io_context& context, ServerState& serve
 }
 
 asio::awaitable<void> ServerConnection::run() {
-  co_await stream_.handshake();
+  lacks_tls_ = !co_await stream_.handshake();
   for (Persistence next = Persistence::keep_alive; next == Persistence::keep_alive;) {
     if (buffer_.size() == 0) co_await receive(small_read);
     next = co_await serve_one();
@@ -70,7 +70,8 @@ asio::awaitable<Persistence> ServerConnection::serve_one() {
     if (phase_ != Phase::handling || error.code() == asio::error::operation_aborted) throw;
     response = handler.error_reply({ErrorCode::internal, error.what()});
   } catch (const std::bad_alloc&) {
-    response = handler.error_reply(busy("the service is out of memory"));
+    response = handler.error_reply(busy(
+        "the service is out of memory; try again, or lower kilnd's --body-memory or --workers"));
   } catch (const std::exception& error) {
     response = handler.error_reply({ErrorCode::internal, error.what()});
   }
@@ -81,7 +82,7 @@ asio::awaitable<Persistence> ServerConnection::serve_one() {
   server_.share_body(handler.account(), response);
 
   const bool goes_on =
-      exchange.parser.keeps_alive() && !server_.stopping && !accepted_.is_over_limit;
+      exchange.parser.keeps_alive() && !server_.stopping && !accepted_.is_over_limit && !lacks_tls_;
   const Persistence persistence = goes_on ? Persistence::keep_alive : Persistence::close;
   const std::string id = request_id(exchange.parser.field("X-Request-Id"));
   handler.finish(response, id,
@@ -100,9 +101,16 @@ asio::awaitable<Response> ServerConnection::respond(Exchange& exchange) {
   exchange.in_flight = server_.requests.add();
   exchange.head = parser.head();
   exchange.head.peer = peer_;
+  if (lacks_tls_) {
+    // The code is the one that libkiln gives for every other failure to connect.
+    const Error error{ErrorCode::unreachable,
+                      "this port speaks only TLS; use https:// in KILN_SERVER, or in the URL"};
+    co_return handler.error_reply(error, 400);
+  }
   if (accepted_.is_over_limit) {
-    throw Failure{busy(fmt::format("the service has its limit of {} connections",
-                                   server_.settings.limits.connections))};
+    throw Failure{busy(fmt::format(
+        "the service has its limit of {} connections; try again, or raise kilnd's --connections",
+        server_.settings.limits.connections))};
   }
   if (auto refusal = handler.admit(accepted_.exposure)) co_return std::move(*refusal);
 
@@ -110,7 +118,9 @@ asio::awaitable<Response> ServerConnection::respond(Exchange& exchange) {
                                          BodyMemory::Direction::request);
   for (bool owes_continue = parser.expects_continue();;) {
     if (!memory.try_resize(parser.body_size())) {
-      throw Failure{busy("the requests and replies under way fill their share of --body-memory")};
+      throw Failure{
+          busy("the requests and replies under way fill their share of --body-memory; try again, "
+               "or raise that setting of kilnd")};
     }
     if (parser.read_body(buffer_)) break;
     if (std::exchange(owes_continue, false))

@@ -56,6 +56,7 @@ class ServerConnection {
   const std::string peer_ = stream_.peer();
   boost::beast::flat_buffer buffer_;
   boost::asio::cancellation_signal cancel_;
+  bool lacks_tls_ = false;  // Plain HTTP came to a TLS port. It is told so, and nothing else.
   Phase phase_ = Phase::transferring;
   Clock::time_point deadline_;
   std::size_t progress_ = 0;  // Bytes moved since the deadline was set.

@@ -51,9 +51,17 @@ ServerSocket::ServerSocket(asio::io_context& context, Descriptor socket,
 
 ServerSocket::~ServerSocket() = default;
 
-asio::awaitable<void> ServerSocket::handshake() {
-  if (!streams_->tls) co_return;
+asio::awaitable<bool> ServerSocket::handshake() {
+  if (!streams_->tls) co_return true;
+  char first = 0;
+  co_await streams_->socket.async_receive(asio::buffer(&first, 1), Socket::message_peek,
+                                          asio::use_awaitable);
+  if (first != SSL3_RT_HANDSHAKE) {
+    streams_->tls.reset();
+    co_return false;
+  }
   co_await streams_->tls->async_handshake(asio::ssl::stream_base::server, asio::use_awaitable);
+  co_return true;
 }
 
 asio::awaitable<std::size_t> ServerSocket::read_some(asio::mutable_buffer buffer) {

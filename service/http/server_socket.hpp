@@ -30,7 +30,8 @@ class ServerSocket {
                std::shared_ptr<TlsIdentity> identity);
   ~ServerSocket();
 
-  boost::asio::awaitable<void> handshake();
+  /// False if the peer ought to start TLS and sends something else. The socket is then a plain one.
+  boost::asio::awaitable<bool> handshake();
   boost::asio::awaitable<std::size_t> read_some(boost::asio::mutable_buffer buffer);
   boost::asio::awaitable<std::size_t> write_some(Pieces pieces);
   /// Sends what fits without waiting, which spares most replies a turn of the event loop.

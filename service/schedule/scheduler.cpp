@@ -99,7 +99,9 @@ Scheduler::GuessEnding Scheduler::run_guess(const std::shared_ptr<const Task>& t
 
 void Scheduler::enqueue(const QueuedJob& job) {
   if (queue_.submit(job.task->tenant, [this, job] { take_turn(job); })) return;
-  single_flight_.finish(job.pending, {Error{ErrorCode::busy, "the queue is full (kilnd --queue)"}});
+  single_flight_.finish(job.pending, {Error{ErrorCode::busy,
+                                            "the queue is full; send fewer requests at once, or "
+                                            "raise kilnd's --queue or --workers"}});
 }
 
 void Scheduler::take_turn(const QueuedJob& job) {
