@@ -12,6 +12,8 @@ constexpr std::string_view style =
 #include "page/style.css.inc"
     ;
 constexpr std::string_view script =
+#include "page/elements.js.inc"
+#include "page/jobs.js.inc"
 #include "page/script.js.inc"
     ;
 

@@ -1,37 +1,9 @@
-"use strict";
-// Whatever comes from the service enters the page as a text node, never as markup.
-
-const byId = (id) => document.getElementById(id);
-const setText = (id, text) => (byId(id).textContent = text);
-
-function fill(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
-  return element;
-}
-const html = (tag, attributes, ...children) =>
-  fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-const count = (number, one, many = one + "s") =>
-  `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
-const timeOfDay = (time) => new Date(time).toLocaleTimeString("en-GB");
-const percent = (share) => `${Math.floor(1000 * share) / 10}%`;
-
-function withUnit(value, units) {
-  const [size, name] = units.findLast(([size]) => value >= size) ?? units[0];
-  return `${Number((value / size).toPrecision(3))} ${name}`;
-}
-const duration = (milliseconds) =>
-  withUnit(milliseconds, [[1, "ms"], [1e3, "s"], [6e4, "min"], [3.6e6, "h"], [8.64e7, "d"]]);
-const byteSize = (bytes) =>
-  withUnit(bytes, ["B", "KiB", "MiB", "GiB", "TiB"].map((name, power) => [1024 ** power, name]));
+// Fetches the status, and shows all of it but the jobs. It follows elements.js and jobs.js.
 
 // Points are [time, value]. A value that is not a number leaves a gap.
 function drawChart(id, points, start, top, format) {
   const chart = byId(id);
-  const [left, right, high, low] = [56, chart.clientWidth - 6, 8, chart.clientHeight - 22];
+  const [left, right, high, low] = [66, chart.clientWidth - 6, 8, chart.clientHeight - 22];
   const end = points.at(-1)[0];
   const x = (time) => left + ((right - left) * (time - start)) / Math.max(end - start, 1);
   const y = (value) => low - ((low - high) * value) / top;
@@ -65,16 +37,18 @@ function showHistory(history) {
   drawChart("saved-chart", saved, history[0].time, saved.at(-1)[1] || 1000, duration);
 }
 
+const hitRate = (hits, misses) => (hits + misses ? percent(hits / (hits + misses)) : "–");
+
 function showStats(stats) {
   const { hits, misses, store } = stats;
   setText("node", `version ${stats.version}, up for ${duration(1000 * stats.uptime_seconds)}`);
-  setText("hit-rate", hits + misses ? percent(hits / (hits + misses)) : "–");
+  setText("hit-rate", hitRate(hits, misses));
   const whole = stats.command_hits > 0 ? ` (${count(stats.command_hits, "nvcc command")})` : "";
   setText("hit-counts", `${count(hits, "hit")}${whole}, ${count(misses, "miss", "misses")}`);
   setText("saved", duration(1000 * stats.saved_seconds));
   const jobs = [count(stats.compiles, "compile"), count(stats.links, "link")];
   if (stats.steps > 0) jobs.push(count(stats.steps, "nvcc step"));
-  setText("job-counts", `${jobs.join(", ")} run`);
+  setText("job-counts", `Ran ${jobs.join(", ")}`);
   setText("queued", `${stats.queued} waiting`);
   setText("running", `${stats.running} of ${count(stats.workers, "worker")} busy`);
   setText("stored", byteSize(store.bytes));
@@ -88,47 +62,26 @@ function toolkitRow({ version, architectures, directory, problems, sandbox_gaps 
   return html("tr", {},
     html("td", {}, version),
     html("td", {}, `${architectures[0]} to ${architectures.at(-1)}`),
-    html("td", {}, directory),
+    html("td", { class: "path wide" }, directory),
     html("td", { class: faults.length ? "bad" : "good" }, faults.join("; ") || "ready"));
 }
 
-function headerText({ used, lines, reason }) {
-  if (!used) return `no precompiled header: ${reason}`;
-  const part = lines ? `precompiled up to line ${lines}` : "precompiled built-in header";
-  return reason ? `${part}; no more: ${reason}` : part;
+function tenantRow({ name, hits, misses, jobs, job_failures, saved_seconds }) {
+  const number = (value, attributes = {}) => html("td", attributes, value.toLocaleString("en"));
+  const rate = hitRate(hits, misses);
+  const bar = html("progress", { value: hits, max: hits + misses || 1, "aria-hidden": true });
+  return html("tr", {},
+    html("th", { scope: "row" }, name),
+    html("td", {}, bar, html("span", { class: "rate" }, rate)),
+    number(hits), number(misses), number(jobs),
+    number(job_failures, { class: job_failures ? "wide bad" : "wide" }),
+    html("td", { class: "wide" }, duration(1000 * saved_seconds)));
 }
 
-function jobRow(job) {
-  const notes = [
-    ...(job.guess ? ["compiled ahead of its request"] : []),
-    ...(job.precompiled_header ? [headerText(job.precompiled_header)] : []),
-  ];
-  const times = `${duration(job.ran_milliseconds)}, waited ${duration(job.queued_milliseconds)}`;
-  const cells = [
-    html("span", { class: "faint" }, timeOfDay(job.time)),
-    html("span", {}, job.kind),
-    html("div", {}, html("span", { class: "label" }, job.label),
-      html("small", { class: "faint" }, notes.join(", "))),
-    html("span", { class: "faint" }, times),
-    html("span", { class: job.error ? "bad" : "good" }, job.error ?? "done"),
-  ];
-  return job.log
-    ? html("details", { class: "job" }, html("summary", {}, ...cells), html("pre", {}, job.log))
-    : html("div", { class: "job" }, html("div", {}, ...cells));
-}
-
-// A job keeps its row from one refresh to the next, so an open log stays open and in place.
-let jobRows = new Map();
-function showJobs(jobs) {
-  const before = jobRows;
-  jobRows = new Map(jobs.map((job) => {
-    const key = JSON.stringify(job);
-    return [key, before.get(key) ?? jobRow(job)];
-  }));
-  const list = byId("jobs");
-  const rows = jobs.length ? [...jobRows.values()] : [html("p", {}, "None since the start.")];
-  for (const row of [...list.children]) if (!rows.includes(row)) row.remove();
-  list.prepend(...rows.filter((row) => !row.isConnected));
+function showTenants(tenants, role) {
+  const busiestFirst = (a, b) => b.hits + b.misses - a.hits - a.misses;
+  byId("tenants").replaceChildren(...tenants.sort(busiestFirst).map(tenantRow));
+  setText("tenants-title", role === "admin" ? "All tenants" : "Your tenant");
 }
 
 const requestError = (detail, status) =>
@@ -152,8 +105,8 @@ async function refresh() {
     byId("status").hidden = false;
     showStats(stats);
     byId("toolkits").replaceChildren(...toolkits.map(toolkitRow));
-    setText("tenant", activity.tenant);
-    showJobs(activity.jobs);
+    showTenants(stats.tenants, activity.role);
+    showJobs(activity);
     showHistory(activity.history); // Last, since a scroll bar changes the charts' width.
   } catch (error) {
     setText("trouble", `No status: ${error.message}`);
