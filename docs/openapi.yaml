@@ -280,7 +280,7 @@ paths:
   /v1/stats:
     get:
       operationId: getStats
-      summary: Get this node's counts since its start, over all tenants
+      summary: Get this node's counts since its start, in all and by tenant
       x-role: read
       responses:
         "200":
@@ -334,6 +334,7 @@ paths:
     get:
       operationId: getMetrics
       summary: Get the metrics
+      description: The `kiln_tenant_` series cover the same tenants as /v1/stats does.
       x-role: read
       responses:
         "200":
@@ -593,6 +594,10 @@ components:
         hits: {$ref: "#/components/schemas/Count"}
         misses: {$ref: "#/components/schemas/Count"}
         saved_seconds: {type: number, description: What the jobs behind the hits once took.}
+        tenants:
+          type: array
+          description: By name. The caller's own, and for the admin role all that have had a hit or a job.
+          items: {$ref: "#/components/schemas/TenantCounts"}
         hits_by_tier: {$ref: "#/components/schemas/Counts"}
         misses_by_reason: {$ref: "#/components/schemas/Counts"}
         running: {$ref: "#/components/schemas/Count"}
@@ -629,11 +634,23 @@ components:
         uptime_seconds: {type: integer}
         private: {type: boolean}
 
+    TenantCounts:
+      type: object
+      required: [name, hits, misses, jobs, job_failures, saved_seconds]
+      properties:
+        name: {type: string}
+        hits: {$ref: "#/components/schemas/Count"}
+        misses: {$ref: "#/components/schemas/Count"}
+        jobs: {$ref: "#/components/schemas/Count", description: "Of all kinds, guesses included."}
+        job_failures: {$ref: "#/components/schemas/Count"}
+        saved_seconds: {type: number}
+
     Activity:
       type: object
       required: [tenant, history, jobs]
       properties:
         tenant: {type: string}
+        role: {enum: [read, compile, publish, admin], description: The caller's.}
         history:
           type: array
           description: The node's totals every ten seconds, oldest first.
@@ -655,6 +672,33 @@ components:
               time: {$ref: "#/components/schemas/Time"}
               kind: {enum: [compile, link, step]}
               label: {type: string, description: Of a link it is empty for the read role.}
+              kernels:
+                $ref: "#/components/schemas/Texts"
+                description: The first 8, as name expressions or demangled. Empty for the read role.
+              kernel_count: {$ref: "#/components/schemas/Count"}
+              target: {type: string, examples: [sm_90, "sm_80,sm_90", host]}
+              toolkit: {type: string, description: Its version.}
+              caller:
+                type: object
+                description: Whose request started the job, or for a guess its replay.
+                required: [token_name, peer, user_agent]
+                properties:
+                  token_name:
+                    type: string
+                    description: From the token file, or else its line there. Empty without tokens.
+                  peer: {type: string, examples: [10.0.0.7, "uid 1000, pid 4242"]}
+                  user_agent: {type: string, description: As the caller sent it. Nothing checks it.}
+              miss:
+                type: object
+                required: [reason, changes, change_count]
+                properties:
+                  reason: {enum: [new_inputs, headers_changed, evicted, recache]}
+                  changes:
+                    $ref: "#/components/schemas/Texts"
+                    description: >
+                      The first 8 differences from the nearest earlier job, such as "header gain.h"
+                      or "toolkit". Empty for the read role.
+                  change_count: {$ref: "#/components/schemas/Count"}
               queued_milliseconds: {$ref: "#/components/schemas/Count"}
               ran_milliseconds: {$ref: "#/components/schemas/Count"}
               error: {type: [string, "null"], description: A problem's code.}
@@ -673,6 +717,7 @@ components:
           examples:
             [bad-request, bad-option, bad-architecture, unsupported, no-toolkit, unauthorized,
              forbidden, not-found, handle-gone, too-large, compile-error, link-error, bad-input,
-             compiler-crash, job-timeout, job-memory, header-withheld, internal, busy]
+             compiler-crash, job-timeout, job-memory, header-withheld, internal, busy,
+             unreachable]
         detail: {type: string, description: One sentence that names the cause.}
         log: {type: string, description: What the compiler or linker printed.}

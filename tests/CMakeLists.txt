@@ -79,7 +79,9 @@ kiln_tests(linker LINK kiln_client_static kiln_linker NEEDS kilnd)
 kiln_tests(cache LINK kiln_cache)
 
 kiln_tests(service/http LINK kiln_api NEEDS kilnd)
-kiln_tests(service/api LINK kiln_daemon NEEDS kilnd)
+kiln_tests(service/api LINK kiln_daemon NEEDS kiln_installed)
+set_property(SOURCE service/api/activity_test.cpp PROPERTY COMPILE_DEFINITIONS
+  KILN_CXX="${CMAKE_CXX_COMPILER}")
 kiln_tests(service/resolve LINK kiln_service NEEDS kilnd)
 kiln_tests(service/replay LINK kiln_test_nvrtc NEEDS kilnd kiln faulty-nvrtc)
 kiln_tests(service/schedule LINK kiln_test_nvrtc NEEDS kilnd faulty-nvrtc)

@@ -119,13 +119,13 @@ TEST_CASE("Each role can do its own work and no more", "[http][access]") {
     CHECK_THAT(problem(anonymous), is("401 unauthorized", "KILN_TOKEN"));
     CHECK(anonymous.headers.at("www-authenticate") == "Bearer");
     CHECK_THAT(problem(site.call("secret-of-the-reade", {.target = target})),
-               is("401 unauthorized"));
+               is("401 unauthorized", "set KILN_TOKEN"));
     CHECK(site.call(reader, {.target = target}).status == 200);
   }
   for (const char* target : {"/v1/compile", "/v1/link", "/v1/explain"}) {
     CHECK_THAT(problem(site.call(reader, post(target, {}))), is("403 forbidden", "compile role"));
   }
-  CHECK_THAT(problem(site.call(alice, stop)), is("403 forbidden", "admin role"));
+  CHECK_THAT(problem(site.call(alice, stop)), is("403 forbidden", "admin role.*set KILN_TOKEN"));
   CHECK(site.call(admin, compile(tiny_kernel)).status == 200);
   CHECK(site.call(admin, stop).status == 200);
   CHECK(site.service.process().wait().status == 0);
@@ -183,9 +183,16 @@ TEST_CASE("A read token sees no source, nor a handle that leads to some", "[http
       text_of(answer(site.call(alice, compile(tiny_kernel, {{"emit", "ptx"}})))["handle"]);
   answer(site.call(alice, post("/v1/link", {{"inputs", json::array(1, json::value(handle))},
                                             {"options", json::array{"-arch=sm_90"}}})));
+  for (const char* text : {"// One.", "// Two."}) {
+    answer(
+        site.call(alice, compile("#include \"private_words.h\"\n__global__ void private_words() {}",
+                                 {{"headers", json::object{{"private_words.h", text}}}})));
+  }
   const std::string start_of_handle = handle.substr(0, 12);
   const HttpRequest activity{.target = "/v1/activity"};
-  REQUIRE_THAT(site.call(alice, activity).body, ContainsSubstring(line));
+  REQUIRE_THAT(site.call(alice, activity).body, ContainsSubstring(line) &&
+                                                    ContainsSubstring(R"(["private_words"])") &&
+                                                    ContainsSubstring("header private_words.h"));
 
   CHECK_THAT(site.call(reader, activity).body,
              ContainsSubstring("broken.cu") && ContainsSubstring("compile-error"));
@@ -207,7 +214,8 @@ TEST_CASE("A tenant that fills its queue does not keep another waiting behind it
   const std::array waiting{begin(service, Tenants::as(alice, endless_compile(1))),
                            begin(service, Tenants::as(alice, endless_compile(2)))};
   REQUIRE(comes_to(service, "queued", 2));
-  CHECK_THAT(problem(site.call(alice, compile(tiny_kernel))), is("503 busy", "queue"));
+  CHECK_THAT(problem(site.call(alice, compile(tiny_kernel))),
+             is("503 busy", "queue is full.*raise.*--queue"));
 
   HttpClient late = begin(service, Tenants::as(bob, compile(tiny_kernel)));
   REQUIRE(comes_to(service, "queued", 3));
@@ -311,6 +319,7 @@ TEST_CASE("A token file is read as people save it, and a mistake is named by its
   REQUIRE(saved.value().size() == 1);
   CHECK(saved->find(alice)->tenant.name == "ml");
   CHECK(saved->find(alice)->role == api::Role::admin);
+  CHECK(saved->find(alice)->token_name == "line 1");
 
   const auto mistake = [](const std::string& line) {
     return error_of(Tokens::parse(fmt::format("{} ml read\n{}", alice, line))).message;
@@ -318,6 +327,9 @@ TEST_CASE("A token file is read as people save it, and a mistake is named by its
   CHECK_THAT(mistake("short ml read"), ContainsSubstring("line 2: a token is at least 16"));
   CHECK_THAT(mistake(fmt::format("{} ml", bob)), ContainsSubstring("TOKEN TENANT ROLE"));
   CHECK_THAT(mistake(fmt::format("{} m/l read", bob)), ContainsSubstring("a tenant is"));
+  CHECK_THAT(mistake(fmt::format("{} ml read <ci>", bob)), ContainsSubstring("a name is at most"));
+  CHECK_THAT(mistake(fmt::format("{0} ml read {0}", bob)),
+             ContainsSubstring("cannot be the token"));
   CHECK_THAT(mistake(fmt::format("{} ml anyone", bob)),
              ContainsSubstring("read, compile, publish or admin"));
   CHECK_THAT(mistake(fmt::format("{} other admin", alice)), ContainsSubstring("already"));
@@ -343,6 +355,7 @@ TEST_CASE("Beyond loopback, kilnd wants tokens and the sandbox unless told other
 
   const auto stranger = api::Access{{}}.admit({}, http::Exposure::network, api::Role::admin);
   CHECK(error_of(stranger).code == ErrorCode::forbidden);
+  CHECK_THAT(error_of(stranger).message, ContainsSubstring("start kilnd with --tokens"));
 }
 
 TEST_CASE("Requests that a web page can cause are refused", "[http][access]") {
@@ -386,7 +399,10 @@ TEST_CASE("Over TLS a client takes only the right certificate for the right name
   CHECK_THAT(refusal(by_name, theirs.file), ContainsSubstring("certificate is refused"));
   CHECK_THAT(refusal(by_name, ""), ContainsSubstring("certificate is refused"));
   CHECK_THAT(refusal("https://127.0.0.1" + port, ours.file), ContainsSubstring("mismatch"));
-  CHECK(HttpClient{"http://127.0.0.1" + port}.call({.target = "/healthz"}).status == 0);
+  CHECK_THAT(refusal("http://127.0.0.1" + port, ""), ContainsSubstring("use https://"));
+  HttpClient plain{"http://127.0.0.1" + port};
+  CHECK_THAT(problem(plain.call({.target = "/healthz"})), is("400 unreachable", "use https://"));
+  CHECK(plain.receive().status == 0);
 
   const Certificate renewed{"DNS:other.example"};
   ours.directory.write("certificate.pem", read(renewed.file));

@@ -119,7 +119,9 @@ TEST_CASE("Each mistake gets a problem document that names it, and the connectio
   CHECK_THAT(reply_to({.target = "/v1/artifacts/abc"}), is("400 bad-request", "not a handle"));
   CHECK_THAT(reply_to({.target = "/v1/artifacts/kiln%3A" + std::string(64, '0')}),
              is("404 handle-gone"));
-  CHECK_THAT(reply_to({.target = "/v2/compile"}), is("404 not-found", "/v2/compile"));
+  CHECK_THAT(reply_to({.target = "/v2/compile"}),
+             is("404 not-found", "/v2/compile.*try POST /v1/compile"));
+  CHECK_THAT(reply_to({.target = "/nowhere"}), is("404 not-found", "http-api.md"));
   CHECK_THAT(reply_to(post("/v1/toolkits", {{"path", "/"}})), is("403 forbidden", "private"));
 
   const HttpResponse wrong_method = client.call({.target = "/v1/compile"});
