@@ -4,6 +4,7 @@
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/system/shared_library.hpp"
+#include "core/toolkit/packages.hpp"
 #include "linker/link_step.hpp"
 #include "linker/nvfatbin.hpp"
 #include "linker/policy/input_names.hpp"
@@ -48,24 +49,21 @@ std::string identity_of(const std::string& build_id, const std::string& path) {
 
 Result<Linker> Linker::load(const LinkerFiles& files) {
   Toolkit toolkit;
-  const auto load_part = [&](auto& part, const std::string& path, auto open, std::string_view name,
-                             std::string_view loss) {
-    if (path.empty()) {
-      toolkit.problems.push_back(fmt::format("{} is missing, so {}", name, loss));
-    } else if (auto opened = open(path)) {
-      part = std::move(*opened);
+  const auto load_part = [&](auto& loaded, const std::string& path, auto open,
+                             const ToolkitPart& part) {
+    if (path.empty()) return;
+    if (auto opened = open(path)) {
+      loaded = std::move(*opened);
     } else {
-      toolkit.problems.push_back(fmt::format("{}, so {}", opened.error().message, loss));
+      toolkit.problems.push_back(
+          fmt::format("{}, so {}; reinstall {}", opened.error().message, part.loss, part.name));
     }
   };
-  load_part(toolkit.nvjitlink, files.nvjitlink, open_and_warm, "libnvJitLink",
-            "nothing can be linked");
-  load_part(toolkit.nvfatbin, files.nvfatbin, NvFatbinApi::open, "libnvfatbin",
-            "no fatbin can be made");
+  load_part(toolkit.nvjitlink, files.nvjitlink, open_and_warm, parts::nvjitlink);
+  load_part(toolkit.nvfatbin, files.nvfatbin, NvFatbinApi::open, parts::nvfatbin);
   load_part(
       toolkit.device_runtime, files.device_runtime,
-      [](const std::string& path) { return read_file(path); }, "libcudadevrt.a",
-      "kernels that launch kernels cannot be linked");
+      [](const std::string& path) { return read_file(path); }, parts::device_runtime);
 
   toolkit.fingerprint =
       KeyBuilder{}

@@ -29,7 +29,7 @@ struct LinkJob {
 class Linker {
  public:
   /// Reads and warms all that a link needs, without starting a thread or the driver: links run in
-  /// forked children that can open no file. What is missing or unusable shows in `problems`.
+  /// forked children that can open no file. A file that is unusable shows in `problems`.
   static Result<Linker> load(const LinkerFiles& files);
   /// A linker that calls these functions, and has neither nvFatbin nor the device runtime.
   explicit Linker(const NvJitLinkApi& api);
@@ -38,7 +38,7 @@ class Linker {
   protocol::LibraryInfo nvfatbin() const;
   /// Covers the libraries' builds and the device runtime.
   Fingerprint fingerprint() const;
-  /// What the toolkit lacks, one sentence each.
+  /// One sentence for each file that is there, but unusable.
   std::vector<std::string> problems() const;
 
   /// A failed link has its error in the outcome. Takes over the process's stderr meanwhile.

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/base/text.hpp"
+#include "core/toolkit/packages.hpp"
 #include "core/toolkit/toolkit_name.hpp"
 
 namespace kiln {
@@ -18,16 +19,22 @@ bool suits_driver(Version toolkit, Version driver, Architecture target) {
 
 Error no_such_toolkit(std::span<const ToolkitInfo> toolkits, std::string_view name,
                       const JobKind& kind) {
+  const std::string cause = fmt::format("the service has no {}{}", kind.tool,
+                                        name.empty() ? "" : " named " + quote(name));
   std::vector<std::string> versions;
   for (const ToolkitInfo& toolkit : toolkits) {
     if (const Version version = (toolkit.*kind.library).version) {
       versions.push_back(to_string(version));
+    } else if (const std::string problem = problem_with(kind.tool, toolkit.problems);
+               !problem.empty() && matches_name(toolkit, name)) {
+      return {ErrorCode::no_toolkit,
+              fmt::format("{}: in the toolkit {}, {}", cause, quote(toolkit.directory), problem)};
     }
   }
-  return {ErrorCode::no_toolkit,
-          fmt::format("the service has no {}{}{}", kind.tool,
-                      name.empty() ? "" : " named " + quote(name),
-                      versions.empty() ? "; see kiln doctor" : "; it has " + join(versions, ", "))};
+  if (versions.empty()) return {ErrorCode::no_toolkit, cause + "; see kiln doctor"};
+  return {ErrorCode::no_toolkit, fmt::format("{}; it has {}, so change --toolkit or KILN_TOOLKIT, "
+                                             "or give kilnd that toolkit with KILND_TOOLKIT=DIR",
+                                             cause, join(versions, ", "))};
 }
 
 Error no_such_target(const Candidates& candidates, Architecture target) {

@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/toolkit/installs.hpp"
+#include "core/toolkit/packages.hpp"
 
 namespace kiln {
 namespace {
@@ -46,11 +47,13 @@ Result<worker::ToolkitFiles> find_toolkit(const std::string& path) {
   std::error_code error;
   const fs::path real = fs::canonical(path, error);
   if (error) {
-    return Error{ErrorCode::no_toolkit, fmt::format("{}: {}", quote(path), error.message())};
+    return Error{ErrorCode::no_toolkit,
+                 fmt::format("cannot use the toolkit {}: {}; correct --toolkit or KILND_TOOLKIT",
+                             quote(path), error.message())};
   }
   if (auto files = fs::is_directory(real) ? files_under(real) : files_around(real)) return *files;
-  return Error{ErrorCode::no_toolkit,
-               fmt::format("{} has no libnvrtc and no libnvJitLink", quote(path))};
+  return Error{ErrorCode::no_toolkit, fmt::format("{} has no libnvrtc and no libnvJitLink; {}",
+                                                  quote(path), advice_on_no_toolkit)};
 }
 
 Result<std::string> first_toolkit_in(std::span<const std::string> places,
@@ -65,10 +68,9 @@ Result<std::string> first_toolkit_in(std::span<const std::string> places,
                                quote(place))};
     }
   }
-  return Error{
-      ErrorCode::no_toolkit,
-      fmt::format("found no CUDA toolkit in {}; set CUDA_HOME, or give kilnd --toolkit DIR",
-                  printable(join(places, ", ")))};
+  return Error{ErrorCode::no_toolkit,
+               fmt::format("found no CUDA toolkit in {}; {}", printable(join(places, ", ")),
+                           advice_on_no_toolkit)};
 }
 
 }  // namespace kiln

@@ -5,6 +5,7 @@
 #include "compiler/stand_ins.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
+#include "core/toolkit/packages.hpp"
 
 namespace kiln::worker {
 namespace {
@@ -13,6 +14,18 @@ namespace {
 /// would change every key.
 constexpr std::string_view former_stand_ins =
     "9d99f58d7543654ef767f7dc367daae242d8551e2174f4b01b33696f41551b55";
+
+std::vector<std::string> missing_libraries(const ToolkitFiles& files, Version version) {
+  const std::string& present = files.nvrtc.empty() ? files.linker.nvjitlink : files.nvrtc;
+  std::vector<std::string> problems;
+  for (const auto& [part, path] : {std::pair{parts::nvrtc, files.nvrtc},
+                                   {parts::nvjitlink, files.linker.nvjitlink},
+                                   {parts::nvfatbin, files.linker.nvfatbin},
+                                   {parts::device_runtime, files.linker.device_runtime}}) {
+    if (path.empty()) problems.push_back(missing_part(part, present, version));
+  }
+  return problems;
+}
 
 }  // namespace
 
@@ -29,6 +42,7 @@ Result<Toolkit> Toolkit::load(const ToolkitFiles& files) {
   }
   info.directory = files.directory;
   info.version = info.nvrtc.version ? info.nvrtc.version : info.nvjitlink.version;
+  std::ranges::move(missing_libraries(files, info.version), std::back_inserter(info.problems));
   info.fingerprint = KeyBuilder{}
                          .add("nvrtc", compiler.fingerprint())
                          .add("linker", linker.fingerprint())

@@ -51,7 +51,9 @@ Result<ToolkitInfo> toolkit_named(Session& session, const std::string& name,
     if (library.version && matches_name(toolkit, library, name)) return std::move(toolkit);
   }
   return Error{ErrorCode::no_toolkit,
-               fmt::format("the service has no toolkit named {}", quote(name))};
+               fmt::format("the service has no toolkit named {}; set KILN_TOOLKIT to one that "
+                           "`kiln doctor` lists, or unset it",
+                           quote(name))};
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "core/source/paths.hpp"
 #include "core/system/loaded_image.hpp"
 #include "core/system/shared_library.hpp"
+#include "core/toolkit/packages.hpp"
 
 namespace kiln::dropin {
 namespace {
@@ -159,8 +160,10 @@ std::unique_ptr<RealLibrary> open_first(const Files& files) {
       return real;
     }
   }
-  warn(fmt::format("cannot find NVIDIA's {}; set {} to its path", own_soname(),
-                   own_kind().variable));
+  const auto major = parse_number<std::uint32_t>(own_soname().substr(own_kind().stem.size()));
+  const ToolkitPart& part = &own_kind() == &nvrtc ? parts::nvrtc : parts::nvjitlink;
+  warn(fmt::format("cannot find NVIDIA's {}; set {} to its path, or run `pip install {}`",
+                   own_soname(), own_kind().variable, wheel_of(part, major.value_or(0))));
   return std::make_unique<RealLibrary>(own_kind(), "", "", [](const char*) { return nullptr; });
 }
 

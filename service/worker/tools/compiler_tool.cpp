@@ -10,6 +10,7 @@
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/source/paths.hpp"
+#include "core/toolkit/packages.hpp"
 #include "service/worker/hooks.hpp"
 
 namespace kiln::worker {
@@ -42,32 +43,33 @@ bool may_have_pack_pragma(const CompileJob& job, VirtualTree& tree) {
   return std::ranges::any_of(texts, pch::may_have_pack_pragma);
 }
 
-std::vector<std::string> missing_headers(const HeaderPack& headers) {
-  std::vector<std::string> problems;
-  if (!headers.find("cuda_fp16.h")) problems.emplace_back("CUDA's headers are missing");
-  if (!headers.find("cuda/std/cstdint") && !headers.find("cccl/cuda/std/cstdint")) {
-    problems.emplace_back("CCCL is missing, so CUB, Thrust and <type_traits> are not found");
-  }
-  return problems;
+bool has_cuda_headers(const HeaderPack& headers) {
+  return headers.find("cuda_fp16.h") != nullptr;
+}
+
+bool has_cccl(const HeaderPack& headers) {
+  return headers.find("cuda/std/cstdint") || headers.find("cccl/cuda/std/cstdint");
 }
 
 }  // namespace
 
 Result<void> CompilerTool::load(const ToolkitFiles& files, BuiltinPacks& packs,
                                 protocol::ToolkitInfo& info) {
-  if (files.nvrtc.empty()) return Error{ErrorCode::no_toolkit, "libnvrtc is missing"};
+  if (files.nvrtc.empty()) return {};
   nvrtc_ = KILN_TRY(Nvrtc::load(files.nvrtc, files.builtins));
 
   // This is also the first compile, which costs a process far more than its later ones.
   if (const auto error = run(self_test(*nvrtc_), packs).output.outcome.error) {
     const char* hint = files.builtins.empty() ? "libnvrtc-builtins is missing, and " : "";
-    return Error{ErrorCode::no_toolkit, fmt::format("{}NVRTC failed its self-test: {}", hint,
-                                                    quote(trim(to_string(*error))))};
+    return Error{ErrorCode::no_toolkit,
+                 fmt::format("{}NVRTC failed its self-test: {}; reinstall NVRTC", hint,
+                             quote(trim(to_string(*error))))};
   }
   map_pch_heap(packs);
   info.nvrtc = {nvrtc_->version, nvrtc_->build_id};
   info.architectures = nvrtc_->architectures;
-  if (nvrtc_->install_bundled_headers && !missing_headers(packs.toolkit).empty()) {
+  if (nvrtc_->install_bundled_headers &&
+      !(has_cuda_headers(packs.toolkit) && has_cccl(packs.toolkit))) {
     auto completed = read_with_bundled_headers(files.include_directories, *nvrtc_);
     if (completed) {
       packs.toolkit = *std::move(completed);
@@ -75,7 +77,12 @@ Result<void> CompilerTool::load(const ToolkitFiles& files, BuiltinPacks& packs,
       info.problems.push_back(completed.error().message);
     }
   }
-  std::ranges::move(missing_headers(packs.toolkit), std::back_inserter(info.problems));
+  const auto report = [&](const ToolkitPart& part) {
+    info.problems.push_back(missing_part(part, files.nvrtc, nvrtc_->version));
+  };
+  if (!has_cuda_headers(packs.toolkit)) report(parts::headers);
+  if (!packs.toolkit.find("crt/host_defines.h")) report(parts::crt);
+  if (!has_cccl(packs.toolkit)) report(parts::cccl);
   return {};
 }
 

@@ -42,8 +42,9 @@ TEST_CASE("A toolkit is named by its version, its fingerprint or a library's bui
   CHECK(chosen({to_hex(loaded[1].fingerprint)}, "sm_90") == "13.0");
   CHECK(chosen({"build:compiler13.0"}, "sm_90") == "13.0");
   CHECK(chosen({"build:linker13.0"}, "sm_90", job_kind("link")) == "13.0");
-  CHECK(chosen({"11"}, "sm_90") ==
-        R"(the service has no NVRTC named "11"; it has 13.2, 13.0, 12.4)");
+  CHECK(chosen({"11"}, "sm_90")
+            .starts_with(
+                R"(the service has no NVRTC named "11"; it has 13.2, 13.0, 12.4, so change)"));
 }
 
 TEST_CASE("A toolkit whose output the caller's driver can load comes first", "[choice]") {
