@@ -24,14 +24,25 @@ TEST_CASE("Valkey over TLS takes the right password, authority and host name", "
 
   CHECK(SharingNode{url("s3cret@localhost"), 30s, {.ca_file = certificate}}.shares());
   for (const auto& [address, authority, cause] :
-       {std::tuple{url("wr0ng@localhost"), certificate, "WRONGPASS"},
-        std::tuple{url("s3cret@127.0.0.1"), certificate, "certificate verify failed"},
-        std::tuple{url("s3cret@localhost"), other, "certificate verify failed"}}) {
+       {std::tuple{url("wr0ng@localhost"), certificate, "right password in --shared"},
+        std::tuple{url("s3cret@127.0.0.1"), certificate, "host in --shared"},
+        std::tuple{url("s3cret@localhost"), other, "verify failed; --shared-ca"}}) {
     SharingNode refused{address, 30s, {.ca_file = authority}};
     CHECK_FALSE(refused.shares());
     CHECK(refused.reported(cause));
     CHECK_THAT(refused.reports.text(), !ContainsSubstring("s3cret") && !ContainsSubstring("wr0ng"));
   }
+}
+
+TEST_CASE("A node with the wrong scheme for Valkey's port is told the other", "[shared]") {
+  const TempDir directory;
+  const std::string certificate = make_certificate(directory / "valkey");
+  const ValkeyServer with_tls{tls_flags(certificate, certificate)};
+  const ValkeyServer plain;
+
+  CHECK(SharingNode{fmt::format("valkey://localhost:{}", with_tls.port()), 30s}.reported(
+      "write valkeys://"));
+  CHECK(SharingNode{url_of(plain), 200ms}.reported("write valkey://"));
 }
 
 TEST_CASE("Valkey's default TLS settings take a node with a client certificate", "[shared]") {

@@ -19,6 +19,15 @@ Result<resp::Value> ask(ValkeyPool& pool, const HostPort& server, const resp::Co
   return std::move(replies.front());
 }
 
+/// If the server wants another password, names the flag that gives it.
+Error with_password_flag(Error error, std::string_view flag) {
+  for (const char* code : {"NOAUTH", "WRONGPASS"}) {
+    if (error.message.find(code) == std::string::npos) continue;
+    error.message += fmt::format("; give the right password in {}", flag);
+  }
+  return error;
+}
+
 }  // namespace
 
 ValkeyDiscovery::ValkeyDiscovery(const ValkeySettings& settings, const ValkeyTls* tls,
@@ -54,10 +63,8 @@ Result<SlotMap> ValkeyDiscovery::ask_sentinel(const HostPort& sentinel) {
   const auto reply =
       ask(sentinels_, sentinel, {"SENTINEL", "GET-MASTER-ADDR-BY-NAME", address_.primary_name});
   if (!reply) {
-    const bool wants_password = reply.error().message.find("NOAUTH") != std::string::npos;
-    return Error{reply.error().code,
-                 fmt::format("the Sentinel {}{}", reply.error().message,
-                             wants_password ? " (--shared-sentinel-password)" : "")};
+    return with_password_flag({reply.error().code, "the Sentinel " + reply.error().message},
+                              "--shared-sentinel-password");
   }
   if (reply->is_error()) return error_reply(sentinel, *reply, ", so it may not be a Sentinel");
   const auto primary = server_in(*reply, sentinel);
@@ -67,8 +74,9 @@ Result<SlotMap> ValkeyDiscovery::ask_sentinel(const HostPort& sentinel) {
 
 Result<SlotMap> ValkeyDiscovery::ask_data_server(const HostPort& server) {
   // Only a cluster refuses keys of two slots. CLUSTER itself makes some proxies hang up.
-  const auto reply =
-      KILN_TRY(ask(data_servers_, server, {"MGET", "kiln1:probe:0", "kiln1:probe:1"}));
+  const auto answered = ask(data_servers_, server, {"MGET", "kiln1:probe:0", "kiln1:probe:1"});
+  if (!answered) return with_password_flag(answered.error(), "--shared");
+  const resp::Value& reply = *answered;
   if (!reply.is_error()) {
     if (address_.hosts == std::vector{server}) return SlotMap{server};
     return problem_with(server, "it is not in a cluster, so it cannot be one of several hosts");
