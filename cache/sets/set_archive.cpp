@@ -32,15 +32,16 @@ Result<std::string_view> checked_body(std::string_view bytes) {
                            : std::nullopt;
   if (version.value_or(0) == 0) return unreadable("is not one that `kiln set export` wrote");
   if (*version > format) {
-    return Error{
-        ErrorCode::unsupported,
-        fmt::format("a newer Kiln wrote the file in format {}, and this one reads format {}",
-                    *version, format)};
+    return Error{ErrorCode::unsupported,
+                 fmt::format("a newer Kiln wrote the file in format {}, and this one reads format "
+                             "{}; upgrade the service",
+                             *version, format)};
   }
   const std::string_view checksum = bytes.substr(line_end + 1, checksum_bytes);
   const std::string_view body = bytes.substr(line_end + 1 + checksum.size());
   if (digest_of(body).view() != checksum) {
-    return unreadable("is damaged or cut short: its checksum does not match");
+    return unreadable(
+        "is damaged or cut short: its checksum does not match; copy or export it again");
   }
   return body;
 }

@@ -122,8 +122,10 @@ void Database::degrade(Health health, std::string_view cause) {
   const char* state = health == Health::damaged
                           ? "is damaged and will be repaired"
                           : "cannot be written, so new results stay in memory until it can";
-  report_(fmt::format("the store in {} {}: {}", quote(directory_.path().string()), state,
-                      printable(cause)));
+  const char* advice =
+      health == Health::damaged ? "" : "; check its disk's free space and its permissions";
+  report_(fmt::format("the store in {} {}: {}{}", quote(directory_.path().string()), state,
+                      printable(cause), advice));
 }
 
 rocksdb::Status Database::open() {

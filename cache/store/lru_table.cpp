@@ -92,10 +92,10 @@ Result<void> LruTable::pin(std::string_view group, const std::vector<std::string
   change.pin(group, keys, ++clock_);
   const std::uint64_t pinned = change.totals().pinned_bytes;
   if (pinned > totals_.pinned_bytes && pinned > most_pinned(capacity_)) {
-    return Error{
-        ErrorCode::too_large,
-        fmt::format("pins would hold {} bytes, and the limit is {}, three quarters of --cache-size",
-                    pinned, most_pinned(capacity_))};
+    return Error{ErrorCode::too_large,
+                 fmt::format("pins would hold {} bytes, and the limit is {}, three quarters of "
+                             "--cache-size; unpin a set, or raise that",
+                             pinned, most_pinned(capacity_))};
   }
   if (!commit(change)) {
     return Error{ErrorCode::busy, "the service's disk cannot be written at present"};

@@ -117,9 +117,9 @@ Result<Record> inspect_content(std::string_view bytes) {
   if (is_static_library(bytes)) return inspect_library(bytes);
   if (is_ptx(bytes)) return inspect_module(Kind::ptx, bytes);
   if (bytes.empty()) return Error{ErrorCode::bad_input, "the input is empty"};
-  return Error{
-      ErrorCode::bad_input,
-      "the input is not a cubin, PTX, LTO-IR, a fatbin, a host object or a static library"};
+  return Error{ErrorCode::bad_input,
+               "the input is not a cubin, PTX, LTO-IR, a fatbin, a host object or a static "
+               "library; a source has to be compiled first"};
 }
 
 }  // namespace

@@ -82,7 +82,8 @@ Result<void> check_toolkits(std::span<const Record> inputs, Version nvjitlink) {
     const auto mismatch = [&](std::string_view rule) {
       return Error{
           ErrorCode::link_error,
-          fmt::format("{} was made by CUDA {} and the linker is nvJitLink {}, but {}",
+          fmt::format("{} was made by CUDA {} and the linker is nvJitLink {}, but {}; compile and "
+                      "link with the same --toolkit",
                       input_name(i), printable(inputs[i].toolkit), to_string(nvjitlink), rule)};
     };
     if (made_by > nvjitlink) return mismatch("a linker must be as new as its inputs");

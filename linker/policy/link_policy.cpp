@@ -24,8 +24,9 @@ Error conflict(std::string message) {
 }
 
 Error lacks(std::string_view feature, Version needed, Version found) {
-  return {ErrorCode::unsupported, fmt::format("{} needs nvJitLink {} or later, and this is {}",
-                                              feature, to_string(needed), to_string(found))};
+  return {ErrorCode::unsupported,
+          fmt::format("{} needs nvJitLink {} or later, and this is {}; use a newer toolkit",
+                      feature, to_string(needed), to_string(found))};
 }
 
 bool is_module(Kind kind) {
@@ -212,7 +213,7 @@ Result<LinkPlan> decide_link(const LinkSpec& spec, std::span<const Record> input
   if (spec.emit == Kind::fatbin && !versions.nvfatbin) {
     return Error{ErrorCode::unsupported,
                  fmt::format("a fatbin needs nvFatbin, which came with CUDA 12.4, and the toolkit "
-                             "of nvJitLink {} has none",
+                             "of nvJitLink {} has none; `kiln doctor` says how to add it",
                              to_string(versions.nvjitlink))};
   }
   LinkPlan plan{.output = Kind::fatbin, .partial = is_partial(spec)};

@@ -66,7 +66,8 @@ class ConfigReader {
       }
       const std::size_t line = parsed.error().source().begin.line;
       if (!read_toml_before(line) && !read_legacy_statement()) {
-        fail(line, printable(parsed.error().description()));
+        fail(line,
+             printable(parsed.error().description()) + R"(; write lines like cache-size = "20G")");
       }
     }
     std::ranges::stable_sort(settings_, {}, &ConfigSetting::line);

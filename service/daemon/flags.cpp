@@ -35,8 +35,8 @@ ConfigFile read_config(const std::string& path, const std::vector<Flag>& flags) 
     std::string name = setting.name;
     std::ranges::replace(name, '_', '-');
     if (std::ranges::find(flags, name, &Flag::name) == flags.end()) {
-      reject(fmt::format("{}, line {}: unknown setting {}", quote(path), setting.line,
-                         quote(setting.name)));
+      reject(fmt::format("{}, line {}: unknown setting {}; see kilnd --help", quote(path),
+                         setting.line, quote(setting.name)));
     }
     const auto [first, is_new] = config.emplace(name, setting);
     if (!is_new) std::ranges::copy(setting.values, std::back_inserter(first->second.values));
@@ -92,6 +92,8 @@ std::optional<std::string> read_flags(const std::vector<Flag>& flags,
   } catch (const CLI::Success& request) {
     app.exit(request);
     return std::nullopt;
+  } catch (const CLI::ExtrasError&) {
+    reject(quote(join(app.remaining(), " ")) + " is not expected; see kilnd --help");
   } catch (const CLI::Error& error) {
     reject(printable(error.what()) + "; see kilnd --help");
   }

@@ -41,8 +41,8 @@ Result<HomeStore> take_free_store(const Home& home) {
 
 }  // namespace
 
-HomeStore take_first_store(const Home& home) {
-  return take_store(home, 1).value();
+Result<HomeStore> take_first_store(const Home& home) {
+  return take_store(home, 1);
 }
 
 HomeStore take_any_store(const Home& home) {

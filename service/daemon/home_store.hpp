@@ -17,8 +17,8 @@ struct HomeStore {
   std::string notice;  ///< What the user should be told, if anything.
 };
 
-/// Takes `data`, the only store that a service started by hand uses. Throws `Failure`.
-HomeStore take_first_store(const Home& home);
+/// Takes `data`, the only store that a service started by hand uses.
+Result<HomeStore> take_first_store(const Home& home);
 
 /// Takes the first of `data`, `data-2`, … that no other machine or release is using. If none can
 /// be had, takes a store on this machine's own disk. Throws `Failure`.

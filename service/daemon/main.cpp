@@ -31,14 +31,15 @@ void fit_connections(http::ConnectionLimits& limits) {
   const std::size_t wanted = limits.connections;
   limits.connections = make_room_for_connections(wanted);
   if (limits.connections < wanted) {
-    spdlog::warn("the limit on open files leaves room for only {} connections", limits.connections);
+    spdlog::warn("the limit on open files leaves room for only {} connections; raise `ulimit -n`",
+                 limits.connections);
   }
 }
 
 void warn_of_exposure(const Settings& settings) {
   if (!reaches_network(settings)) return;
   if (settings.access.tokens_file.empty()) {
-    spdlog::warn("anyone who can reach this service can use it");
+    spdlog::warn("anyone who can reach this service can use it; --tokens prevents that");
   } else if (settings.server.tls_certificate.empty()) {
     spdlog::warn("without --tls-cert, tokens and source cross the network as plain text");
   }
@@ -67,6 +68,14 @@ HomeStore take_private_store(const Home& home, http::Server& server) {
   return store;
 }
 
+template <class Claimed>
+Claimed or_ask_for_other_data(Result<Claimed> claimed) {
+  if (claimed) return *std::move(claimed);
+  Error error = claimed.error();
+  error.message += "; name another directory with --data";
+  throw Failure{std::move(error)};
+}
+
 void serve(Settings settings, std::span<const char* const> arguments) {
   Logging logging{settings.log};
   fit_connections(settings.server.limits);
@@ -78,7 +87,8 @@ void serve(Settings settings, std::span<const char* const> arguments) {
 
   HomeStore home_store;
   if (const auto& home = settings.home) {
-    home_store = settings.is_private ? take_private_store(*home, server) : take_first_store(*home);
+    home_store = settings.is_private ? take_private_store(*home, server)
+                                     : or_ask_for_other_data(take_first_store(*home));
     settings.store.directory = home_store.directory;
   }
   const std::string name = node_name(settings);
@@ -86,7 +96,7 @@ void serve(Settings settings, std::span<const char* const> arguments) {
 
   const Report report = [](const std::string& trouble) { spdlog::warn("{}", trouble); };
   settings.store.report = settings.shared.report = report;
-  const auto store = Store::open(settings.store).value();
+  const auto store = or_ask_for_other_data(Store::open(settings.store));
   const auto shared = settings.shared.address.hosts.empty()
                           ? nullptr
                           : SharedTier::connect(settings.shared, store->retirements()).value();

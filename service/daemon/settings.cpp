@@ -174,7 +174,9 @@ void fill_from_home(Settings& settings) {
     if (home.directory.empty()) {
       reject("with no home directory, give --listen and --data, or KILN_HOME");
     }
-    make_private_directory(home.directory).value();
+    if (const auto made = make_private_directory(home.directory); !made) {
+      reject(made.error().message + "; set KILN_HOME to a directory that you can write");
+    }
   }
   if (settings.store.directory.empty()) settings.store.directory = home.data();
   if (settings.listen.empty()) {

@@ -47,11 +47,18 @@ Result<std::shared_ptr<ForkServer>> ForkServer::start(const worker::ToolkitFiles
   std::shared_ptr<ForkServer> self{new ForkServer{files, settings}};
   auto [ours, theirs] = MessageSocket::pair();
   // In a process group of its own, Ctrl-C lets the service drain instead of killing its jobs.
-  self->pid_ = KILN_TRY(spawn_process(
+  const auto pid = spawn_process(
       {.arguments = {settings.program},
        .environment = worker_environment(),
        .redirections = {{worker::control_descriptor, theirs.descriptor()}, {STDIN_FILENO}},
-       .isolation = SpawnOptions::Isolation::process_group}));
+       .isolation = SpawnOptions::Isolation::process_group});
+  if (!pid) {
+    return Error{
+        pid.error().code,
+        pid.error().message +
+            "; kilnd needs kiln-worker beside it, so copy or link Kiln's directory as a whole"};
+  }
+  self->pid_ = *pid;
   self->control_ = std::move(ours);
   theirs = {};  // Or the worker's death would not close the socket.
 

@@ -22,6 +22,13 @@ constexpr auto crash_signals = std::to_array<std::pair<int, const char*>>({{SIGA
                                                                            {SIGTERM, "SIGTERM"},
                                                                            {SIGXCPU, "SIGXCPU"}});
 
+/// A private service takes no flags from its user, and reads its variables only when it starts.
+std::string how_to_raise(std::string_view flag, std::string_view variable,
+                         const WorkerSettings& settings) {
+  if (settings.toolkit_source == ToolkitSource::service) return fmt::format("raise kilnd {}", flag);
+  return fmt::format("set {} higher, and run `kiln stop`", variable);
+}
+
 }  // namespace
 
 worker::JobLimits limits_of(const WorkerSettings& settings) {
@@ -34,8 +41,9 @@ worker::JobLimits limits_of(const WorkerSettings& settings) {
 JobDeath death_at_time_limit(const WorkerSettings& settings) {
   const auto ms = settings.job_timeout.count();
   return {{ErrorCode::job_timeout,
-           fmt::format("the job was stopped at its time limit of {} {} (kilnd --job-timeout)",
-                       ms % 1000 ? ms : ms / 1000, ms % 1000 ? "ms" : "s")}};
+           fmt::format("the job was stopped at its time limit of {} {}; {}",
+                       ms % 1000 ? ms : ms / 1000, ms % 1000 ? "ms" : "s",
+                       how_to_raise("--job-timeout", "KILND_JOB_TIMEOUT", settings))}};
 }
 
 JobDeath death_by(const worker::Exit& exit, const WorkerSettings& settings) {
@@ -43,8 +51,9 @@ JobDeath death_by(const worker::Exit& exit, const WorkerSettings& settings) {
   if (WIFSTOPPED(status)) return {{.message = "the job's process was stopped by a signal"}, true};
   if (WIFEXITED(status) && WEXITSTATUS(status) == worker::out_of_memory_status) {
     return {{ErrorCode::job_memory,
-             fmt::format("the job ran past its memory limit of {} MiB (kilnd --job-memory)",
-                         settings.job_memory / limits::mib)}};
+             fmt::format("the job ran past its memory limit of {} MiB; {}",
+                         settings.job_memory / limits::mib,
+                         how_to_raise("--job-memory", "KILND_JOB_MEMORY", settings))}};
   }
   Error error{.code = ErrorCode::compiler_crash, .log = exit.stderr_tail};
   if (!WIFSIGNALED(status)) {
@@ -56,8 +65,10 @@ JobDeath death_by(const worker::Exit& exit, const WorkerSettings& settings) {
   for (const auto& [number, name] : crash_signals) {
     if (number == signal) error.message += fmt::format(" ({})", name);
   }
-  if (signal == SIGKILL) error.message += "; the machine may be out of memory";
-  return {error, signal == SIGKILL || signal == SIGTERM};
+  const bool from_outside = signal == SIGKILL || signal == SIGTERM;
+  if (signal == SIGKILL) error.message += "; the machine may be out of memory, so lower --workers";
+  if (!from_outside) error.message += "; try another toolkit";
+  return {error, from_outside};
 }
 
 }  // namespace kiln

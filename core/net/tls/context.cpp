@@ -20,9 +20,9 @@ void trust_system_certificates(X509_STORE* store) {
   }
 }
 
-Error unusable(const std::string& file, std::string_view role) {
-  return {ErrorCode::bad_option,
-          fmt::format("cannot use {} as {}: {}", quote(file), role, take_tls_error())};
+Error unusable(const std::string& file, std::string_view role, std::string_view content) {
+  return {ErrorCode::bad_option, fmt::format("cannot use {} as {}: {}; name a PEM file with {}",
+                                             quote(file), role, take_tls_error(), content)};
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ Result<TlsContext> make_tls_client_context(const std::string& ca_file) {
     trust_system_certificates(SSL_CTX_get_cert_store(context.get()));
     ERR_clear_error();
   } else if (SSL_CTX_load_verify_file(context.get(), ca_file.c_str()) != 1) {
-    return unusable(ca_file, "trusted certificates");
+    return unusable(ca_file, "trusted certificates", "the authority's certificate");
   }
   return context;
 }
@@ -48,10 +48,10 @@ Result<void> use_tls_certificate(SSL_CTX* context, const std::string& certificat
   // OpenSSL would otherwise ask the terminal for an encrypted key's password.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
   if (SSL_CTX_use_certificate_chain_file(context, certificate_file.c_str()) != 1) {
-    return unusable(certificate_file, "the TLS certificate");
+    return unusable(certificate_file, "the TLS certificate", "the certificate's chain");
   }
   if (SSL_CTX_use_PrivateKey_file(context, key_file.c_str(), SSL_FILETYPE_PEM) != 1) {
-    return unusable(key_file, "the TLS key");
+    return unusable(key_file, "the TLS key", "the certificate's key, unencrypted");
   }
   if (SSL_CTX_check_private_key(context) == 1) return {};
   return Error{ErrorCode::bad_option,
