@@ -47,4 +47,11 @@ file(WRITE "${output}.list" "${lines}")
 execute_process(
   COMMAND "${kiln}" compile --list "${output}.list" ${arguments} ${definitions} ${options} ${names}
           --jobs ${jobs} --quiet -o "${output}" --depfile "${output}.d" --depfile-style gcc
-  COMMAND_ERROR_IS_FATAL ANY)
+  RESULT_VARIABLE status)
+# Status 2 is misuse. kiln's own message knows only its command line.
+if(status EQUAL 2 AND NOT ";${arguments};${options}" MATCHES ";(-arch|--gpu-architecture)")
+  message(FATAL_ERROR "kiln_add_kernels: kiln compile failed. Without a GPU, the call needs "
+                      "ARCHITECTURES, or the project CMAKE_CUDA_ARCHITECTURES.")
+elseif(NOT status EQUAL 0)
+  message(FATAL_ERROR "kiln_add_kernels: kiln compile failed (${status})")
+endif()

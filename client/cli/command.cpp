@@ -71,6 +71,14 @@ SortedWords sort_words(const Command& root, const Words& words) {
   return sorted;
 }
 
+std::string commands_below(const Command& command) {
+  Words names;
+  for (const CLI::App* below : command.get_subcommands(/*filter=*/{})) {
+    names.push_back(below->get_name());
+  }
+  return join(names, ", ");
+}
+
 }  // namespace
 
 Command::Command(const char* name, const char* summary, const char* details) : App{summary, name} {
@@ -131,11 +139,15 @@ Result<const Command*> parse(Command& root, const Words& words) {
   } catch (const CLI::CallForHelp&) {
     print_line(trim(root.help()));
     return nullptr;
+  } catch (const CLI::ExtrasError&) {
+    const std::string extra = quote(join(root.remaining(/*recurse=*/true), " "));
+    if (command.run) return misuse(extra + " is not expected");
+    return misuse(fmt::format("{} is not a command ({})", extra, commands_below(command)));
   } catch (const CLI::ParseError& error) {
     return misuse(printable(error.what()));
   }
 
-  if (!command.run) return misuse("a command is needed");
+  if (!command.run) return misuse(fmt::format("a command is needed ({})", commands_below(command)));
   if (Words* target = command.library_options) {
     target->insert(target->end(), sorted.library.begin(), sorted.library.end());
   }

@@ -4,11 +4,11 @@
 
 #include <filesystem>
 
+#include "client/cli/advice.hpp"
 #include "client/cli/all_architectures.hpp"
 #include "client/cli/command.hpp"
 #include "client/cli/depfile.hpp"
 #include "client/cli/name_expressions.hpp"
-#include "client/cli/nvcc_advice.hpp"
 #include "client/cli/print.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
@@ -43,7 +43,7 @@ bool CompileArguments::links() const {
 }
 
 Result<std::vector<CompileRequest>> CompileArguments::requests() const {
-  if (sources.empty()) return usage_error("no source is given; - reads it from stdin");
+  if (sources.empty()) return usage_error("no source is given; name a file, or - for stdin");
   if (std::ranges::count(sources, "-") > 1) return usage_error("stdin can only be read once");
 
   auto options = KILN_TRY(with_all_architectures(nvrtc_options, output.toolkit));
@@ -72,7 +72,7 @@ Result<Artifact> CompileArguments::make(const Client& client) const {
   KILN_TRY(output.check());
   KILN_TRY(check_no_source_is_output());
   auto built = build(client);
-  if (!built) return with_nvcc_advice(built.error(), nvrtc_options);
+  if (!built) return with_compile_advice(built.error(), nvrtc_options, output.toolkit);
   return built;
 }
 

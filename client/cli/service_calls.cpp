@@ -10,8 +10,9 @@ namespace kiln::cli {
 namespace {
 
 Error not_a_kiln_service(const Connection& connection) {
-  return {ErrorCode::unreachable, fmt::format("{} does not answer as a Kiln service does",
-                                              printable(connection.address()))};
+  return {ErrorCode::unreachable,
+          fmt::format("{} does not answer as a Kiln service does; check KILN_SERVER",
+                      printable(connection.address()))};
 }
 
 }  // namespace

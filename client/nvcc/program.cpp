@@ -54,8 +54,10 @@ Result<std::string> find_nvcc() {
   if (found != candidates.end()) return found->native();
   return Error{ErrorCode::no_toolkit,
                named.empty()
-                   ? "found no nvcc on PATH, in CUDA_HOME or in /usr/local/cuda; set KILN_NVCC"
-                   : fmt::format("KILN_NVCC is {}, which is not NVIDIA's nvcc", quote(named))};
+                   ? "found no nvcc on PATH, in CUDA_HOME or in /usr/local/cuda; install it "
+                     "(NVIDIA's or conda's cuda-nvcc), or set KILN_NVCC to its path"
+                   : fmt::format("KILN_NVCC is {}, which is not NVIDIA's nvcc; correct or unset it",
+                                 quote(named))};
 }
 
 }  // namespace kiln::nvcc

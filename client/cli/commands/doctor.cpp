@@ -35,10 +35,14 @@ Words problems_of(const ToolkitInfo& toolkit, const std::vector<NamedGpu>& gpus)
   if (gpus.empty()) return problems;
   if (const Version driver = gpus.front().gpu.driver; toolkit.version.major > driver.major) {
     problems.push_back(
-        fmt::format("this machine's driver, for CUDA {}, cannot load its code", to_string(driver)));
+        fmt::format("this machine's driver, for CUDA {}, cannot load its code; update the driver, "
+                    "or use a toolkit of CUDA {}",
+                    to_string(driver), driver.major));
   }
   for (const auto& [name, gpu] : gpus) {
-    const std::string problem = "it cannot compile for this machine's " + to_string(gpu.arch);
+    const std::string problem =
+        fmt::format("it cannot compile for this machine's {}; use a toolkit that has that target",
+                    to_string(gpu.arch));
     if (!contains(toolkit.architectures, gpu.arch.number) && !contains(problems, problem)) {
       problems.push_back(problem);
     }

@@ -1,3 +1,4 @@
+#include "client/cli/advice.hpp"
 #include "client/cli/commands/commands.hpp"
 #include "client/cli/output.hpp"
 #include "core/base/try.hpp"
@@ -29,9 +30,10 @@ Result<int> link(const Arguments& arguments) {
   }
 
   const Client client;
-  const auto artifact = KILN_TRY(client.link(request));
-  KILN_TRY(arguments.output.save(client, artifact));
-  arguments.output.print(client, artifact);
+  const auto artifact = client.link(request);
+  if (!artifact) return with_link_advice(artifact.error(), request.options, request.toolkit);
+  KILN_TRY(arguments.output.save(client, *artifact));
+  arguments.output.print(client, *artifact);
   return 0;
 }
 
