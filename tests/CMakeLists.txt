@@ -99,6 +99,8 @@ kiln_tests(client/headers LINK kiln_test_nvrtc NEEDS kilnd)
 target_link_options(test-headers PRIVATE LINKER:--wrap=fstatat,--wrap=__fxstatat)
 kiln_tests(client/transport LINK kiln_client_static NEEDS kilnd)
 kiln_tests(client/gpu LINK kiln_client_static NEEDS kilnd)
+set_property(SOURCE client/gpu/instantiate_test.cpp PROPERTY COMPILE_DEFINITIONS
+  KILN_CXX="${CMAKE_CXX_COMPILER}")
 kiln_tests(client/cli LINK kiln_cli kiln_json NEEDS kiln_installed example-scale example-user-function)
 set_property(SOURCE client/cli/examples_test.cpp PROPERTY COMPILE_DEFINITIONS
   KILN_CMAKE="${CMAKE_COMMAND}" KILN_GENERATOR="${CMAKE_GENERATOR}" KILN_NM="${CMAKE_NM}"
