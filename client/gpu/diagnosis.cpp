@@ -31,10 +31,11 @@ std::string without_decoration(std::string_view expression) {
 Result<void> check_loadable(const Record& record) {
   if (record.kind != Kind::cubin && record.kind != Kind::ptx && record.kind != Kind::fatbin) {
     const bool can_link = record.kind != Kind::optixir && record.kind != Kind::files;
-    const char* advice = can_link ? ": link it first" : "";
-    return Error{ErrorCode::load_error,
-                 fmt::format("the driver loads a cubin, PTX or a fatbin, and this is of kind {}{}",
-                             name_of(record.kind), advice)};
+    const char* advice = can_link ? "link it first" : "compile the source to one of those";
+    return Error{
+        ErrorCode::load_error,
+        fmt::format("the driver loads a cubin, PTX or a fatbin, and this is of kind {}: {}",
+                    name_of(record.kind), advice)};
   }
   if (record.unresolved.empty()) return {};
   return Error{ErrorCode::load_error,
@@ -94,9 +95,16 @@ Error no_such_kernel(const Record& record, std::string_view name) {
     std::ranges::replace(known, symbol, expression);
   }
   return {ErrorCode::not_found,
-          fmt::format("the library has no kernel {}{}; a kernel that is not extern \"C\" has to be "
-                      "among the names when it is compiled",
+          fmt::format("the library has no kernel {}{}; put the kernel among the names when it is "
+                      "compiled, or declare it extern \"C\"",
                       quote(name), known.empty() ? "" : ", only " + list_symbols(known))};
+}
+
+Error no_such_global(std::string_view name) {
+  return {ErrorCode::not_found,
+          fmt::format("the library has no global {}; declare it __device__, __constant__ or "
+                      "__managed__, and put {} among the names when it is compiled",
+                      quote(name), quote("&" + without_decoration(name)))};
 }
 
 }  // namespace kiln

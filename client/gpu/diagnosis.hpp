@@ -19,5 +19,6 @@ std::optional<std::string> load_failure_cause(const Record& record, const Gpu& g
 /// The symbol that `name` stands for: its lowered name, or else `name` itself.
 std::string symbol_for(const Record& record, std::string_view name);
 Error no_such_kernel(const Record& record, std::string_view name);
+Error no_such_global(std::string_view name);
 
 }  // namespace kiln

@@ -1,5 +1,6 @@
 #include "client/gpu/driver.hpp"
 
+#include "client/gpu/status_text.hpp"
 #include "core/base/text.hpp"
 #include "core/system/shared_library.hpp"
 
@@ -43,6 +44,7 @@ Driver find_functions(FunctionFinder& finder) {
       .error_name = KILN_REQUIRED(cuGetErrorName, 6000),
       .error_string = KILN_REQUIRED(cuGetErrorString, 6000),
       .device_name = KILN_REQUIRED(cuDeviceGetName, 2000),
+      .device_attribute = KILN_REQUIRED(cuDeviceGetAttribute, 2000),
       .retain_primary_context = KILN_REQUIRED(cuDevicePrimaryCtxRetain, 7000),
       .current_context = KILN_REQUIRED(cuCtxGetCurrent, 4000),
       .set_context = KILN_REQUIRED(cuCtxSetCurrent, 4000),
@@ -59,6 +61,7 @@ Driver find_functions(FunctionFinder& finder) {
       .kernel_function = KILN_REQUIRED(cuKernelGetFunction, 12000),
       .kernel_attribute = KILN_REQUIRED(cuKernelGetAttribute, 12000),
       .set_kernel_attribute = KILN_REQUIRED(cuKernelSetAttribute, 12000),
+      .active_blocks = KILN_REQUIRED(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050),
       .launch = KILN_REQUIRED(cuLaunchKernelEx, 11060),
       .kernel_parameter = KILN_OPTIONAL(cuKernelGetParamInfo, 12040),
       .log_position = KILN_OPTIONAL(cuLogsCurrent, 12090),
@@ -68,7 +71,8 @@ Driver find_functions(FunctionFinder& finder) {
 
 Error unusable_driver(std::string_view missing) {
   return {ErrorCode::no_gpu, fmt::format("the NVIDIA driver is too old, or is a stub: it lacks {}, "
-                                         "and Kiln needs release 525 (CUDA 12.0) or later",
+                                         "so install release 525 (CUDA 12.0) or later, and keep "
+                                         "the toolkit's stubs directory out of LD_LIBRARY_PATH",
                                          missing)};
 }
 
@@ -78,7 +82,12 @@ Error no_gpu(const Driver& driver, std::string_view what, CUresult status) {
 
 Result<Driver> open_system_driver() {
   const auto library = SharedLibrary::open("libcuda.so.1");
-  if (!library) return Error{ErrorCode::no_gpu, "no NVIDIA driver: " + library.error().message};
+  if (!library) {
+    return Error{ErrorCode::no_gpu,
+                 fmt::format("no NVIDIA driver: {}; install one, or give a container the GPU with "
+                             "`docker run --gpus all`",
+                             library.error().message)};
+  }
   PFN_cuGetProcAddress_v12000 get_proc_address = nullptr;
   if (!library->find("cuGetProcAddress_v2", get_proc_address)) {
     return unusable_driver("cuGetProcAddress_v2");
@@ -97,7 +106,6 @@ Result<Driver> start_driver(PFN_cuGetProcAddress_v12000 get_proc_address) {
   const auto init = KILN_REQUIRED(cuInit, 2000);
   const auto get_version = KILN_REQUIRED(cuDriverGetVersion, 2020);
   const auto get_count = KILN_REQUIRED(cuDeviceGetCount, 2000);
-  const auto get_attribute = KILN_REQUIRED(cuDeviceGetAttribute, 2000);
   Driver driver = find_functions(finder);
   if (finder.first_missing()) return unusable_driver(finder.first_missing());
 
@@ -110,9 +118,9 @@ Result<Driver> start_driver(PFN_cuGetProcAddress_v12000 get_proc_address) {
   for (CUdevice device = 0; device < count && status == CUDA_SUCCESS; ++device) {
     int major = 0;
     int minor = 0;
-    status = get_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    status = driver.device_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
     if (status != CUDA_SUCCESS) break;
-    status = get_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+    status = driver.device_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
     driver.devices.push_back({.number = static_cast<std::uint32_t>(major * 10 + minor)});
   }
   if (status != CUDA_SUCCESS) return no_gpu(driver, "the NVIDIA driver offers no GPU", status);
@@ -125,16 +133,6 @@ const Result<Driver>& system_driver() {
   // Never destroyed: libraries in static storage are unloaded while the process exits.
   static const auto& driver = *new Result<Driver>{open_system_driver()};
   return driver;
-}
-
-std::string status_text(const Driver& driver, CUresult status) {
-  const char* name = nullptr;
-  const char* meaning = nullptr;
-  if (driver.error_name(status, &name) != CUDA_SUCCESS ||
-      driver.error_string(status, &meaning) != CUDA_SUCCESS) {
-    return fmt::format("CUDA error {}", static_cast<int>(status));
-  }
-  return fmt::format("{} ({})", meaning, name);
 }
 
 CUdevice current_device(const Driver& driver) {

@@ -18,6 +18,7 @@ struct Driver {
   PFN_cuGetErrorName_v6000 error_name = nullptr;
   PFN_cuGetErrorString_v6000 error_string = nullptr;
   PFN_cuDeviceGetName_v2000 device_name = nullptr;
+  PFN_cuDeviceGetAttribute_v2000 device_attribute = nullptr;
   PFN_cuDevicePrimaryCtxRetain_v7000 retain_primary_context = nullptr;
   PFN_cuCtxGetCurrent_v4000 current_context = nullptr;
   PFN_cuCtxSetCurrent_v4000 set_context = nullptr;
@@ -34,6 +35,7 @@ struct Driver {
   PFN_cuKernelGetFunction_v12000 kernel_function = nullptr;
   PFN_cuKernelGetAttribute_v12000 kernel_attribute = nullptr;
   PFN_cuKernelSetAttribute_v12000 set_kernel_attribute = nullptr;
+  PFN_cuOccupancyMaxActiveBlocksPerMultiprocessor_v6050 active_blocks = nullptr;
   PFN_cuLaunchKernelEx_v11060 launch = nullptr;
 
   // Null in drivers from before these releases.
@@ -47,9 +49,6 @@ Version cuda_version(unsigned number);
 Result<Driver> start_driver(PFN_cuGetProcAddress_v12000 get_proc_address);
 /// libcuda.so.1, started at the first call. It is never destroyed.
 const Result<Driver>& system_driver();
-
-/// Such as "out of memory (CUDA_ERROR_OUT_OF_MEMORY)".
-std::string status_text(const Driver& driver, CUresult status);
 
 /// The calling thread's device, or device 0 if it has no context.
 CUdevice current_device(const Driver& driver);

@@ -1,7 +1,6 @@
 #include <algorithm>
-#include <climits>
 
-#include "client/gpu/diagnosis.hpp"
+#include "client/gpu/launch_errors.hpp"
 #include "client/gpu/state.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
@@ -9,44 +8,34 @@
 namespace kiln {
 namespace {
 
-std::string to_string(const Extent& extent) {
-  if (extent.y == 1 && extent.z == 1) return std::to_string(extent.x);
-  return fmt::format("{}x{}x{}", extent.x, extent.y, extent.z);
+unsigned narrow(auto size) {
+  return static_cast<unsigned>(size);
 }
 
-bool fits_the_driver(const LaunchConfig& config) {
-  const auto fits = [](const Extent& extent) {
-    const auto [least, most] = std::minmax({extent.x, extent.y, extent.z});
-    return least >= 1 && most <= INT_MAX;
-  };
-  return fits(config.grid) && fits(config.block) && fits(config.cluster) &&
-         config.shared_bytes <= INT_MAX;
-}
-
-Error launch_failure(const Kernel::State& kernel, const LaunchConfig& config,
-                     std::string_view cause) {
-  return {ErrorCode::launch_error,
-          fmt::format(
-              "cannot launch {} with grid {}, block {}{} and {} bytes of dynamic shared memory: {}",
-              quote(kernel.symbol), to_string(config.grid), to_string(config.block),
-              config.cluster == Extent{} ? "" : ", cluster " + to_string(config.cluster),
-              config.shared_bytes, cause)};
-}
-
-CUresult queue(const Driver& driver, CUkernel kernel, const LaunchConfig& config,
-               void** arguments) {
-  const auto narrow = [](auto size) { return static_cast<unsigned>(size); };
-  std::array<CUlaunchAttribute, 2> attributes{};
-  unsigned count = 0;
+std::vector<CUlaunchAttribute> attributes_of(const Kernel::State& kernel,
+                                             const LaunchConfig& config) {
+  std::vector<CUlaunchAttribute> attributes = kernel.attributes;
+  // Overlap is only ever a permission, so a GPU that lacks it can run the kernels in order.
+  std::erase_if(attributes, [&](const CUlaunchAttribute& attribute) {
+    const Driver& driver = kernel.library->driver();
+    const auto cannot_overlap = [](Architecture gpu) { return gpu.number < 90; };
+    return attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+           std::ranges::any_of(driver.devices, cannot_overlap) &&
+           cannot_overlap(driver.devices.at(device_of(driver, config.stream)));
+  });
   if (config.cluster != Extent{}) {
     const auto& [x, y, z] = config.cluster;
-    attributes[count].id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-    attributes[count++].value.clusterDim = {narrow(x), narrow(y), narrow(z)};
+    set_attribute(attributes, {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                               .value = {.clusterDim = {narrow(x), narrow(y), narrow(z)}}});
   }
   if (config.cooperative) {
-    attributes[count].id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
-    attributes[count++].value.cooperative = 1;
+    set_attribute(attributes, {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value = {.cooperative = 1}});
   }
+  return attributes;
+}
+
+CUresult queue(const Kernel::State& kernel, const LaunchConfig& config, void** arguments) {
+  std::vector<CUlaunchAttribute> attributes = attributes_of(kernel, config);
   const CUlaunchConfig native{
       .gridDimX = narrow(config.grid.x),
       .gridDimY = narrow(config.grid.y),
@@ -57,10 +46,11 @@ CUresult queue(const Driver& driver, CUkernel kernel, const LaunchConfig& config
       .sharedMemBytes = narrow(config.shared_bytes),
       .hStream = config.stream,
       .attrs = attributes.data(),
-      .numAttrs = count,
+      .numAttrs = narrow(attributes.size()),
   };
   // Given a CUkernel, the driver picks its function for the stream's context.
-  return driver.launch(&native, reinterpret_cast<CUfunction>(kernel), arguments, nullptr);
+  return kernel.library->driver().launch(&native, reinterpret_cast<CUfunction>(kernel.handle),
+                                         arguments, nullptr);
 }
 
 }  // namespace
@@ -73,15 +63,17 @@ Result<void> Kernel::check_arguments(std::span<const std::size_t> sizes) const {
   if (!state_->parameter_sizes) return {};
   const auto& wanted = *state_->parameter_sizes;
   if (sizes.size() != wanted.size()) {
-    return Error{ErrorCode::launch_error,
-                 fmt::format("{} takes {} argument{}, not {}", quote(symbol()), wanted.size(),
-                             wanted.size() == 1 ? "" : "s", sizes.size())};
+    return Error{
+        ErrorCode::launch_error,
+        fmt::format("{} takes {} argument{}, not {}, so pass one for each of its parameters",
+                    quote(symbol()), wanted.size(), wanted.size() == 1 ? "" : "s", sizes.size())};
   }
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     if (sizes[i] == wanted[i]) continue;
     return Error{ErrorCode::launch_error,
-                 fmt::format("argument {} of {} has {} bytes, and the kernel takes {}", i + 1,
-                             quote(symbol()), sizes[i], wanted[i])};
+                 fmt::format("argument {} of {} has {} bytes, and the kernel takes {}, so convert "
+                             "it to the parameter's type",
+                             i + 1, quote(symbol()), sizes[i], wanted[i])};
   }
   return {};
 }
@@ -89,7 +81,7 @@ Result<void> Kernel::check_arguments(std::span<const std::size_t> sizes) const {
 Result<void> Kernel::launch_raw(const LaunchConfig& config, void** arguments) const {
   const Library::State& library = *state_->library;
   const Driver& driver = library.driver();
-  if (!fits_the_driver(config)) return launch_failure(*state_, config, "a size is out of range");
+  KILN_TRY(check_sizes(*state_, config));
   KILN_TRY(ensure_context(driver, config.stream));
 
   const DriverLog log{driver};
@@ -98,20 +90,9 @@ Result<void> Kernel::launch_raw(const LaunchConfig& config, void** arguments) co
     status = library.allow_shared_bytes(native(), device_of(driver, config.stream),
                                         static_cast<int>(config.shared_bytes));
   }
-  const bool too_much_shared_memory = status == CUDA_ERROR_INVALID_VALUE;
-  if (status == CUDA_SUCCESS) status = queue(driver, native(), config, arguments);
+  if (status == CUDA_SUCCESS) status = queue(*state_, config, arguments);
   if (status == CUDA_SUCCESS) return {};
-
-  // The first launch on another GPU loads the code there, so it can fail as a load does.
-  const Gpu gpu{driver.devices.at(device_of(driver, config.stream)), driver.version};
-  const std::string cause =
-      too_much_shared_memory
-          ? "this GPU has less shared memory for a block"
-          : load_failure_cause(library.record(), gpu, status).value_or(status_text(driver, status));
-  Error error = launch_failure(*state_, config, cause);
-  error.log = log.text();
-  error.library_status = status;
-  return error;
+  return launch_failure(*state_, config, status, log.text());
 }
 
 const std::string& Kernel::symbol() const {

@@ -4,6 +4,7 @@
 
 #include "client/gpu/diagnosis.hpp"
 #include "client/gpu/state.hpp"
+#include "client/gpu/status_text.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 
@@ -126,9 +127,7 @@ Result<Global> Library::State::global(std::string_view name) const {
     if (status != CUDA_ERROR_NOT_FOUND || !is_c_string(symbol)) break;
     status = find(&address, &bytes, handle_, symbol.c_str());
   }
-  if (status == CUDA_ERROR_NOT_FOUND) {
-    return Error{ErrorCode::not_found, "the library has no global " + quote(name)};
-  }
+  if (status == CUDA_ERROR_NOT_FOUND) return no_such_global(name);
   if (status != CUDA_SUCCESS) return load_failure(status, log.text());
   return Global{address, bytes};
 }

@@ -14,14 +14,21 @@
 
 namespace kiln {
 
-/// Owned by its library's state, which a `Kernel` keeps alive.
+/// Owned by its library's state, which a `Kernel` keeps alive, unless `Kernel::with` made it.
 struct Kernel::State {
   const Library::State* library;
   std::string symbol;
   CUkernel handle;
   std::optional<std::vector<std::size_t>> parameter_sizes;  ///< Unset if the driver cannot tell.
   std::size_t shared_bytes_without_opting_in;
+  std::vector<CUlaunchAttribute> attributes{};
+  std::shared_ptr<const State> origin{};  ///< In a copy from `Kernel::with`: keeps the library.
 };
+
+/// Adds `attribute`, in place of any with the same id.
+void set_attribute(std::vector<CUlaunchAttribute>& attributes, const CUlaunchAttribute& attribute);
+
+Result<KernelResources> resources_on(CUdevice device, const Kernel::State& kernel);
 
 class Library::State {
  public:

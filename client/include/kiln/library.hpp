@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -11,6 +12,8 @@
 
 #include "kiln/artifact.hpp"
 #include "kiln/embedded.hpp"
+#include "kiln/instantiate.hpp"
+#include "kiln/launch_attributes.hpp"
 
 #if __cplusplus >= 202002L
 #include <span>
@@ -55,6 +58,23 @@ struct LaunchConfig {
   bool cooperative = false;       ///< Lets the kernel synchronise its whole grid.
 };
 
+/// What a kernel uses, and can be given, on one GPU.
+struct KernelResources {
+  int registers = 0;              ///< Of each thread.
+  int max_threads_per_block = 0;  ///< What its registers and `__launch_bounds__` allow.
+  std::size_t static_shared_bytes = 0;
+  std::size_t max_dynamic_shared_bytes = 0;  ///< The most that `LaunchConfig` can ask for.
+  std::size_t local_bytes = 0;               ///< Of each thread: its stack and spilled registers.
+  std::size_t constant_bytes = 0;
+};
+
+/// How many of a kernel's blocks a GPU runs at once. All zero if it cannot run such a block.
+struct Occupancy {
+  int blocks_per_multiprocessor = 0;
+  int blocks_per_gpu = 0;  ///< The grid that fills the GPU.
+  double fraction = 0;     ///< Of the warps that a multiprocessor can hold, from 0 to 1.
+};
+
 /// A kernel that is ready to launch, from any thread and on any GPU that can run its code.
 /// Cheap to copy, and keeps its library loaded.
 class Kernel {
@@ -80,6 +100,20 @@ class Kernel {
 
   /// `arguments` has the address of each argument, as for `cuLaunchKernel`.
   Result<void> launch_raw(const LaunchConfig& config, void** arguments) const;
+
+  /// A copy whose launches also have these attributes. They replace earlier ones of their kind.
+  [[nodiscard]] Kernel with(const LaunchAttributes& attributes) const;
+
+  /// This and the calls below are about the GPU of the calling thread's context.
+  Result<KernelResources> resources() const;
+  /// `shared_bytes` is the dynamic shared memory. Above 48 KB needs no opting in.
+  Result<Occupancy> occupancy(const Extent& block, std::size_t shared_bytes = 0) const;
+  /// The largest block among those that keep the most threads running, the grid that fills the GPU
+  /// with it, and its dynamic shared memory. A `max_threads` of 0 leaves the limit to the kernel.
+  Result<LaunchConfig> suggest_launch(std::size_t shared_bytes = 0, int max_threads = 0) const;
+  /// The same for dynamic shared memory that depends on the number of threads in the block.
+  Result<LaunchConfig> suggest_launch(const std::function<std::size_t(int)>& shared_bytes,
+                                      int max_threads = 0) const;
 
   /// The name in the binary.
   const std::string& symbol() const;

@@ -1,7 +1,10 @@
 #include "fake_driver.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
+
+#include "client/gpu/state.hpp"
 
 namespace kiln::test {
 namespace {
@@ -11,6 +14,8 @@ std::array<char, 8> handles;  // A context or a stream is the address of its dev
 thread_local std::vector<CUcontext> contexts;
 
 constexpr int static_shared_bytes = 1024;
+constexpr int all_shared_bytes = 200 * 1024;
+constexpr int max_threads = 768;
 
 CUdevice device_at(const void* handle) {
   return static_cast<CUdevice>(static_cast<const char*>(handle) - handles.data());
@@ -25,6 +30,37 @@ template <class T>
 CUresult give(T* out, std::type_identity_t<T> value) {
   *out = std::move(value);
   return CUDA_SUCCESS;
+}
+
+CUresult device_attribute(int* out, CUdevice_attribute attribute, CUdevice device) {
+  const std::map<CUdevice_attribute, int> values{
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, fake->devices.at(device) / 10},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, fake->devices.at(device) % 10},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 10 + device},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, all_shared_bytes}};
+  return give(out, values.at(attribute));
+}
+
+CUresult kernel_attribute(int* out, CUfunction_attribute attribute, CUkernel, CUdevice device) {
+  const std::scoped_lock lock{fake->mutex};
+  if (fake->devices.at(device) != fake->devices.front()) return CUDA_ERROR_NO_BINARY_FOR_GPU;
+  const std::map<CUfunction_attribute, int> values{
+      {CU_FUNC_ATTRIBUTE_NUM_REGS, 40},
+      {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, max_threads},
+      {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, static_shared_bytes},
+      {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 16},
+      {CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES, 6},
+      {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_limit(device)}};
+  return give(out, values.at(attribute));
+}
+
+CUresult active_blocks(int* out, CUfunction, int threads, std::size_t dynamic_bytes) {
+  const auto bytes = static_cast<int>(dynamic_bytes);
+  const std::scoped_lock lock{fake->mutex};
+  if (bytes > shared_limit(device_at(contexts.back()))) return give(out, 0);
+  const int warps = (threads + 31) / 32;
+  return give(out, std::min(64 / warps, all_shared_bytes / (static_shared_bytes + bytes)));
 }
 
 struct Function {
@@ -53,12 +89,7 @@ Functions device_functions() {
       FAKE(cuDeviceGetCount, 2000,
            [](int* out) { return give(out, static_cast<int>(fake->devices.size())); }),
       FAKE(cuDeviceGetName, 2000, [](char* out, int, CUdevice) { return give(out, '\0'); }),
-      FAKE(cuDeviceGetAttribute, 2000,
-           [](int* out, CUdevice_attribute attribute, CUdevice device) {
-             const int number = fake->devices.at(device);
-             const bool major = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
-             return give(out, major ? number / 10 : number % 10);
-           }),
+      FAKE(cuDeviceGetAttribute, 2000, device_attribute),
       FAKE(cuLogsCurrent, 12090,
            [](CUlogIterator* out, unsigned) {
              return give(out, static_cast<CUlogIterator>(fake->log.size()));
@@ -133,7 +164,11 @@ CUresult launch(const CUlaunchConfig* config, CUfunction, void** arguments, void
   if (static_cast<int>(config->sharedMemBytes) > shared_limit(device)) {
     return CUDA_ERROR_INVALID_VALUE;
   }
+  if (fake->launch_status != CUDA_SUCCESS) return fake->launch_status;
   fake->launches.push_back({device, *config, *static_cast<int*>(arguments[1])});
+  for (const CUlaunchAttribute& attribute : std::span{config->attrs, config->numAttrs}) {
+    fake->launches.back().attributes.emplace(attribute.id, attribute.value.priority);
+  }
   return CUDA_SUCCESS;
 }
 
@@ -141,16 +176,12 @@ Functions kernel_functions() {
   return {
       FAKE(cuKernelGetFunction, 12000,
            [](auto...) { return contexts.empty() ? CUDA_ERROR_INVALID_CONTEXT : CUDA_SUCCESS; }),
-      FAKE(cuKernelGetAttribute, 12000,
-           [](int* out, CUfunction_attribute attribute, CUkernel, CUdevice device) {
-             const std::scoped_lock lock{fake->mutex};
-             const bool is_static = attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES;
-             return give(out, is_static ? static_shared_bytes : shared_limit(device));
-           }),
+      FAKE(cuKernelGetAttribute, 12000, kernel_attribute),
+      FAKE(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050, active_blocks),
       FAKE(cuKernelSetAttribute, 12000,
            [](CUfunction_attribute, int bytes, CUkernel, CUdevice device) {
              const std::scoped_lock lock{fake->mutex};
-             if (bytes > 200'000) return CUDA_ERROR_INVALID_VALUE;
+             if (bytes > all_shared_bytes - static_shared_bytes) return CUDA_ERROR_INVALID_VALUE;
              return give(&fake->shared_limits[device], bytes);
            }),
       FAKE(cuKernelGetParamInfo, 12040,
@@ -187,6 +218,13 @@ FakeDriver::~FakeDriver() {
 
 Result<Driver> FakeDriver::start() {
   return start_driver(get_proc_address);
+}
+
+Kernel FakeDriver::load_scale(const Driver& driver) {
+  const Product product{{.arch = "sm_90", .toolkit = "13.0"}, "machine code"};
+  return Library{load_product(driver, std::make_shared<Product>(product)).value()}
+      .kernel("scale")
+      .value();
 }
 
 CUcontext FakeDriver::context_of(CUdevice device) {

@@ -1,3 +1,5 @@
+#include <cuda.h>
+
 #include <catch2/generators/catch_generators.hpp>
 #include <future>
 
@@ -45,6 +47,24 @@ extern "C" __global__ void cluster_size(int* out) {
 #if __CUDA_ARCH__ >= 900
   *out = cooperative_groups::this_cluster().num_blocks();
 #endif
+}
+// x[0]: `consume` has started. x[1]: `produce` saw that. x[2]: the product. x[3]: its copy.
+extern "C" __global__ void produce(volatile int* x, long long patience) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+  for (const long long start = clock64(); !x[0] && clock64() - start < patience;) {}
+  x[1] = x[0];
+  for (const long long start = clock64(); clock64() - start < 1'000'000;) {}
+  x[2] = 42;
+}
+extern "C" __global__ void consume(volatile int* x) {
+  x[0] = 1;
+  __threadfence();
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+  x[3] = x[2];
 }
 extern "C" __global__ void slowly(int* out) {
   for (const long long start = clock64(); clock64() - start < 100'000'000;) {}
@@ -132,7 +152,9 @@ TEST_CASE_METHOD(OnGpu, "A launch that does not fit its kernel or GPU says why",
   CHECK_THAT(error_of(apply.launch({}, x)).message, ContainsSubstring("takes 3 arguments"));
   CHECK_THAT(error_of(apply.launch({}, x, 0, Affine{})).message, ContainsSubstring("argument 2"));
   CHECK_THAT(error_of(apply.launch({.block = 4096}, x, char{0}, Affine{})).message,
-             ContainsSubstring("block 4096"));
+             ContainsSubstring("block 4096") && ContainsSubstring("at most 1024 threads"));
+  CHECK_THAT(error_of(apply.launch({.grid = {1, 65'536}}, x, char{0}, Affine{})).message,
+             ContainsSubstring("at most 65535"));
   CHECK_THAT(error_of(apply.launch({.shared_bytes = 1U << 24U}, x, char{0}, Affine{})).message,
              ContainsSubstring("less shared memory"));
 }
@@ -149,6 +171,44 @@ TEST_CASE_METHOD(OnGpu, "Large shared memory, grid barriers and clusters just wo
   if (current_gpu()->arch.number < 90) return;
   kernel("cluster_size").launch({.grid = 4, .cluster = 2}, out.data()).value();
   CHECK(out.read().front() == 2);
+
+  const auto raw = LaunchAttributes{}.raw(
+      {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value = {.clusterDim = {4, 1, 1}}});
+  kernel("cluster_size").with(raw.priority(-1)).launch({.grid = 4}, out.data()).value();
+  CHECK(out.read().front() == 4);
+}
+
+TEST_CASE_METHOD(OnGpu, "The grid that fills the GPU is the largest cooperative one", "[gpu]") {
+  const Kernel count = kernel("count_blocks");
+  const int blocks = count.occupancy(256).value().blocks_per_gpu;
+  const DeviceArray<int> out{{0, 0}};
+
+  count.launch({.grid = blocks, .block = 256, .cooperative = true}, out.data()).value();
+  CHECK(out.read().back() == blocks * 256);
+  CHECK_THAT(
+      error_of(count.launch({.grid = blocks + 1, .block = 256, .cooperative = true}, out.data()))
+          .message,
+      ContainsSubstring("blocks_per_gpu"));
+}
+
+TEST_CASE_METHOD(OnGpu, "A dependent launch starts early, and still sees its predecessor's results",
+                 "[gpu]") {
+  const Kernel produce = kernel("produce");
+  const Kernel consume = kernel("consume");
+  CUstream_st* stream = nullptr;
+  call_driver("cuStreamCreate", &stream, 0U);
+  const auto run_pair = [&](const Kernel& second, long long patience) {
+    const DeviceArray<int> x{{0, 0, 0, 0}};
+    produce.launch({.stream = stream}, x.data(), patience).value();
+    second.launch({.stream = stream}, x.data()).value();
+    return x.read();
+  };
+
+  CHECK(run_pair(consume, 10'000'000) == std::vector{1, 0, 42, 42});
+  const int overlaps = current_gpu()->arch.number >= 90 ? 1 : 0;
+  CHECK(run_pair(consume.with(LaunchAttributes{}.programmatic_dependent_launch()), 4'000'000'000) ==
+        std::vector{1, overlaps, 42, 42});
+  call_driver("cuStreamDestroy_v2", stream);
 }
 
 TEST_CASE_METHOD(OnGpu, "A kernel finishes even if its library is dropped meanwhile", "[gpu]") {

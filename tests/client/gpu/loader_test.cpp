@@ -21,9 +21,7 @@ std::shared_ptr<Product> product(std::string arch = "sm_90", std::string toolkit
                                            "machine code"});
 }
 
-Kernel load_scale(const Driver& driver) {
-  return Library{load_product(driver, product()).value()}.kernel("scale").value();
-}
+constexpr auto load_scale = FakeDriver::load_scale;
 
 float* const data = nullptr;
 
@@ -43,15 +41,15 @@ TEST_CASE("A driver that cannot be used says why", "[loader]") {
   std::string cause;
   SECTION("too old") {
     fake.release = 11080;
-    cause = "too old";
+    cause = "install release 525";
   }
   SECTION("no device") {
     fake.devices = {};
-    cause = "offers no GPU";
+    cause = "CUDA_VISIBLE_DEVICES";
   }
   SECTION("a status that it cannot name") {
     fake.init_status = CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
-    cause = "CUDA error 803";
+    cause = "CUDA error 803; reboot";
   }
   const Error error = error_of(FakeDriver::start());
   CHECK(error.code == ErrorCode::no_gpu);
@@ -73,7 +71,7 @@ TEST_CASE("A load that fails names the cause, with the driver's log", "[loader]"
        "too old: it knows CUDA 13.0 and the code is from CUDA 13.2"},
       {product("sm_90", "14.0"), CUDA_ERROR_INVALID_IMAGE, "driver is too old"},
       {product(), CUDA_ERROR_NOT_FOUND, "unresolved symbols"},
-      {product(), CUDA_ERROR_OUT_OF_MEMORY, "meaning (NAME)"},
+      {product(), CUDA_ERROR_OUT_OF_MEMORY, "meaning (NAME); free some"},
   }));
   FakeDriver fake;
   fake.log = "an earlier failure\n";
@@ -130,6 +128,7 @@ TEST_CASE("A kernel is found by expression or symbol, and the driver is asked on
   CHECK_THAT(error.message, ContainsSubstring("scale<float, 2>"));
   CHECK_FALSE(library.kernel(std::string_view{"scale\0d", 7}).has_value());
   CHECK(error_of(library.global("bias")).code == ErrorCode::not_found);
+  CHECK_THAT(error_of(library.global("bias")).message, ContainsSubstring("put \"&bias\" among"));
 }
 
 TEST_CASE("A launch that cannot be right never reaches the driver", "[loader]") {
@@ -165,7 +164,7 @@ TEST_CASE("Large shared memory is allowed on the GPU that the launch goes to", "
   CHECK(fake.shared_limits == std::map<CUdevice, int>{{0, 48 * 1024}, {1, 100'000}});
   CHECK(current_device(driver) == 0);
   CHECK_THAT(error_of(kernel.launch({.shared_bytes = 300'000}, data, 1)).message,
-             ContainsSubstring("less shared memory"));
+             ContainsSubstring("less shared memory for a block, so ask for at most 203776 bytes"));
 }
 
 TEST_CASE("Each thread's own GPU is the target, and a launch on the wrong one says so",
