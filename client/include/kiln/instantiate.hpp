@@ -169,7 +169,7 @@ std::string spell_value([[maybe_unused]] T value) {
   } else if constexpr (std::is_enum_v<T>) {
     const auto number = +static_cast<std::underlying_type_t<T>>(value);
     return '(' + spell_type<T>() + ')' + spell_literal(number);
-  } else if constexpr (std::is_same_v<T, decltype(+value)>) {
+  } else if constexpr (std::is_same_v<T, decltype(+value)> && !is_renamed<T>) {
     return spell_literal(value);
   } else {
     return '(' + spell_type<T>() + ')' + spell_literal(+value);

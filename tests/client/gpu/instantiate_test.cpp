@@ -86,6 +86,31 @@ TEST_CASE("Strings are source text, and a vector stands for its elements", "[ins
   CHECK(lowered.at(names[5]) == "_Z6valuesIJEEvv");
 }
 
+TEST_CASE("The host's int64_t is long, unless a program renames it to the kernel's",
+          "[instantiate]") {
+  const TempDir directory;
+  REQUIRE(compile_on_host({KILN_CXX}, directory, R"(#include <cstdint>
+    #include <cstdio>
+    #include <kiln/instantiate.hpp>
+    template <> struct kiln::TypeName<std::int64_t> {
+      static std::string get() { return "std::int64_t"; }
+    };
+    int main() {
+      std::fputs(kiln::instantiate("k", kiln::type<std::int64_t>, std::int64_t{7}).c_str(), stdout);
+    })")
+              .status == 0);
+  const std::string renamed = run({{directory / "a.out"}}).out;
+  const std::string plain = instantiate("k", type<std::int64_t>, std::int64_t{7});
+  const std::string own = "k<std::int64_t, std::int64_t{7}>";
+
+  const LoweredNames lowered =
+      lower("#include <cstdint>\ntemplate <class T, auto V> __global__ void k() {}",
+            {renamed, plain, own});
+
+  CHECK(lowered.at(renamed) == lowered.at(own));
+  CHECK(lowered.at(plain) == "_Z1kIlLl7EEvv");
+}
+
 TEST_CASE("Clang and nvcc spell arguments as GCC does, with no RTTI or exceptions",
           "[instantiate][nvcc]") {
   using Words = std::vector<std::string>;
