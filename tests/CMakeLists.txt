@@ -101,7 +101,8 @@ kiln_tests(client/transport LINK kiln_client_static NEEDS kilnd)
 kiln_tests(client/gpu LINK kiln_client_static NEEDS kilnd)
 set_property(SOURCE client/gpu/instantiate_test.cpp PROPERTY COMPILE_DEFINITIONS
   KILN_CXX="${CMAKE_CXX_COMPILER}")
-kiln_tests(client/cli LINK kiln_cli kiln_json NEEDS kiln_installed example-scale example-user-function)
+kiln_tests(client/cli LINK kiln_cli kiln_json NEEDS kiln_installed example-scale example-user-function
+  example-transform-reduce)
 set_property(SOURCE client/cli/examples_test.cpp PROPERTY COMPILE_DEFINITIONS
   KILN_CMAKE="${CMAKE_COMMAND}" KILN_GENERATOR="${CMAKE_GENERATOR}" KILN_NM="${CMAKE_NM}"
   KILN_MAKE_PROGRAM="${CMAKE_MAKE_PROGRAM}" KILN_CXX="${CMAKE_CXX_COMPILER}")

@@ -348,6 +348,28 @@ TEST_CASE("The README's example gets as far as the GPU", "[examples]") {
   if (!example::has_gpu()) CHECK_THAT(finished.err, ContainsSubstring("NVIDIA driver"));
 }
 
+TEST_CASE("The transform-reduce example compiles each block size of each operator", "[examples]") {
+  const Service service;
+  Shell shell{service.address()};
+  shell.environment["CUDA_VISIBLE_DEVICES"] = "";
+  const std::string output = succeed(shell, {bin_directory() / "example-transform-reduce"});
+  CHECK(service.stat("compiles") == 12);
+  CHECK_THAT(output, ContainsSubstring("reduce_input<signed char, long, 1024>: compiled"));
+}
+
+TEST_CASE("The transform-reduce example tunes each operator, and agrees with the host",
+          "[examples][gpu]") {
+  require_gpu();
+  const Service service;
+  Shell shell{service.address()};
+  shell.environment.erase("KILN_ARCH");
+  const std::string output = succeed(shell, {bin_directory() / "example-transform-reduce"});
+  INFO(output);
+  CHECK(occurrences(output, "% occupancy") == 12);
+  CHECK(occurrences(output, "equals the host's") == 3);
+  CHECK_THAT(output, ContainsSubstring("  120 equals"));
+}
+
 TEST_CASE("The examples give the right numbers", "[examples][gpu]") {
   require_gpu();
   const Service service;
