@@ -19,7 +19,7 @@ bool fits_preload(const fs::path& path) {
 /// Another name for the installation, in Kiln's home, which the machines of a cluster share.
 Result<fs::path> link_to(const fs::path& prefix) {
   const fs::path home = Home::default_directory();
-  const fs::path link = home / ("install-" + to_hex(digest_of(prefix.native())).substr(0, 16));
+  fs::path link = home / ("install-" + to_hex(digest_of(prefix.native())).substr(0, 16));
   std::error_code error;
   if (!home.empty() && fits_preload(link) && make_private_directory(home)) {
     fs::create_directory_symlink(prefix, link, error);

@@ -11,7 +11,7 @@
 // Strings and containers pass to libkiln as they are, so another layout would corrupt memory. A
 // program that builds libkiln with its own flags can define KILN_ANY_STANDARD_LIBRARY.
 #ifndef KILN_ANY_STANDARD_LIBRARY
-#if !defined(__GLIBCXX__)
+#ifndef __GLIBCXX__
 #error "libkiln is built with libstdc++: compile with -stdlib=libstdc++"
 #elif !_GLIBCXX_USE_CXX11_ABI
 #error "libkiln is built with the C++11 string ABI: compile without -D_GLIBCXX_USE_CXX11_ABI=0"
