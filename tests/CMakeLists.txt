@@ -94,6 +94,10 @@ kiln_tests(service/fleet LINK kiln_client_static kiln_cache NEEDS kilnd kiln fau
 kiln_tests(service/faults LINK kiln_client_static NEEDS kilnd)
 kiln_tests(service/private LINK kiln_client_static kiln_json NEEDS kilnd kiln)
 
+find_library(KILN_CUDART cudart_static REQUIRED HINTS ${KILN_CUDA_INCLUDE}/../lib)
+kiln_tests(client/include NEEDS kilnd kiln_client)
+target_compile_definitions(test-include PRIVATE
+  KILN_CXX="${CMAKE_CXX_COMPILER}" KILN_CUDART="${KILN_CUDART}")
 kiln_tests(client/session LINK kiln_client_static NEEDS kilnd)
 kiln_tests(client/headers LINK kiln_test_nvrtc NEEDS kilnd)
 target_link_options(test-headers PRIVATE LINKER:--wrap=fstatat,--wrap=__fxstatat)
