@@ -6,10 +6,10 @@
 #include <memory>
 #include <vector>
 
-#include "client/dropin/shim/never_destroyed.hpp"
 #include "client/session/handle_cache.hpp"
 #include "client/session/memo.hpp"
 #include "client/session/session.hpp"
+#include "core/base/never_destroyed.hpp"
 #include "kiln/explanation.hpp"
 
 namespace kiln {
@@ -76,7 +76,7 @@ class SharedState {
   LruCache<Handle, PrecompiledHeaderUse> precompiled_headers_{16'384};
   std::atomic<std::size_t> async_calls_ = 0;
   std::atomic<pid_t> async_process_ = 0;
-  dropin::NeverDestroyed<SharedState> after_fork_;
+  NeverDestroyed<SharedState> after_fork_;
 };
 
 }  // namespace kiln

@@ -4,8 +4,8 @@
 #include <latch>
 #include <system_error>
 
-#include "client/dropin/shim/never_destroyed.hpp"
 #include "client/transport/messages.hpp"
+#include "core/base/never_destroyed.hpp"
 
 namespace kiln {
 namespace {
@@ -44,7 +44,7 @@ class Batch {
 }  // namespace
 
 ThreadPool& ThreadPool::of_process() {
-  static constinit dropin::NeverDestroyed<ThreadPool> pool;
+  static constinit NeverDestroyed<ThreadPool> pool;
   return pool.get([] { return std::make_unique<ThreadPool>(); },
                   [](const ThreadPool& made) { return made.process_ == ::getpid(); });
 }

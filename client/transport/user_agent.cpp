@@ -6,8 +6,8 @@
 #include <cerrno>
 #include <climits>
 
-#include "client/dropin/shim/never_destroyed.hpp"
 #include "core/base/files.hpp"
+#include "core/base/never_destroyed.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 
@@ -84,7 +84,7 @@ std::string user_agent(std::string_view command_line, std::string_view host) {
 }
 
 const std::string& user_agent_field() {
-  static constinit dropin::NeverDestroyed<std::string> field;
+  static constinit NeverDestroyed<std::string> field;
   return field.get([] {
     return std::make_unique<std::string>("User-Agent: " + user_agent_of_process() + "\r\n");
   });

@@ -7,8 +7,8 @@
 
 #include "client/dropin/common/builds.hpp"
 #include "client/dropin/shim/library_variables.hpp"
-#include "client/dropin/shim/never_destroyed.hpp"
 #include "core/base/codec.hpp"
+#include "core/base/never_destroyed.hpp"
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/json/objects.hpp"

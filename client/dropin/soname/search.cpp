@@ -5,8 +5,8 @@
 #include <ranges>
 #include <set>
 
-#include "client/dropin/shim/never_destroyed.hpp"
 #include "client/dropin/shim/real_library.hpp"
+#include "core/base/never_destroyed.hpp"
 #include "core/base/text.hpp"
 #include "core/source/paths.hpp"
 #include "core/system/loaded_image.hpp"

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <memory>
 
-namespace kiln::dropin {
+namespace kiln {
 
 /// A global that is made at its first use and never destroyed, so it works in the host's own
 /// constructors and exit handlers. Threads that race each make one, and all but one are dropped:
@@ -29,4 +29,4 @@ class NeverDestroyed {
   std::atomic<T*> value_ = nullptr;
 };
 
-}  // namespace kiln::dropin
+}  // namespace kiln
