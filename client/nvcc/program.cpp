@@ -20,8 +20,9 @@ bool is_other_nvcc(const fs::path& file) {
   const fs::path real = fs::canonical(file, absent);
   // A wrapper that Kiln ran has called Kiln again. Running it once more would never end.
   const bool is_nested = std::getenv(context_variable) != nullptr;
-  return real.filename() != "kiln" &&
-         (!is_nested || fs::exists(real.parent_path() / "nvcc.profile", absent));
+  // Kiln's own nvcc is a link to `kiln`, or in the wheel a script.
+  const bool is_own = real.filename() == "kiln" || real.native().ends_with("/lib/kiln/bin/nvcc");
+  return !is_own && (!is_nested || fs::exists(real.parent_path() / "nvcc.profile", absent));
 }
 
 }  // namespace

@@ -42,8 +42,7 @@ pid_t spawn_kilnd(const Home& home, const std::string& socket, int output) {
   if (kilnd.empty()) {
     fail_to_launch(
         "kilnd is neither beside this program nor on PATH; add Kiln's bin directory to PATH, or "
-        "set "
-        "KILN_SERVER to use another service");
+        "set KILN_SERVER to use another service");
   }
   const auto pid = spawn_process(
       {.arguments = {kilnd, "--private", "--listen", "unix:" + socket, "--data", home.data()},

@@ -85,8 +85,9 @@ extern "C" __global__ void k(int* p) { *p = twice(*p); }' >caller.cu
   "${kiln[@]}" doctor >report || true
   grep -F "$venv" report | grep ^toolkit || fail "the toolkit is not that of the extra: $(<report)"
   serves_python "$venv/bin/python"
-  KILN_NVCC=/bin/echo "$venv/lib/kiln/bin/nvcc" -V | grep -x -e -V ||
-    fail "lib/kiln/bin/nvcc does not lead to KILN_NVCC"
+  mkdir real && ln -s /bin/echo real/nvcc
+  PATH=$venv/lib/kiln/bin:$PWD/real:$PATH nvcc -V | grep -x -e -V ||
+    fail "lib/kiln/bin/nvcc does not lead to the next nvcc on PATH"
 
   "${kiln[@]}" stop
   quietly "$venv/bin/pip" uninstall --yes kiln-jit

@@ -13,8 +13,8 @@ const std::array<fs::path, 2> roots{source_directory() / "core/include",
 Words with_all_headers(Words words) {
   for (const fs::path& root : roots) {
     words.push_back("-I" + root.native());
-    for (const auto& header : fs::directory_iterator{root / "kiln"}) {
-      words.insert(words.end(), {"-include", header.path()});
+    for (const auto& header : fs::recursive_directory_iterator{root}) {
+      if (header.is_regular_file()) words.insert(words.end(), {"-include", header.path()});
     }
   }
   return words;
