@@ -581,7 +581,7 @@ components:
         nvjitlink: {$ref: "#/components/schemas/Library"}
         nvfatbin: {$ref: "#/components/schemas/Library"}
         architectures: {$ref: "#/components/schemas/Texts"}
-        problems: {$ref: "#/components/schemas/Texts", description: What the self-test missed.}
+        problems: {$ref: "#/components/schemas/Texts", description: What it lacks and how to add it.}
         sandbox_gaps: {$ref: "#/components/schemas/Texts"}
 
     Stats:
@@ -719,5 +719,5 @@ components:
              forbidden, not-found, handle-gone, too-large, compile-error, link-error, bad-input,
              compiler-crash, job-timeout, job-memory, header-withheld, internal, busy,
              unreachable]
-        detail: {type: string, description: One sentence that names the cause.}
+        detail: {type: string, description: The cause and the next step.}
         log: {type: string, description: What the compiler or linker printed.}
