@@ -3,6 +3,8 @@
 #include "client/gpu/device.hpp"
 #include "client/headers/path_text.hpp"
 #include "client/session/default_target.hpp"
+#include "client/session/link_call.hpp"
+#include "client/session/replies.hpp"
 #include "client/session/rounds.hpp"
 #include "core/base/codec.hpp"
 #include "core/base/text.hpp"
@@ -11,15 +13,6 @@
 
 namespace kiln {
 namespace {
-
-template <class Reply>
-Result<Reply> fetch(Connection& connection, const HttpCall& http) {
-  const auto body = KILN_TRY(connection.call(http));
-  if (auto reply = decode<Reply>(body)) return *std::move(reply);
-  return Error{ErrorCode::unreachable,
-               fmt::format("the reply from {} cannot be read{}; check KILN_SERVER with kiln doctor",
-                           quote(connection.address()), connection.age_difference())};
-}
 
 /// Sends the request of a `CompileCall` or `LinkCall`, and meets each need, until `Wanted` comes
 /// back.
@@ -48,18 +41,6 @@ Result<Wanted> run_rounds(Connection& connection, const char* route, Call& call)
     }
     KILN_TRY(call.meet(need));
   }
-}
-
-Error damaged(const Connection& connection) {
-  return {ErrorCode::unreachable, fmt::format("the bytes from {} do not match their digest; try "
-                                              "again, and check any proxy in front of the service",
-                                              quote(connection.address()))};
-}
-
-bool has_intact_bytes(const protocol::Answer& answer) {
-  return !answer.products.empty() && std::ranges::all_of(answer.products, [](const Product& each) {
-    return each.bytes.empty() || digest_of(each.bytes) == each.record.blob;
-  });
 }
 
 Result<protocol::Answer> ask_service(Connection& connection, const char* route, auto& call) {
@@ -91,61 +72,6 @@ Result<Architecture> default_architecture(const ClientSettings& settings) {
                fmt::format("no architecture is given, and there is no GPU to take it from ({}); "
                            "pass one like -arch=sm_90, or set KILN_ARCH",
                            gpu.error().message)};
-}
-
-/// One link request over its rounds. It must not outlive the request that it is made from.
-class LinkCall {
- public:
-  LinkCall(const LinkRequest& link, protocol::LinkRequest request) : request_{std::move(request)} {
-    for (const LinkInput& input : link.inputs) {
-      const auto& [content, label] = request_.inputs.emplace_back(to_protocol(input));
-      if (const auto* digest = std::get_if<BlobDigest>(&content)) {
-        files_.emplace(*digest, &std::get<std::string>(input.content));
-      }
-    }
-  }
-
-  const protocol::LinkRequest& request() const { return request_; }
-  bool is_strict() const { return request_.envelope.recache; }
-  static bool simplify() { return false; }
-  Uploads& uploads() { return uploads_; }
-
-  Result<void> meet(const protocol::Need& need) {
-    uploads_.next_round(need);
-    for (const BlobDigest& digest : need.blobs) {
-      const auto file = files_.find(digest);
-      if (file == files_.end()) {
-        return Error{.message = "the service asks for bytes that the request does not name"};
-      }
-      if (!uploads_.add(*file->second)) break;
-    }
-    return {};
-  }
-
- private:
-  protocol::LinkRequest request_;
-  Uploads uploads_{request_.envelope};
-  std::unordered_map<BlobDigest, const std::string*> files_;
-};
-
-/// For a command: adds to its file table for as long as the service asks about paths.
-template <class Wanted>
-Result<std::variant<Wanted, protocol::Need>> answer_needs(Connection& connection, const char* route,
-                                                          protocol::CommandRequest request,
-                                                          const Session::AnswerPaths& answer) {
-  // Only a result that is published meanwhile makes a third round.
-  constexpr int most_rounds = 8;
-  for (int round = 1;; ++round) {
-    auto reply = fetch<std::variant<Wanted, protocol::Need>>(
-        connection, {Method::post, route, encode(request)});
-    const auto* need = reply ? std::get_if<protocol::Need>(&*reply) : nullptr;
-    if (!need || need->paths.empty() || round == most_rounds) return reply;
-    answer(need->paths, request.files);
-  }
-}
-
-AskedPathsKey asked_paths_key(const protocol::CommandInputs& command) {
-  return KeyBuilder{}.add("command", encode(command)).finish<AskedPathsKey>();
 }
 
 Error too_large(std::string_view what, std::size_t limit) {
@@ -294,62 +220,6 @@ Result<protocol::Answer> Session::link(const LinkRequest& request, Purpose purpo
   auto answer = ask_service(connection_, "/v1/link", link);
   if (!answer) return about_toolkit(answer.error(), request.toolkit, settings_);
   return answer;
-}
-
-Result<protocol::Answer> Session::step(protocol::StepRequest request,
-                                       const CompressInputs& compress) {
-  request.envelope = envelope_for_nvcc();
-  const auto post = [&] {
-    return fetch<protocol::Reply>(connection_, {Method::post, "/v1/step", encode(request)});
-  };
-  auto reply = KILN_TRY(post());
-  if (std::holds_alternative<protocol::Need>(reply)) {
-    request.compressed_inputs = compress();
-    reply = KILN_TRY(post());
-  }
-  auto* answer = std::get_if<protocol::Answer>(&reply);
-  if (!answer || !has_intact_bytes(*answer)) return damaged(connection_);
-  return std::move(*answer);
-}
-
-Result<Explanation> Session::explain(const protocol::StepRequest& request) {
-  auto reply = KILN_TRY(fetch<std::variant<Explanation, protocol::Need>>(
-      connection_, {Method::post, "/v1/explain/step", encode(request)}));
-  auto* explanation = std::get_if<Explanation>(&reply);
-  if (!explanation) return damaged(connection_);
-  return std::move(*explanation);
-}
-
-Result<protocol::Reply> Session::look_up(const protocol::CommandInputs& command,
-                                         const AnswerPaths& answer_paths) {
-  protocol::CommandRequest request{command, {}, envelope_for_nvcc()};
-  answer_paths(header_caches_.asked.recall(asked_paths_key(command)), request.files);
-  auto reply =
-      answer_needs<protocol::Answer>(connection_, "/v1/command", std::move(request), answer_paths);
-  const auto* answer = reply ? std::get_if<protocol::Answer>(&*reply) : nullptr;
-  if (answer && !has_intact_bytes(*answer)) return damaged(connection_);
-  return reply;
-}
-
-Result<void> Session::publish(const protocol::CommandInputs& command,
-                              protocol::CommandResult result) {
-  // This machine's next hit then takes one round. A hit notes nothing: most are a container's only
-  // one.
-  std::vector<std::string> paths;
-  for (const auto& [path, state] : result.reads.files) paths.push_back(path);
-  header_caches_.asked.remember(asked_paths_key(command), std::move(paths));
-  const protocol::Publication publication{{command, {}, envelope_for_nvcc()}, std::move(result)};
-  KILN_TRY(connection_.call({Method::post, "/v1/publish", encode(publication)}));
-  return {};
-}
-
-Result<Explanation> Session::explain(const protocol::CommandInputs& command,
-                                     const AnswerPaths& answer_paths) {
-  auto reply = KILN_TRY(
-      answer_needs<Explanation>(connection_, "/v1/explain/command", {command}, answer_paths));
-  auto* explanation = std::get_if<Explanation>(&reply);
-  if (!explanation) return damaged(connection_);
-  return std::move(*explanation);
 }
 
 Result<Product> Session::product(const Handle& handle) {
