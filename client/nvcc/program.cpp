@@ -8,6 +8,7 @@
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/system/environment.hpp"
+#include "core/system/search_path.hpp"
 
 namespace kiln::nvcc {
 namespace {
@@ -15,8 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_other_nvcc(const fs::path& file) {
+  if (!is_program(file)) return false;
   std::error_code absent;
-  if (::access(file.c_str(), X_OK) != 0 || !fs::is_regular_file(file, absent)) return false;
   const fs::path real = fs::canonical(file, absent);
   // A wrapper that Kiln ran has called Kiln again. Running it once more would never end.
   const bool is_nested = std::getenv(context_variable) != nullptr;
@@ -37,15 +38,7 @@ Error Program::exec() const {
 
 Result<std::string> find_nvcc() {
   const std::string named = environment_variable("KILN_NVCC");
-  std::vector<fs::path> candidates;
-  if (contains(named, '/')) {
-    candidates.emplace_back(named);
-  } else {
-    const std::string path = environment_variable("PATH");
-    for (const fs::path directory : split(path, ':')) {
-      candidates.push_back(directory / (named.empty() ? "nvcc" : named));
-    }
-  }
+  std::vector<fs::path> candidates = programs_on_path(named.empty() ? "nvcc" : named);
   for (const fs::path toolkit :
        {environment_variable("CUDA_HOME"), environment_variable("CUDA_PATH"),
         std::string{"/usr/local/cuda"}}) {

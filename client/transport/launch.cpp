@@ -14,6 +14,7 @@
 #include "client/transport/socket.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "core/system/search_path.hpp"
 #include "core/system/spawn.hpp"
 
 namespace kiln {
@@ -100,14 +101,11 @@ std::string find_kilnd() {
     if (!directories.empty()) add_beside(fs::path{directories[0]}.c_str());
   }
   add_beside("/proc/self/exe");
-  if (const char* path = std::getenv("PATH")) {
-    for (const std::string_view directory : split(path, ':')) directories.emplace_back(directory);
-  }
   for (const fs::path& directory : directories) {
-    const fs::path program = directory / "kilnd";
-    if (::access(program.c_str(), X_OK) == 0) return fs::canonical(program, unresolved);
+    if (is_program(directory / "kilnd")) return fs::canonical(directory / "kilnd", unresolved);
   }
-  return {};
+  const auto on_path = programs_on_path("kilnd");
+  return on_path.empty() ? "" : fs::canonical(on_path.front(), unresolved);
 }
 
 void launch_kilnd(const Home& home, const std::string& socket, Deadline deadline,
@@ -122,8 +120,8 @@ void launch_kilnd(const Home& home, const std::string& socket, Deadline deadline
   TEMP_FAILURE_RETRY(::waitpid(launcher, nullptr, 0));
   if (!has_address(text)) {
     fail_to_launch(
-        "kilnd ended while starting; fix what it reports, or set KILN_SERVER to use another "
-        "service",
+        "kilnd ended while starting; fix what it reports, "
+        "or set KILN_SERVER to use another service",
         text);
   }
   for (const std::string_view line : split(text, '\n')) {

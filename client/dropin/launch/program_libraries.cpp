@@ -11,6 +11,7 @@
 #include "core/base/text.hpp"
 #include "core/base/try.hpp"
 #include "core/source/paths.hpp"
+#include "core/system/search_path.hpp"
 #include "core/system/spawn.hpp"
 
 namespace kiln::dropin {
@@ -18,13 +19,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Empty if there is no such program.
 std::string on_path(const std::string& program) {
-  if (program.empty() || contains(program, '/')) return program;
-  const std::string path = environment_variable("PATH");
-  for (const std::string_view directory : split(path, ':')) {
-    if (auto file = join_path(directory, program); ::access(file.c_str(), X_OK) == 0) return file;
-  }
-  return {};
+  const auto found = programs_on_path(program);
+  return found.empty() ? "" : found.front().native();
 }
 
 /// What the command prints. Empty if it cannot be run.
@@ -141,7 +139,7 @@ Result<FoundLibrary> named_by_variable(const LibraryKind& kind, const std::strin
 }  // namespace
 
 Result<std::vector<FoundLibrary>> find_program_libraries(const std::string& program) {
-  if (!program.empty() && ::access(on_path(program).c_str(), X_OK) != 0) {
+  if (!program.empty() && on_path(program).empty()) {
     return Error{ErrorCode::bad_request, fmt::format("there is no program {}", quote(program))};
   }
   Search search{program};

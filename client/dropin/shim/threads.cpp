@@ -5,9 +5,21 @@
 #include <atomic>
 #include <memory>
 
+#include "core/system/child.hpp"
+
 namespace kiln::dropin {
+namespace {
 
 using namespace std::chrono_literals;
+
+/// So that the program handles signals on its own threads.
+template <class Work>
+std::thread start_without_signals(Work work) {
+  const BlockedSignals blocked;
+  return std::thread{std::move(work)};
+}
+
+}  // namespace
 
 // The probe's thread goes on to do the work, since starting one is a good part of a hit.
 std::thread LoaderLockProbe::start_unless_locked(std::function<void()> work,

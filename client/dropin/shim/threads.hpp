@@ -1,27 +1,11 @@
 #pragma once
 
-#include <csignal>
 #include <functional>
 #include <future>
 #include <mutex>
 #include <thread>
 
 namespace kiln::dropin {
-
-/// Blocks all signals in the new thread, so that the program handles them on its own threads.
-template <class Work>
-std::thread start_without_signals(Work work) {
-  struct Blocked {
-    Blocked() {
-      sigset_t all;
-      ::sigfillset(&all);
-      ::pthread_sigmask(SIG_SETMASK, &all, &before);
-    }
-    ~Blocked() { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); }
-    sigset_t before{};
-  } const blocked;
-  return std::thread{std::move(work)};
-}
 
 /// `dlopen` holds the loader's lock while a library's constructors run. A constructor that waits
 /// for another thread hangs if that thread needs the lock, as `dladdr` and `getaddrinfo` may.
