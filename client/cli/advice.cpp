@@ -102,8 +102,10 @@ std::string advice_on_link(const Error& error, const std::string& toolkit) {
 std::string advice_on_compile(const Error& error, const Words& options,
                               const std::string& toolkit) {
   if (fault_of(error.code) == Fault::service) return {};
-  if (const auto option = std::ranges::find_if(options, is_nvcc_option); option != options.end()) {
-    return fmt::format("{} is nvcc's option, so use `kiln nvcc`", quote(*option));
+  for (std::size_t at = 0; at < options.size();
+       at += compile_option_takes_next(options[at]) ? 2 : 1) {
+    if (!is_nvcc_option(options[at])) continue;
+    return fmt::format("{} is nvcc's option, so use `kiln nvcc`", quote(options[at]));
   }
   if (refuses_option(error, options)) return "see 'kiln compile --help'";
   if (error.code == ErrorCode::bad_input && error.message.starts_with("cannot read")) {

@@ -9,8 +9,8 @@ std::string_view next_step(CUresult status) {
   switch (status) {
     case CUDA_ERROR_NO_DEVICE:
     case CUDA_ERROR_INVALID_DEVICE:
-      return "check that `nvidia-smi` lists a GPU, and that CUDA_VISIBLE_DEVICES names it or is "
-             "unset";
+      return "check that `nvidia-smi` lists a GPU, "
+             "and that CUDA_VISIBLE_DEVICES names it or is unset";
     case CUDA_ERROR_STUB_LIBRARY:
       return "take the toolkit's stubs directory out of LD_LIBRARY_PATH";
     case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:

@@ -82,7 +82,8 @@ Attempt interpret(HttpReply reply, const HttpCall& call, const HttpPool& pool) {
     if (is_misunderstanding(*error)) {
       error->message += age_difference(release_number(reply.version));
     }
-    if (lacks_route(*error) && !pool.address().prefix.empty()) {
+    if (lacks_route(*error) && !pool.address().prefix.empty() &&
+        error->message.find("address") == std::string::npos) {
       error->message += fmt::format("; {}", advice_on_address);
     }
     if (error->code == ErrorCode::unauthorized &&

@@ -126,7 +126,7 @@ std::vector<Flag> flags_for(Settings& settings, ExposureFlags& exposure) {
      "Default: an eighth of what is available, up to 4G.", size_or_zero(workers.pch_memory)},
     {"sandbox", "MODE", "require or best-effort. Default: require if listening beyond loopback.",
      choice<SandboxMode>(exposure.sandbox, {"best-effort", "require"})},
-    {"tokens", "FILE", "Lines of TOKEN TENANT ROLE, read again on SIGHUP.",
+    {"tokens", "FILE", "Lines of TOKEN TENANT ROLE [NAME], read again when it changes.",
      path(settings.access.tokens_file)},
     {"insecure-no-tokens", "", "Let anyone on the network compile, without a token.",
      toggle(exposure.without_tokens)},

@@ -95,6 +95,7 @@ NameList kernels_in(const Record& record) {
 NameList kernels_declared_in(std::string_view source) {
   constexpr std::size_t longest_declaration = 512;
   NameList kernels;
+  std::set<std::string> seen;
   // The second is what the first becomes in nvcc's preprocessed files.
   for (const std::string_view mark : {"__global__", "__attribute__((global))"}) {
     for (std::size_t at = source.find(mark); at != std::string_view::npos;) {
@@ -102,7 +103,7 @@ NameList kernels_declared_in(std::string_view source) {
       at = source.find(mark, start);
       const std::string name{
           declared_name(source.substr(start, std::min(at - start, longest_declaration)))};
-      if (!name.empty() && !contains(kernels.first, name)) kernels.add(name);
+      if (!name.empty() && seen.insert(name).second) kernels.add(name);
     }
   }
   return kernels;

@@ -66,7 +66,9 @@ JobDeath death_by(const worker::Exit& exit, const WorkerSettings& settings) {
     if (number == signal) error.message += fmt::format(" ({})", name);
   }
   const bool from_outside = signal == SIGKILL || signal == SIGTERM;
-  if (signal == SIGKILL) error.message += "; the machine may be out of memory, so lower --workers";
+  if (signal == SIGKILL)
+    error.message +=
+        "; the machine may be out of memory, so lower kilnd's --workers or KILND_WORKERS";
   if (!from_outside) error.message += "; try another toolkit";
   return {error, from_outside};
 }

@@ -80,8 +80,8 @@ ValkeyConnection::ValkeyConnection(const std::string& host, const TcpAddress& ad
   complete([](BIO* stream) { return BIO_do_handshake(stream); });
   if (!tls->certificate_matches(session, host)) {
     resp::fail(
-        "certificate verify failed: it is for another host; name the certificate's host in "
-        "--shared");
+        "certificate verify failed: it is for another host; "
+        "name the certificate's host in --shared");
   }
 }
 

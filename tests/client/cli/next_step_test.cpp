@@ -43,6 +43,7 @@ TEST_CASE("A mistake in a command is answered with the next step", "[cli]") {
     {"kiln compile k.cu --toolkit 9.9", "no NVRTC named \"9.9\"", "change --toolkit or KILN_TOOLKIT"},
     {"echo '#include \"mine.h\"' | kiln compile -", "failed to compile", "\"mine.h\" with -I"},
     {"echo '#include <cub/mine.h>' | kiln compile -", "failed to compile", "\"cub/mine.h\" with -I"},
+    {"echo '#include <mine.h>' | kiln compile - -Xptxas -O3", "failed to compile", "with -I"},
     {"echo '__device__ void f(); __global__ void k() { f(); }' | kiln compile -", "failed to compile", "-rdc=true"},
     {"kiln link k.cu", "k.cu: the input is not a cubin", "compiled first"},
     {"kiln link $(kiln compile k.cu -rdc=true) -arch=sm_80", "cannot be linked for sm_80", "the same -arch"},
