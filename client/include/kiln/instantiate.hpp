@@ -96,27 +96,33 @@ struct Spelling {
   static std::string get() { return whole_name<T>(); }
 };
 
-template <template <class...> class C, class... Ts>
-struct Spelling<C<Ts...>> {
-  static std::string get() { return kiln::instantiate(template_name<C<Ts...>>(), Type<Ts>{}...); }
-};
-
-template <template <auto...> class C, auto V, auto... Vs>
-struct Spelling<C<V, Vs...>, std::enable_if_t<are_spelled<V, Vs...>>> {
-  static std::string get() { return kiln::instantiate(template_name<C<V, Vs...>>(), V, Vs...); }
-};
-
-template <template <class, auto...> class C, class T, auto V, auto... Vs>
-struct Spelling<C<T, V, Vs...>, std::enable_if_t<are_spelled<V, Vs...>>> {
+template <template <class...> class Template, class... Types>
+struct Spelling<Template<Types...>> {
   static std::string get() {
-    return kiln::instantiate(template_name<C<T, V, Vs...>>(), Type<T>{}, V, Vs...);
+    return kiln::instantiate(template_name<Template<Types...>>(), Type<Types>{}...);
   }
 };
 
-template <template <auto, class...> class C, auto V, class T, class... Ts>
-struct Spelling<C<V, T, Ts...>, std::enable_if_t<are_spelled<V>>> {
+template <template <auto...> class Template, auto Value, auto... Values>
+struct Spelling<Template<Value, Values...>, std::enable_if_t<are_spelled<Value, Values...>>> {
   static std::string get() {
-    return kiln::instantiate(template_name<C<V, T, Ts...>>(), V, Type<T>{}, Type<Ts>{}...);
+    return kiln::instantiate(template_name<Template<Value, Values...>>(), Value, Values...);
+  }
+};
+
+template <template <class, auto...> class Template, class T, auto Value, auto... Values>
+struct Spelling<Template<T, Value, Values...>, std::enable_if_t<are_spelled<Value, Values...>>> {
+  static std::string get() {
+    return kiln::instantiate(template_name<Template<T, Value, Values...>>(), Type<T>{}, Value,
+                             Values...);
+  }
+};
+
+template <template <auto, class...> class Template, auto Value, class T, class... Types>
+struct Spelling<Template<Value, T, Types...>, std::enable_if_t<are_spelled<Value>>> {
+  static std::string get() {
+    return kiln::instantiate(template_name<Template<Value, T, Types...>>(), Value, Type<T>{},
+                             Type<Types>{}...);
   }
 };
 
