@@ -32,7 +32,7 @@ TEST_CASE("An error about the server's address says how to write it", "[advice]"
   check_says(at(host), "set KILN_SERVER", quote(service.address()));
   check_says(at("/run/kiln.sock"), "set KILN_SERVER", "\"unix:/run/kiln.sock\"");
   check_says(at("https://" + host), "has no TLS", "http://");
-  check_says(at(service.address() + "/v1"), "/v1/v1/compile", "KILN_SERVER");
+  check_says(at(service.address() + "/v1"), "/v1/v1/compile", "no path of its own");
   check_says(at("http://me:secret@" + host), "user name", "KILN_TOKEN");
   CHECK_THAT(error_of(at("http://me:secret@" + host)).message, !ContainsSubstring("secret"));
   // A name with an empty label is refused without a query.
@@ -57,7 +57,7 @@ TEST_CASE("An error about TLS names the scheme, the host or KILN_CA_FILE", "[adv
     return compile(settings);
   };
 
-  check_says(at("http://localhost", ""), "has TLS", "https://");
+  check_says(at("http://localhost", ""), "only TLS", "https://");
   check_says(at("https://localhost", ""), "certificate is refused", "set KILN_CA_FILE");
   check_says(at("https://localhost", directory / "none"), "No such file", "set KILN_CA_FILE");
   check_says(at("https://127.0.0.1", certificate), "mismatch", "host name from the certificate");
