@@ -100,7 +100,10 @@ target_compile_definitions(test-include PRIVATE
   KILN_CXX="${CMAKE_CXX_COMPILER}" KILN_CUDART="${KILN_CUDART}")
 kiln_tests(client/session LINK kiln_client_static NEEDS kilnd)
 kiln_tests(client/headers LINK kiln_test_nvrtc NEEDS kilnd)
-target_link_options(test-headers PRIVATE LINKER:--wrap=fstatat,--wrap=__fxstatat)
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__fxstatat sys/stat.h KILN_HAS_FXSTATAT) # What fstatat calls before glibc 2.33.
+target_link_options(test-headers PRIVATE
+  LINKER:--wrap=$<IF:$<BOOL:${KILN_HAS_FXSTATAT}>,__fxstatat,fstatat>)
 kiln_tests(client/transport LINK kiln_client_static NEEDS kilnd)
 kiln_tests(client/gpu LINK kiln_client_static NEEDS kilnd)
 set_property(SOURCE client/gpu/instantiate_test.cpp PROPERTY COMPILE_DEFINITIONS
