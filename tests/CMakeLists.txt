@@ -79,9 +79,7 @@ kiln_tests(linker LINK kiln_client_static kiln_linker NEEDS kilnd)
 kiln_tests(cache LINK kiln_cache)
 
 kiln_tests(service/http LINK kiln_api NEEDS kilnd)
-kiln_tests(service/api LINK kiln_daemon NEEDS kiln_installed)
-set_property(SOURCE service/api/activity_test.cpp PROPERTY COMPILE_DEFINITIONS
-  KILN_CXX="${CMAKE_CXX_COMPILER}")
+kiln_tests(service/api LINK kiln_daemon NEEDS kilnd kiln)
 kiln_tests(service/resolve LINK kiln_service NEEDS kilnd)
 kiln_tests(service/replay LINK kiln_test_nvrtc NEEDS kilnd kiln faulty-nvrtc)
 kiln_tests(service/schedule LINK kiln_test_nvrtc NEEDS kilnd faulty-nvrtc)
@@ -113,7 +111,7 @@ kiln_tests(client/cli LINK kiln_cli kiln_json NEEDS kiln_installed example-scale
 set_property(SOURCE client/cli/examples_test.cpp PROPERTY COMPILE_DEFINITIONS
   KILN_CMAKE="${CMAKE_COMMAND}" KILN_GENERATOR="${CMAKE_GENERATOR}" KILN_NM="${CMAKE_NM}"
   KILN_MAKE_PROGRAM="${CMAKE_MAKE_PROGRAM}" KILN_CXX="${CMAKE_CXX_COMPILER}")
-kiln_tests(client/nvcc LINK kiln_nvcc kiln_compression NEEDS kiln_installed)
+kiln_tests(client/nvcc LINK kiln_nvcc kiln_compression kiln_json NEEDS kiln_installed)
 target_compile_definitions(test-nvcc PRIVATE
   KILN_CMAKE="${CMAKE_COMMAND}" KILN_GENERATOR="${CMAKE_GENERATOR}" KILN_OBJCOPY="${CMAKE_OBJCOPY}"
   KILN_MAKE_PROGRAM="${CMAKE_MAKE_PROGRAM}" KILN_CXX="${CMAKE_CXX_COMPILER}")

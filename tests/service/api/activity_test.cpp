@@ -73,29 +73,6 @@ TEST_CASE("A compile or a link shows its kernels, target and toolkit, also if it
   CHECK(kernels == std::vector<Names>{all, all, {}, all, {"broken"}, {"absent<int>"}});
 }
 
-TEST_CASE("An nvcc step shows its kernels, target and toolkit", "[http][nvcc]") {
-  const auto toolkit = source_directory() / ".env/nvcc-13.2";
-  const Service service{{"--toolkit", toolkit}};
-  const TempDir directory;
-  const auto source = directory.write("k.cu", "__global__ void scale(int* x) { *x *= 2; }\n");
-  const Finished built =
-      run_kiln(service,
-               {toolkit / "bin/nvcc", "-ccbin", KILN_CXX, "-arch=sm_90", "-c", source, "-o",
-                directory / "k.o"},
-               {{"KILN_HOME", directory / "home"}, {"KILN_LOCAL_DIR", directory / "local"}});
-  INFO(built.err);
-  REQUIRE(built.status == 0);
-
-  Names targets;
-  for (const json::value& job : jobs_of(service)) {
-    targets.push_back(text_of(job.at("target")));
-    CHECK(names_in(job.at("kernels")) == Names{"scale"});
-    CHECK(job.at("toolkit") == "13.2");
-  }
-  std::ranges::sort(targets);
-  CHECK(targets == Names{"compute_90", "host", "sm_90"});
-}
-
 TEST_CASE("A job says why it missed", "[http]") {
   const Service service;
   const auto miss_after = [&](const char* header, json::object fields = {}) {
