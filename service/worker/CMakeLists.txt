@@ -32,6 +32,8 @@ kiln_program(kiln-worker
     toolkit.cpp ${tools}
   LINK kiln_message_socket kiln_sandbox kiln_compiler kiln_linker Boost::headers)
 target_link_options(kiln-worker PRIVATE LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/hooks.list)
+# Or the headers of a glibc before 2.33 define `stat` too.
+set_property(SOURCE hooks.cpp PROPERTY COMPILE_DEFINITIONS __NO_INLINE__)
 
 file(GLOB step_sources CONFIGURE_DEPENDS step/*.cpp)
 add_library(kiln_step MODULE ${step_sources})

@@ -28,7 +28,7 @@ TEST_CASE("A C++17 program without exceptions uses Kiln, built by the host compi
   const Words compiler =
       GENERATE(words_of(KILN_CXX " -std=c++17 -Wpedantic " + strict_flags),
                Words{nvcc_toolkit() / "bin/nvcc", "-std=c++17", "-x", "cu", "-Werror=all-warnings",
-                     "-ccbin=" KILN_CXX, "-Xcompiler=" + join(words_of(strict_flags), ",")});
+                     "-ccbin", KILN_CXX, "-Xcompiler=" + join(words_of(strict_flags), ",")});
   const TempDir directory;
   const std::string libraries = bin_directory().parent_path() / "lib";
   const Finished compiled =
