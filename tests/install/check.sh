@@ -95,7 +95,7 @@ extern "C" __global__ void k(int* p) { *p = twice(*p); }' >caller.cu
 }
 
 check_wheel() { works_after_pip "$(echo "$checkout"/dist/kiln_jit-*.whl)[cu12]"; }
-check_git() { works_after_pip "kiln-jit[cu13] @ git+file://$checkout"; }
+check_git() { works_after_pip "kiln-jit[cu13] @ git+file://localhost$checkout"; }
 
 # The programs and the preloaded libraries run on the oldest glibc, which is that of the sysroot.
 check_glibc() {
