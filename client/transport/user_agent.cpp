@@ -10,6 +10,7 @@
 #include "core/base/never_destroyed.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
+#include "core/source/paths.hpp"
 
 namespace kiln {
 namespace {
@@ -25,7 +26,7 @@ std::string_view take_word(std::string_view& words) {
 
 std::string_view last_part(std::string_view path) {
   while (path.ends_with('/')) path.remove_suffix(1);
-  return path.substr(path.rfind('/') + 1);
+  return base_name(path);
 }
 
 /// Such as python, python3.13t or pypy3.
