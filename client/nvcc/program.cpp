@@ -38,14 +38,14 @@ Error Program::exec() const {
 
 Result<std::string> find_nvcc() {
   const std::string named = environment_variable("KILN_NVCC");
-  std::vector<fs::path> candidates = programs_on_path(named.empty() ? "nvcc" : named);
+  std::string found = find_on_path(named.empty() ? "nvcc" : named, is_other_nvcc);
+  if (!found.empty()) return found;
   for (const fs::path toolkit :
        {environment_variable("CUDA_HOME"), environment_variable("CUDA_PATH"),
         std::string{"/usr/local/cuda"}}) {
-    if (named.empty() && !toolkit.empty()) candidates.push_back(toolkit / "bin/nvcc");
+    const fs::path file = toolkit / "bin/nvcc";
+    if (named.empty() && !toolkit.empty() && is_other_nvcc(file)) return file.native();
   }
-  const auto found = std::ranges::find_if(candidates, is_other_nvcc);
-  if (found != candidates.end()) return found->native();
   return Error{ErrorCode::no_toolkit,
                named.empty()
                    ? "found no nvcc on PATH, in CUDA_HOME or in /usr/local/cuda; install it "

@@ -104,8 +104,8 @@ std::string find_kilnd() {
   for (const fs::path& directory : directories) {
     if (is_program(directory / "kilnd")) return fs::canonical(directory / "kilnd", unresolved);
   }
-  const auto on_path = programs_on_path("kilnd");
-  return on_path.empty() ? "" : fs::canonical(on_path.front(), unresolved);
+  const std::string on_path = find_on_path("kilnd");
+  return on_path.empty() ? "" : fs::canonical(on_path, unresolved);
 }
 
 void launch_kilnd(const Home& home, const std::string& socket, Deadline deadline,

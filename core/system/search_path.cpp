@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <functional>
-
 #include "core/system/environment.hpp"
 
 namespace kiln {
@@ -15,16 +13,13 @@ bool is_program(const fs::path& path) {
   return ::access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path, absent);
 }
 
-std::vector<fs::path> programs_on_path(std::string_view name) {
-  std::vector<fs::path> programs;
-  if (contains(name, '/')) {
-    programs.emplace_back(name);
-  } else {
-    const std::string path = environment_variable("PATH");
-    for (const fs::path directory : split(path, ':')) programs.push_back(directory / name);
+std::string find_on_path(std::string_view name, bool (*is_wanted)(const fs::path&)) {
+  if (contains(name, '/')) return std::string{is_wanted(name) ? name : ""};
+  const std::string path = environment_variable("PATH");
+  for (const fs::path directory : split(path, ':')) {
+    if (fs::path file = directory / name; is_wanted(file)) return file;
   }
-  std::erase_if(programs, std::not_fn(is_program));
-  return programs;
+  return {};
 }
 
 }  // namespace kiln

@@ -19,15 +19,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Empty if there is no such program.
-std::string on_path(const std::string& program) {
-  const auto found = programs_on_path(program);
-  return found.empty() ? "" : found.front().native();
-}
-
 /// What the command prints. Empty if it cannot be run.
 std::string output_of(std::vector<std::string> command) {
-  command[0] = on_path(command[0]);
+  command[0] = find_on_path(command[0]);
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return {};
   const Descriptor output{ends[0]};
@@ -68,7 +62,7 @@ std::string python_of(const std::string& file) {
 /// Finds one program's libraries. Runs `ldd` and Python once at most, and only if they are needed.
 class Search {
  public:
-  explicit Search(const std::string& program) : file_{on_path(program)} {
+  explicit Search(const std::string& program) : file_{find_on_path(program)} {
     if (!is_python(file_) && first_line_of(file_).starts_with("\177ELF")) {
       linked_ = output_of({"ldd", "--", file_});
     }
@@ -139,7 +133,7 @@ Result<FoundLibrary> named_by_variable(const LibraryKind& kind, const std::strin
 }  // namespace
 
 Result<std::vector<FoundLibrary>> find_program_libraries(const std::string& program) {
-  if (!program.empty() && on_path(program).empty()) {
+  if (!program.empty() && find_on_path(program).empty()) {
     return Error{ErrorCode::bad_request, fmt::format("there is no program {}", quote(program))};
   }
   Search search{program};
